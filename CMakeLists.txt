@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.18)
+project(mlxv VERSION 0.1.0 DESCRIPTION "A libibverbs provider for ConnectX adapters" LANGUAGES C)
+
+include(GNUInstallDirs)
+option(BUILD_TESTING "Build mlxsim, the benchmark and the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+	set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
+
+# The build tree is laid out like an installation, so that the commands work in place.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(IBVERBS REQUIRED IMPORTED_TARGET libibverbs)
+
+add_subdirectory(kernel-abi)
+add_subdirectory(mlx)
+
+if(BUILD_TESTING)
+	enable_testing()
+	add_subdirectory(tests/sim)
+	add_subdirectory(perf)
+	add_subdirectory(tests)
+endif()
