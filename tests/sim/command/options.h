@@ -1,0 +1,22 @@
+/* mlxsim's command line. */
+#ifndef SIM_COMMAND_OPTIONS_H
+#define SIM_COMMAND_OPTIONS_H
+
+#include "engine/port.h"
+
+/* mlxsim itself failed, or software broke a hardware rule. As with env(1), 126 and 127 follow. */
+#define EXIT_MODEL_FAILURE 125
+
+struct options {
+	char **command; /* NULL-terminated */
+	char *trace_path;
+	enum link link;
+	bool held;
+	bool vm;
+	char *kernel; /* NULL for the default */
+};
+
+/* Exits with a message if the command line is wrong. */
+void options_parse(struct options *options, int argc, char **argv);
+
+#endif

@@ -1,0 +1,107 @@
+/*
+ * The modelled machine: two adapters joined by one cable. The engine has one thread and never
+ * blocks. A front end creates objects, reports doorbells, calls fabric_run() and hears of events
+ * through the adapter's callbacks.
+ */
+#ifndef SIM_ENGINE_FABRIC_H
+#define SIM_ENGINE_FABRIC_H
+
+#include <stdio.h>
+
+#include "engine/port.h"
+#include "engine/table.h"
+#include "engine/timer.h"
+
+#define FABRIC_ADAPTERS 2
+
+/* What the engine can do. Both front ends advertise these. */
+enum adapter_limit {
+	LOG_MAX_QPS = 18,
+	LOG_MAX_CQS = 24,
+	LOG_MAX_SRQS = 23,
+	LOG_MAX_MKEYS = 24,
+	LOG_MAX_DOMAINS = 23,
+	LOG_MAX_UARS = 13,
+	LOG_MAX_QUEUE_DEPTH = 15,
+	LOG_MAX_CQ_DEPTH = 22,
+	LOG_MAX_MESSAGE = 30,
+	LOG_MAX_READS = 4,
+	MAX_SEND_WQE_BYTES = 1024,
+	MAX_RECEIVE_WQE_BYTES = 512,
+	CLOCK_KHZ = 156250,
+};
+
+/* The values are the adapter's own event types. */
+enum event_type {
+	EVENT_COMMUNICATION_ESTABLISHED = 0x02,
+	EVENT_SQ_DRAINED = 0x03,
+	EVENT_CQ_ERROR = 0x04,
+	EVENT_QP_FATAL = 0x05,
+	EVENT_QP_INVALID_REQUEST = 0x10,
+	EVENT_QP_ACCESS_ERROR = 0x11,
+	EVENT_SRQ_ERROR = 0x12,
+	EVENT_LAST_WQE_REACHED = 0x13,
+	EVENT_SRQ_LIMIT = 0x14,
+};
+
+struct cq;
+struct qp;
+struct srq;
+
+/* A callback may note the event, but must not call back into the engine. */
+struct adapter_events {
+	void (*completion)(struct cq *cq);
+	void (*cq)(struct cq *cq, enum event_type type);
+	void (*qp)(struct qp *qp, enum event_type type);
+	void (*srq)(struct srq *srq, enum event_type type);
+};
+
+struct adapter {
+	struct fabric *fabric;
+	struct adapter *peer;
+	unsigned int index;
+	char name[sizeof("mlx5_0")];
+	uint64_t guid;
+	struct port port;
+	const struct adapter_events *events;
+	void *owner; /* the front end's */
+
+	/* Domains are bare numbers: store any pointer but NULL. */
+	struct table pds, xrcds;
+	struct table uars, cqs, qps, srqs, mkeys;
+	struct qp *management_qps[2]; /* what the wire calls QP0 and QP1 */
+	GHashTable *multicast_groups;
+	GQueue flows;
+};
+
+struct fabric {
+	struct adapter adapters[FABRIC_ADAPTERS];
+	FILE *trace; /* NULL unless tracing */
+	unsigned int faults;
+	uint64_t start_ns;
+	uint64_t wqes_until_failure; /* 0, or the countdown to an injected error completion */
+	uint8_t injected_syndrome;
+
+	GSequence *timers;
+	GQueue runnable; /* QPs with sends to execute */
+	GQueue stalled;	 /* QPs that wait to retry */
+	GQueue flushing; /* QPs in error, which flush receives as they are posted */
+	struct timer flush_timer;
+};
+
+/* The ports start in INIT with no LID, a link-local GID and the default P_Key. */
+struct fabric *fabric_create(enum link link, FILE *trace);
+void fabric_destroy(struct fabric *fabric);
+
+/* Does a bounded share of the work that is due. Returns when to call again: 0 for now, or NEVER. */
+uint64_t fabric_run(struct fabric *fabric);
+/* Finishes all that can be finished without waiting, retries included. */
+void fabric_settle(struct fabric *fabric);
+
+/* The free-running counter that stamps CQEs, at CLOCK_KHZ. */
+uint64_t fabric_clock(const struct fabric *fabric);
+
+/* Software broke a hardware rule: says which on stderr, and makes the run fail. */
+void adapter_fault(struct adapter *adapter, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,58 @@
+/*
+ * An adapter's one port, and the address vector that names another. The fields are the subnet
+ * manager's to change: the engine reads them afresh for every message.
+ */
+#ifndef SIM_ENGINE_PORT_H
+#define SIM_ENGINE_PORT_H
+
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PORT_GIDS 16
+#define PORT_PKEYS 128
+#define MAC_BYTES 6
+#define DEFAULT_PKEY 0xffff
+#define FIRST_MULTICAST_LID 0xc000
+#define PERMISSIVE_LID 0xffff
+
+enum link {
+	LINK_INFINIBAND,
+	LINK_ETHERNET,
+};
+
+struct gid_entry {
+	union ibv_gid gid; /* all zeros if the entry is empty */
+	enum ibv_gid_type type;
+};
+
+struct port {
+	enum link link;
+	enum ibv_port_state state; /* QP0 needs INIT or above; all other traffic needs ACTIVE */
+	enum ibv_mtu mtu;
+	uint16_t lid, sm_lid;
+	uint8_t lmc, sm_sl;
+	uint8_t mac[MAC_BYTES];
+	struct gid_entry gids[PORT_GIDS];
+	uint16_t pkeys[PORT_PKEYS];
+	uint16_t pkey_violations, qkey_violations;
+};
+
+struct address_vector {
+	uint16_t dlid; /* on Ethernet, the UDP source port */
+	uint8_t path_bits, sl, rate;
+	bool global; /* always set on Ethernet */
+	uint8_t gid_index, hop_limit, traffic_class;
+	uint32_t flow_label;
+	union ibv_gid dgid;
+	uint8_t dmac[MAC_BYTES];
+};
+
+bool port_has_lid(const struct port *port, uint16_t lid);
+/* Returns the index of the entry, or -1. */
+int port_find_gid(const struct port *port, const union ibv_gid *gid, enum ibv_gid_type type);
+/* Returns the index of an entry that may talk with the holder of pkey, or -1. */
+int port_find_pkey(const struct port *port, uint16_t pkey);
+bool pkeys_match(uint16_t ours, uint16_t theirs);
+
+#endif

@@ -1,0 +1,113 @@
+/*
+ * Queue pairs. A front end fills a context at creation; later it writes `attributes` directly and
+ * then calls qp_set_state(). Which transitions and attributes are legal is its business.
+ */
+#ifndef SIM_ENGINE_QP_H
+#define SIM_ENGINE_QP_H
+
+#include "engine/srq.h"
+
+#define SEND_BLOCK_BYTES 64
+#define QPN_MASK 0xffffff
+#define PSN_MASK 0xffffff
+#define MULTICAST_QPN 0xffffff
+
+enum transport {
+	TRANSPORT_RC,
+	TRANSPORT_UC,
+	TRANSPORT_UD,
+	TRANSPORT_XRC, /* either end */
+	TRANSPORT_SMI, /* QP0 */
+	TRANSPORT_GSI, /* QP1 */
+	TRANSPORT_RAW, /* Ethernet; also a lone send or receive queue */
+	TRANSPORT_UMR, /* has no peer, and only changes keys */
+};
+
+struct qp_context {
+	enum transport transport;
+	uint32_t pd, xrcd;
+	uint32_t user_index; /* comes back in each CQE */
+	struct uar *uar;     /* NULL without a send queue */
+	struct cq *send_cq, *receive_cq;
+	struct srq *srq;
+	struct record record;
+
+	struct buffer buffer;	   /* the receive ring, with the send ring at send_offset */
+	struct buffer send_buffer; /* if its memory is set, holds the send ring instead */
+	uint64_t send_offset;
+	uint32_t send_blocks;		 /* a power of two, or 0 */
+	uint32_t receive_entries;	 /* a power of two, or 0 */
+	unsigned int log_receive_stride; /* in bytes */
+
+	/* How many bytes may go into the CQE instead of the buffer: 0, 32 or 64. */
+	unsigned int requester_scatter, responder_scatter;
+	bool signatures;
+	bool sends_as_gsi; /* a UD QP whose packets name QP1 as their source */
+	bool ipoib;	   /* a UD QP whose WQEs carry an Ethernet segment */
+	bool block_own_multicast;
+	bool strip_vlan, keep_fcs;
+};
+
+struct qp_attributes {
+	struct address_vector path;
+	enum ibv_mtu mtu;
+	uint32_t remote_qpn, qkey;
+	uint32_t send_psn, receive_psn; /* the next of each: the engine advances them */
+	uint16_t pkey_index;
+	unsigned int access; /* the remote bits of enum mkey_access */
+	uint8_t ack_timeout, retry_count, rnr_retry, min_rnr_timer;
+	bool report_drained; /* on entering SQD */
+	uint32_t rate_limit_kbps;
+};
+
+enum bell {
+	BELL_NONE,
+	BELL_DOORBELL,
+	BELL_BLUEFLAME,
+};
+
+/* Counters are in blocks, modulo 2^16. */
+struct send_queue {
+	uint16_t next;	 /* the WQE to execute */
+	uint16_t posted; /* as the record last said */
+	uint16_t rung;	 /* the WQE that the last doorbell named, and how */
+	enum bell bell;
+	bool broken;	/* software broke a rule, so nothing more is read */
+	bool announced; /* the WQE at `next` has been traced and counted */
+	unsigned int retries, rnr_retries;
+	struct timer retry_timer;
+	GQueue *waiting_in; /* the fabric's runnable or stalled queue, or NULL */
+	GList waiting_link, uar_link;
+
+	/* For polled doorbells: see uar_poll.c. */
+	uint64_t doorbells_at_last_look;
+	bool awaits_doorbell;
+};
+
+struct receive_queue {
+	uint16_t next, posted;
+	bool flushing;
+	GList flushing_link;
+};
+
+struct qp {
+	struct adapter *adapter;
+	uint32_t number;
+	struct qp_context context;
+	struct qp_attributes attributes;
+	enum ibv_qp_state state;
+	void *owner;
+
+	struct send_queue sq;
+	struct receive_queue rq;
+	bool established; /* has heard from its peer */
+};
+
+/* Takes over the buffers' page lists. Returns NULL when no number is left. */
+struct qp *qp_create(struct adapter *adapter, const struct qp_context *context);
+/* It must have left its multicast groups. */
+void qp_destroy(struct qp *qp);
+/* ERR flushes both queues; RESET forgets them and the attributes. */
+void qp_set_state(struct qp *qp, enum ibv_qp_state state);
+
+#endif
