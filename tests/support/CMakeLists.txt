@@ -1,0 +1,4 @@
+# Helpers on the public verbs API. Link the target and include "support/NAME.h".
+add_library(verbs-support STATIC adapter.c buffer.c completion.c connect.c post.c)
+target_include_directories(verbs-support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(verbs-support PUBLIC PkgConfig::IBVERBS ${CMAKE_DL_LIBS})
