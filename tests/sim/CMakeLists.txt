@@ -1,0 +1,3 @@
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
+
+add_subdirectory(engine)

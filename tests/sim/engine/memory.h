@@ -11,7 +11,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* An address space. Each call returns false if part of the range does not exist. */
+/*
+ * An address space. Each call returns false if part of the range does not exist. A read of one
+ * aligned 32-bit word is never torn.
+ */
 struct memory {
 	bool (*read)(struct memory *memory, uint64_t address, void *to, size_t length);
 	/* A CPU that sees the last byte also sees the others: that byte hands a CQE over. */
@@ -65,9 +68,11 @@ enum copy_result {
 	COPY_TARGET_MISSING,
 };
 
-void span_init(struct span *span);
+/* Declares an empty span that is released when it goes out of scope. */
+#define SCOPED_SPAN(name) __attribute__((cleanup(span_release))) struct span name = span_empty()
+
+struct span span_empty(void);
 void span_release(struct span *span);
-void span_clear(struct span *span);
 void span_add(struct span *span, struct memory *memory, uint64_t address, uint64_t length);
 void span_add_bytes(struct span *span, const void *bytes, size_t length);
 bool span_read(const struct span *span, uint64_t offset, void *to, size_t length);

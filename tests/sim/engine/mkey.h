@@ -7,6 +7,7 @@
 
 #define MKEY_VARIANT_BITS 8
 #define MKEY_ANY_QP 0xffffff
+#define MKEY_ANY_PD UINT32_MAX
 #define OCTWORD_BYTES 16
 
 enum mkey_kind {
@@ -66,6 +67,7 @@ void mkey_destroy(struct mkey *mkey);
 uint32_t mkey_key(const struct mkey *mkey);
 /* Returns NULL unless both the index and the variant match. */
 struct mkey *mkey_find(struct adapter *adapter, uint32_t key);
+bool mkey_covers(const struct mkey *mkey, uint64_t address, uint64_t length);
 /* Returns false if the entries do not fit. */
 bool mkey_set_translation(struct mkey *mkey, uint64_t offset, const void *entries, size_t length);
 

@@ -12,6 +12,8 @@
 #define PORT_GIDS 16
 #define PORT_PKEYS 128
 #define MAC_BYTES 6
+#define MAX_MTU_BYTES 4096
+#define GID_IPV4_OFFSET 12
 #define DEFAULT_PKEY 0xffff
 #define FIRST_MULTICAST_LID 0xc000
 #define PERMISSIVE_LID 0xffff
@@ -48,6 +50,13 @@ struct address_vector {
 	uint8_t dmac[MAC_BYTES];
 };
 
+static inline uint32_t mtu_bytes(enum ibv_mtu mtu)
+{
+	return 256U << (mtu - IBV_MTU_256);
+}
+
+bool gid_is_empty(const union ibv_gid *gid);
+bool gid_is_ipv4(const union ibv_gid *gid);
 bool port_has_lid(const struct port *port, uint16_t lid);
 /* Returns the index of the entry, or -1. */
 int port_find_gid(const struct port *port, const union ibv_gid *gid, enum ibv_gid_type type);

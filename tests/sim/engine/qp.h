@@ -45,7 +45,7 @@ struct qp_context {
 	bool sends_as_gsi; /* a UD QP whose packets name QP1 as their source */
 	bool ipoib;	   /* a UD QP whose WQEs carry an Ethernet segment */
 	bool block_own_multicast;
-	bool strip_vlan, keep_fcs;
+	bool strip_vlan;
 };
 
 struct qp_attributes {
@@ -109,5 +109,12 @@ struct qp *qp_create(struct adapter *adapter, const struct qp_context *context);
 void qp_destroy(struct qp *qp);
 /* ERR flushes both queues; RESET forgets them and the attributes. */
 void qp_set_state(struct qp *qp, enum ibv_qp_state state);
+/* Raises the event and enters ERR, unless the QP is there already. */
+void qp_fail(struct qp *qp, enum event_type event);
+
+bool qp_is_datagram(const struct qp *qp);
+bool qp_can_receive(const struct qp *qp);
+/* The PSN that follows a message which the QP sends from `psn` on. */
+uint32_t qp_psn_after(const struct qp *qp, uint32_t psn, uint64_t message_bytes);
 
 #endif

@@ -1,0 +1,169 @@
+/* Encodes a completion as a CQE, and as a line of the trace. */
+#include "engine/completion.h"
+
+#include <string.h>
+
+#include "engine/trace.h"
+#include "engine/wqe.h"
+
+enum cqe_bits {
+	CQE_SOLICITED = 1 << 1,
+	CQE_OPCODE_SHIFT = 4,
+	CQE_WQE_OPCODE_SHIFT = 24,
+	CQE_SL_SHIFT = 24,
+	CQE_GLOBAL = 1 << 28,
+	CQE_APP_TAG_MATCHING = 1,
+	CQE_RSS_HASH_OFFSET = 12,
+};
+
+static const char *const opcode_names[] = {
+	[MLX5_CQE_REQ] = "REQ",
+	[MLX5_CQE_RESP_WR_IMM] = "RESP_WR_IMM",
+	[MLX5_CQE_RESP_SEND] = "RESP_SEND",
+	[MLX5_CQE_RESP_SEND_IMM] = "RESP_SEND_IMM",
+	[MLX5_CQE_RESP_SEND_INV] = "RESP_SEND_INV",
+	[MLX5_CQE_RESIZE_CQ] = "RESIZE_CQ",
+	[MLX5_CQE_NO_PACKET] = "NO_PACKET",
+	[MLX5_CQE_REQ_ERR] = "REQ_ERR",
+	[MLX5_CQE_RESP_ERR] = "RESP_ERR",
+};
+
+/* The adapter's vendor syndromes are not public. The model's are the syndrome with a bit set. */
+static uint8_t vendor_syndrome(const struct completion *completion)
+{
+	return completion->page_fault ? MLX5_CQE_VENDOR_SYNDROME_ODP_PFAULT
+				      : completion->syndrome | 0xc0;
+}
+
+static void encode_origin(const struct origin *origin, struct mlx5_cqe64 *cqe)
+{
+	cqe->slid = htobe16(origin->slid);
+	cqe->ml_path = origin->path_bits;
+	cqe->flags_rqpn = htobe32((origin->global ? CQE_GLOBAL : 0) |
+				  (uint32_t)origin->sl << CQE_SL_SHIFT | origin->qpn);
+}
+
+static void encode_frame(const struct frame_report *frame, struct mlx5_cqe64 *cqe)
+{
+	__be32 hash = htobe32(frame->rss_hash);
+
+	memcpy((uint8_t *)cqe + CQE_RSS_HASH_OFFSET, &hash, sizeof(hash));
+	cqe->hds_ip_ext = frame->checks_passed;
+	cqe->l4_hdr_type_etc = frame->header_types;
+	cqe->vlan_info = htobe16(frame->vlan);
+	if (frame->flow_tag)
+		cqe->sop_drop_qpn = htobe32(frame->flow_tag);
+}
+
+static void encode_tag(const struct completion *completion, struct mlx5_cqe64 *cqe)
+{
+	const struct tag_report *tag = &completion->tag;
+
+	cqe->app = CQE_APP_TAG_MATCHING;
+	cqe->app_op = tag->operation;
+	cqe->app_info = htobe16(tag->index);
+	if (completion->opcode == MLX5_CQE_NO_PACKET) {
+		cqe->tm_cqe.success = htobe32(tag->succeeded ? MLX5_TMC_SUCCESS : 0);
+		cqe->tm_cqe.hw_phase_cnt = htobe16(tag->unexpected);
+	} else {
+		cqe->tmh = tag->header;
+	}
+}
+
+/* A small payload replaces the first half of the CQE; a large one fills the 64 bytes before it. */
+static void encode_payload(const struct completion *completion, uint8_t *entry,
+			   struct mlx5_cqe64 *cqe)
+{
+	if (completion->byte_count <= SCATTER_SMALL) {
+		memcpy(cqe, completion->payload, SCATTER_SMALL);
+		cqe->op_own |= MLX5_INLINE_SCATTER_32;
+	} else {
+		memcpy(entry, completion->payload, SCATTER_LARGE);
+		cqe->op_own |= MLX5_INLINE_SCATTER_64;
+	}
+}
+
+void cqe_encode(const struct completion *completion, const struct cq *cq, uint8_t *entry)
+{
+	const struct cq_ring *ring = &cq->context.ring;
+	struct mlx5_cqe64 *cqe = (struct mlx5_cqe64 *)(entry + ring->entry_bytes) - 1;
+
+	memset(entry, 0, ring->entry_bytes);
+	cqe->srqn_uidx = htobe32(completion->user_index);
+	cqe->sop_drop_qpn =
+		htobe32((uint32_t)completion->wqe_opcode << CQE_WQE_OPCODE_SHIFT | completion->qpn);
+	cqe->wqe_counter = htobe16(completion->wqe_index);
+	cqe->op_own = completion->opcode << CQE_OPCODE_SHIFT |
+		      (completion->solicited ? CQE_SOLICITED : 0) |
+		      (cq->produced >> ring->log_entries & MLX5_CQE_OWNER_MASK);
+	if (completion->syndrome) {
+		uint8_t *error = (uint8_t *)cqe;
+
+		error[offsetof(struct mlx5_err_cqe, syndrome)] = completion->syndrome;
+		error[offsetof(struct mlx5_err_cqe, vendor_err_synd)] = vendor_syndrome(completion);
+		return;
+	}
+	cqe->imm_inval_pkey = htobe32(completion->immediate);
+	cqe->byte_cnt = htobe32(completion->byte_count);
+	cqe->timestamp = htobe64(fabric_clock(cq->adapter->fabric));
+	encode_origin(&completion->origin, cqe);
+	if (completion->frame)
+		encode_frame(completion->frame, cqe);
+	if (completion->tag.operation)
+		encode_tag(completion, cqe);
+	if (completion->scattered)
+		encode_payload(completion, entry, cqe);
+}
+
+static void trace_arrival(GString *line, const struct completion *completion)
+{
+	const struct origin *origin = &completion->origin;
+	const struct frame_report *frame = completion->frame;
+
+	trace_hex(line, "immediate", completion->immediate);
+	trace_number(line, "solicited", completion->solicited);
+	if (frame) {
+		trace_hex(line, "checks", frame->checks_passed);
+		trace_hex(line, "headers", frame->header_types);
+		trace_hex(line, "vlan", frame->vlan);
+		trace_hex(line, "flow_tag", frame->flow_tag);
+		return;
+	}
+	trace_hex(line, "source_qpn", origin->qpn);
+	trace_number(line, "slid", origin->slid);
+	trace_number(line, "sl", origin->sl);
+	trace_number(line, "path_bits", origin->path_bits);
+	trace_number(line, "grh", origin->global);
+}
+
+void cqe_trace(const struct completion *completion, const struct cq *cq)
+{
+	GString *line = trace_begin(cq->adapter, "cqe");
+	bool requester =
+		completion->opcode == MLX5_CQE_REQ || completion->opcode == MLX5_CQE_REQ_ERR;
+
+	if (!line)
+		return;
+	trace_hex(line, "cqn", cq->number);
+	trace_number(line, "index", cq->produced);
+	trace_text(line, "opcode", opcode_names[completion->opcode]);
+	trace_hex(line, "qpn", completion->qpn);
+	trace_number(line, "uidx", completion->user_index);
+	trace_number(line, "wqe_index", completion->wqe_index);
+	if (requester)
+		trace_text(line, "wqe_opcode", wqe_opcode_name(completion->wqe_opcode));
+	if (completion->syndrome) {
+		trace_hex(line, "syndrome", completion->syndrome);
+	} else {
+		trace_number(line, "byte_count", completion->byte_count);
+		if (!requester)
+			trace_arrival(line, completion);
+	}
+	if (completion->tag.operation) {
+		trace_number(line, "tag_operation", completion->tag.operation);
+		trace_number(line, "tag_index", completion->tag.index);
+	}
+	if (completion->scattered)
+		trace_bytes(line, "scattered", completion->payload, completion->byte_count);
+	trace_end(cq->adapter, line);
+}

@@ -1,0 +1,62 @@
+/* A completion before it is encoded as a CQE. Only the engine makes them. */
+#ifndef SIM_ENGINE_COMPLETION_H
+#define SIM_ENGINE_COMPLETION_H
+
+#include <infiniband/mlx5dv.h>
+
+#include "engine/cq.h"
+
+#define SCATTER_SMALL 32
+#define SCATTER_LARGE 64
+
+/* Who sent a message. */
+struct origin {
+	uint32_t qpn;
+	uint16_t slid;
+	uint8_t sl; /* for a RoCE datagram, the kind of its network header */
+	uint8_t path_bits;
+	bool global;
+};
+
+/* What the adapter learnt by parsing an Ethernet frame. */
+struct frame_report {
+	uint8_t checks_passed; /* MLX5_CQE_L2_OK and so on */
+	uint8_t header_types;
+	uint16_t vlan;
+	uint32_t flow_tag;
+	uint32_t rss_hash;
+};
+
+struct tag_report {
+	uint8_t operation; /* 0 unless this is a tag-matching completion */
+	uint16_t index;
+	struct ibv_tmh header; /* of a message */
+	bool succeeded;	       /* of a list operation */
+	uint16_t unexpected;
+};
+
+struct completion {
+	uint8_t opcode; /* MLX5_CQE_REQ and so on */
+	uint8_t wqe_opcode;
+	uint8_t syndrome;
+	bool solicited;
+	bool page_fault;
+	uint32_t qpn, user_index;
+	uint16_t wqe_index;
+	uint32_t byte_count;
+	uint32_t immediate; /* or the invalidated key, or a datagram's P_Key */
+	struct origin origin;
+	const struct frame_report *frame;
+	struct tag_report tag;
+	bool scattered; /* the payload is here, and not in the WQE's buffers */
+	uint8_t payload[SCATTER_LARGE];
+};
+
+/* Writes the CQE and raises whatever event is due. */
+void cq_complete(struct cq *cq, const struct completion *completion);
+
+/* Fills a whole ring entry, of 64 or 128 bytes. */
+void cqe_encode(const struct completion *completion, const struct cq *cq, uint8_t *entry);
+void cqe_trace(const struct completion *completion, const struct cq *cq);
+
+#endif

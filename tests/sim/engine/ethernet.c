@@ -1,0 +1,82 @@
+/* Turns a raw packet WQE into frames on the cable. */
+#include "engine/ethernet.h"
+
+#include <net/ethernet.h>
+#include <string.h>
+
+#include "engine/steering.h"
+
+#define MAX_FRAME_BYTES (9000 + ETH_HLEN + VLAN_TAG_BYTES)
+
+/* A frame for the port's own address turns back inside the adapter; all others cross the cable. */
+static void transmit(struct adapter *adapter, struct frame *frame)
+{
+	struct adapter *destination =
+		memcmp(frame->fields.dmac, adapter->port.mac, MAC_BYTES) ? adapter->peer : adapter;
+
+	if (frame->length < ETH_ZLEN) {
+		memset(frame->bytes + frame->length, 0, ETH_ZLEN - frame->length);
+		frame->length = ETH_ZLEN;
+	}
+	if (steering_lets_out(adapter, frame) && adapter->port.state == IBV_PORT_ACTIVE &&
+	    destination->port.state == IBV_PORT_ACTIVE)
+		steering_receive(destination, frame);
+}
+
+static void fill_checksums(struct frame *frame, const struct wqe *wqe)
+{
+	frame_fill_checksums(frame, wqe->ethernet->cs_flags & MLX5_ETH_WQE_L3_CSUM,
+			     wqe->ethernet->cs_flags & MLX5_ETH_WQE_L4_CSUM);
+}
+
+static uint8_t send_whole(struct qp *qp, const struct wqe *wqe, const struct span *data)
+{
+	uint8_t bytes[MAX_FRAME_BYTES];
+	struct frame frame;
+
+	if (data->length > sizeof(bytes))
+		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	if (!span_read(data, 0, bytes, data->length))
+		return MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
+	if (!frame_parse(&frame, bytes, data->length))
+		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	fill_checksums(&frame, wqe);
+	transmit(qp->adapter, &frame);
+	return 0;
+}
+
+/* Each segment is the WQE's inline headers, brought up to date, and its share of the data. */
+static uint8_t send_segments(struct qp *qp, const struct wqe *wqe, const struct span *data)
+{
+	size_t head = wqe->frame_head_bytes, mss = be16toh(wqe->ethernet->mss);
+	size_t total = data->length - head, offset = 0;
+	uint8_t bytes[MAX_FRAME_BYTES];
+	struct frame frame;
+
+	if (!mss || head < ETH_HLEN)
+		return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+	if (total > MAX_TSO_BYTES || head + MIN(mss, total) > sizeof(bytes))
+		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	do {
+		size_t piece = MIN(mss, total - offset);
+
+		memcpy(bytes, wqe->frame_head, head);
+		if (!span_read(data, head + offset, bytes + head, piece))
+			return MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
+		frame_parse(&frame, bytes, head + piece);
+		if (frame.transport) {
+			frame_set_ip_length(&frame, head + piece);
+			frame_number_segment(&frame, offset / mss, offset, offset + piece == total);
+		}
+		fill_checksums(&frame, wqe);
+		transmit(qp->adapter, &frame);
+		offset += piece;
+	} while (offset < total);
+	return 0;
+}
+
+uint8_t ethernet_send(struct qp *qp, const struct wqe *wqe, const struct span *data)
+{
+	return wqe->header.opcode == MLX5_OPCODE_TSO ? send_segments(qp, wqe, data)
+						     : send_whole(qp, wqe, data);
+}

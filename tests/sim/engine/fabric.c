@@ -1,0 +1,143 @@
+/* Builds the two adapters, and decides which queue is served next. */
+#include "engine/fabric.h"
+
+#include <endian.h>
+
+#include "engine/multicast.h"
+#include "engine/receive_queue.h"
+#include "engine/send_queue.h"
+#include "engine/trace.h"
+
+/* A locally administered EUI-64, so that it can be nobody's real adapter. */
+#define FIRST_GUID UINT64_C(0x020000fffe000001)
+#define LINK_LOCAL_PREFIX UINT64_C(0xfe80000000000000)
+
+/* Each adapter numbers its objects from its own base, so a mix-up between the two shows. */
+#define NUMBER_BASE 0x100
+#define TURNS_PER_RUN 16
+#define RETRIES_PER_SETTLE 256
+#define FLUSH_CHECKS 64
+#define FLUSH_CHECK_INTERVAL NS_PER_MS
+
+static void port_init(struct port *port, enum link link, uint64_t guid)
+{
+	*port = (struct port){
+		.link = link,
+		.state = IBV_PORT_INIT,
+		.mtu = IBV_MTU_4096,
+		.mac = { 0x02, [MAC_BYTES - 1] = (uint8_t)guid },
+		.pkeys = { DEFAULT_PKEY },
+	};
+	port->gids[0].gid.global.subnet_prefix = htobe64(LINK_LOCAL_PREFIX);
+	port->gids[0].gid.global.interface_id = htobe64(guid);
+	port->gids[0].type = link == LINK_ETHERNET ? IBV_GID_TYPE_ROCE_V1 : IBV_GID_TYPE_IB;
+}
+
+static void adapter_init(struct fabric *fabric, unsigned int index, enum link link)
+{
+	struct adapter *adapter = &fabric->adapters[index];
+	uint32_t base = NUMBER_BASE * (index + 1);
+
+	adapter->fabric = fabric;
+	adapter->peer = &fabric->adapters[(index + 1) % FABRIC_ADAPTERS];
+	adapter->index = index;
+	adapter->guid = FIRST_GUID + index;
+	g_snprintf(adapter->name, sizeof(adapter->name), "mlx5_%u", index);
+	port_init(&adapter->port, link, adapter->guid);
+	table_init(&adapter->pds, base, (1U << LOG_MAX_DOMAINS) - base);
+	table_init(&adapter->xrcds, base, (1U << LOG_MAX_DOMAINS) - base);
+	table_init(&adapter->uars, 1, (1U << LOG_MAX_UARS) - 1);
+	table_init(&adapter->cqs, base, (1U << LOG_MAX_CQS) - base);
+	table_init(&adapter->qps, base, 1U << LOG_MAX_QPS);
+	table_init(&adapter->srqs, base, (1U << LOG_MAX_SRQS) - base);
+	table_init(&adapter->mkeys, base, (1U << LOG_MAX_MKEYS) - base);
+	adapter->multicast_groups = multicast_groups_create();
+}
+
+static void adapter_release(struct adapter *adapter)
+{
+	table_release(&adapter->pds);
+	table_release(&adapter->xrcds);
+	table_release(&adapter->uars);
+	table_release(&adapter->cqs);
+	table_release(&adapter->qps);
+	table_release(&adapter->srqs);
+	table_release(&adapter->mkeys);
+	g_hash_table_unref(adapter->multicast_groups);
+}
+
+/* A receive rings no doorbell, so the QPs in error take turns to have their records read. */
+static void flush_new_receives(void *subject)
+{
+	struct fabric *fabric = subject;
+
+	for (unsigned int left = MIN(fabric->flushing.length, FLUSH_CHECKS); left; left--) {
+		GList *link = g_queue_pop_head_link(&fabric->flushing);
+
+		g_queue_push_tail_link(&fabric->flushing, link);
+		receive_queue_flush(link->data);
+	}
+}
+
+struct fabric *fabric_create(enum link link, FILE *trace)
+{
+	struct fabric *fabric = g_new0(struct fabric, 1);
+
+	fabric->trace = trace;
+	fabric->start_ns = now_ns();
+	fabric->timers = g_sequence_new(NULL);
+	fabric->flush_timer = (struct timer){ .expire = flush_new_receives, .subject = fabric };
+	for (unsigned int i = 0; i < FABRIC_ADAPTERS; i++)
+		adapter_init(fabric, i, link);
+	return fabric;
+}
+
+void fabric_destroy(struct fabric *fabric)
+{
+	for (unsigned int i = 0; i < FABRIC_ADAPTERS; i++)
+		adapter_release(&fabric->adapters[i]);
+	g_sequence_free(fabric->timers);
+	g_free(fabric);
+}
+
+uint64_t fabric_run(struct fabric *fabric)
+{
+	timers_expire(fabric->timers);
+	for (int turn = 0; turn < TURNS_PER_RUN && fabric->runnable.length; turn++)
+		send_queue_take_turn(g_queue_peek_head(&fabric->runnable));
+	if (fabric->flushing.length && !fabric->flush_timer.position)
+		timer_start(fabric->timers, &fabric->flush_timer, FLUSH_CHECK_INTERVAL);
+	return fabric->runnable.length ? 0 : timers_next_deadline(fabric->timers);
+}
+
+void fabric_settle(struct fabric *fabric)
+{
+	timers_expire(fabric->timers);
+	for (unsigned int left = MIN(fabric->stalled.length, RETRIES_PER_SETTLE); left; left--)
+		send_queue_retry_early(g_queue_peek_head(&fabric->stalled));
+	while (fabric->runnable.length)
+		send_queue_take_turn(g_queue_peek_head(&fabric->runnable));
+	flush_new_receives(fabric);
+}
+
+uint64_t fabric_clock(const struct fabric *fabric)
+{
+	uint64_t elapsed = now_ns() - fabric->start_ns;
+
+	return elapsed / NS_PER_MS * CLOCK_KHZ + elapsed % NS_PER_MS * CLOCK_KHZ / NS_PER_MS;
+}
+
+void adapter_fault(struct adapter *adapter, const char *format, ...)
+{
+	g_autofree char *rule = NULL;
+	GString *line = trace_begin(adapter, "fault");
+	va_list arguments;
+
+	va_start(arguments, format);
+	rule = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	adapter->fabric->faults++;
+	fprintf(stderr, "mlxsim: %s: fault: %s\n", adapter->name, rule);
+	trace_text(line, "rule", rule);
+	trace_end(adapter, line);
+}

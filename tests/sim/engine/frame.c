@@ -1,0 +1,221 @@
+/* Parses and edits Ethernet, IP, TCP and UDP headers. */
+#include "engine/frame.h"
+
+#include <glib.h>
+#include <net/ethernet.h>
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
+#include <netinet/tcp.h>
+#include <netinet/udp.h>
+#include <string.h>
+
+#include "engine/checksum.h"
+
+#define IPV6_VERSION 6
+#define WORD_BYTES 4
+#define IP_FLAGS_SHIFT 13
+#define IPV6_CLASS_SHIFT 20
+#define IPV6_FLOW_LABEL_MASK 0xfffff
+
+static uint16_t load16(const uint8_t *bytes)
+{
+	return bytes[0] << 8 | bytes[1];
+}
+
+static void store16(uint8_t *bytes, uint16_t value)
+{
+	bytes[0] = value >> 8;
+	bytes[1] = value;
+}
+
+/* Each of these returns where the next header starts, or 0 if none can be read. */
+static size_t parse_ipv4(struct frame *frame, size_t start)
+{
+	struct frame_fields *fields = &frame->fields;
+	struct iphdr ip;
+
+	if (frame->length - start < sizeof(ip))
+		return 0;
+	memcpy(&ip, frame->bytes + start, sizeof(ip));
+
+	size_t header_bytes = (size_t)ip.ihl * WORD_BYTES;
+
+	if (header_bytes < sizeof(ip) || header_bytes > frame->length - start)
+		return 0;
+	frame->network = start;
+	frame->end = MIN(frame->length, start + ntohs(ip.tot_len));
+	fields->ip_version = IPVERSION;
+	fields->protocol = ip.protocol;
+	fields->traffic_class = ip.tos;
+	fields->hop_limit = ip.ttl;
+	fields->ip_flags = ntohs(ip.frag_off) >> IP_FLAGS_SHIFT;
+	memcpy(fields->source_ip, &ip.saddr, sizeof(ip.saddr));
+	memcpy(fields->destination_ip, &ip.daddr, sizeof(ip.daddr));
+	return ntohs(ip.frag_off) & IP_OFFMASK ? 0 : start + header_bytes;
+}
+
+static size_t parse_ipv6(struct frame *frame, size_t start)
+{
+	struct frame_fields *fields = &frame->fields;
+	struct ip6_hdr ip;
+	uint32_t label;
+
+	if (frame->length - start < sizeof(ip))
+		return 0;
+	memcpy(&ip, frame->bytes + start, sizeof(ip));
+	frame->network = start;
+	frame->end = MIN(frame->length, start + sizeof(ip) + ntohs(ip.ip6_plen));
+	fields->ip_version = IPV6_VERSION;
+	fields->protocol = ip.ip6_nxt;
+	fields->traffic_class = ntohl(ip.ip6_flow) >> IPV6_CLASS_SHIFT;
+	fields->hop_limit = ip.ip6_hlim;
+	label = ip.ip6_flow & htonl(IPV6_FLOW_LABEL_MASK);
+	memcpy(fields->flow_label, &label, sizeof(label));
+	memcpy(fields->source_ip, &ip.ip6_src, sizeof(ip.ip6_src));
+	memcpy(fields->destination_ip, &ip.ip6_dst, sizeof(ip.ip6_dst));
+	return start + sizeof(ip);
+}
+
+static void parse_transport(struct frame *frame, size_t start)
+{
+	struct frame_fields *fields = &frame->fields;
+	size_t header_bytes = sizeof(struct udphdr);
+	struct tcphdr tcp;
+
+	if (fields->protocol == IPPROTO_TCP && frame->length - start >= sizeof(tcp)) {
+		memcpy(&tcp, frame->bytes + start, sizeof(tcp));
+		header_bytes = MAX(sizeof(tcp), (size_t)tcp.doff * WORD_BYTES);
+	} else if (fields->protocol != IPPROTO_UDP) {
+		return;
+	}
+	if (frame->length - start < header_bytes)
+		return;
+	frame->transport = start;
+	frame->payload = start + header_bytes;
+	frame->end = MAX(frame->end, frame->payload);
+	memcpy(fields->source_port, frame->bytes + start, sizeof(fields->source_port));
+	memcpy(fields->destination_port, frame->bytes + start + sizeof(fields->source_port),
+	       sizeof(fields->destination_port));
+}
+
+bool frame_parse(struct frame *frame, uint8_t *bytes, size_t length)
+{
+	struct frame_fields *fields = &frame->fields;
+	size_t type = offsetof(struct ether_header, ether_type), next = 0;
+
+	*frame = (struct frame){ .bytes = bytes, .length = length };
+	if (length < ETH_HLEN)
+		return false;
+	memcpy(fields->dmac, bytes, ETH_ALEN);
+	memcpy(fields->smac, bytes + ETH_ALEN, ETH_ALEN);
+	if (load16(bytes + type) == ETHERTYPE_VLAN && length >= ETH_HLEN + VLAN_TAG_BYTES) {
+		fields->tagged = true;
+		memcpy(fields->vlan, bytes + ETH_HLEN, sizeof(fields->vlan));
+		type += VLAN_TAG_BYTES;
+	}
+	memcpy(fields->ethertype, bytes + type, ETHER_TYPE_LEN);
+	if (load16(fields->ethertype) == ETHERTYPE_IP)
+		next = parse_ipv4(frame, type + ETHER_TYPE_LEN);
+	else if (load16(fields->ethertype) == ETHERTYPE_IPV6)
+		next = parse_ipv6(frame, type + ETHER_TYPE_LEN);
+	if (next)
+		parse_transport(frame, next);
+	return true;
+}
+
+static bool is_ipv4(const struct frame *frame)
+{
+	return frame->fields.ip_version == IPVERSION;
+}
+
+size_t frame_address_bytes(const struct frame *frame)
+{
+	return is_ipv4(frame) ? sizeof(struct in_addr) : sizeof(struct in6_addr);
+}
+
+void frame_set_ip_length(struct frame *frame, size_t length)
+{
+	uint8_t *ip = frame->bytes + frame->network;
+
+	frame->length = frame->end = length;
+	if (is_ipv4(frame))
+		store16(ip + offsetof(struct iphdr, tot_len), length - frame->network);
+	else
+		store16(ip + offsetof(struct ip6_hdr, ip6_plen),
+			length - frame->network - sizeof(struct ip6_hdr));
+	if (frame->fields.protocol == IPPROTO_UDP)
+		store16(frame->bytes + frame->transport + offsetof(struct udphdr, len),
+			length - frame->transport);
+}
+
+void frame_number_segment(struct frame *frame, uint16_t segment, uint32_t offset, bool last)
+{
+	uint8_t *id = frame->bytes + frame->network + offsetof(struct iphdr, id);
+	struct tcphdr tcp;
+
+	if (is_ipv4(frame))
+		store16(id, load16(id) + segment);
+	if (frame->fields.protocol != IPPROTO_TCP)
+		return;
+	memcpy(&tcp, frame->bytes + frame->transport, sizeof(tcp));
+	tcp.th_seq = htonl(ntohl(tcp.th_seq) + offset);
+	if (!last)
+		tcp.th_flags &= ~(TH_FIN | TH_PUSH);
+	memcpy(frame->bytes + frame->transport, &tcp, sizeof(tcp));
+}
+
+static uint16_t network_sum(const struct frame *frame)
+{
+	const uint8_t *ip = frame->bytes + frame->network;
+
+	return checksum_finish(checksum_add(0, ip, (size_t)(ip[0] & 0xf) * WORD_BYTES));
+}
+
+static uint16_t transport_sum(const struct frame *frame)
+{
+	size_t length = frame->end - frame->transport;
+	uint32_t sum = frame->fields.protocol + length;
+
+	sum = checksum_add(sum, frame->fields.source_ip, frame_address_bytes(frame));
+	sum = checksum_add(sum, frame->fields.destination_ip, frame_address_bytes(frame));
+	return checksum_finish(checksum_add(sum, frame->bytes + frame->transport, length));
+}
+
+static uint8_t *transport_checksum(const struct frame *frame)
+{
+	return frame->bytes + frame->transport +
+	       (frame->fields.protocol == IPPROTO_TCP ? offsetof(struct tcphdr, check)
+						      : offsetof(struct udphdr, check));
+}
+
+void frame_fill_checksums(struct frame *frame, bool network, bool transport)
+{
+	if (network && is_ipv4(frame)) {
+		uint8_t *field = frame->bytes + frame->network + offsetof(struct iphdr, check);
+
+		store16(field, 0);
+		store16(field, network_sum(frame));
+	}
+	if (transport && frame->transport) {
+		store16(transport_checksum(frame), 0);
+
+		uint16_t sum = transport_sum(frame);
+
+		/* In UDP, zero would mean that there is no checksum. */
+		store16(transport_checksum(frame),
+			sum || frame->fields.protocol == IPPROTO_TCP ? sum : UINT16_MAX);
+	}
+}
+
+bool frame_network_checksum_holds(const struct frame *frame)
+{
+	return frame->network && (!is_ipv4(frame) || !network_sum(frame));
+}
+
+bool frame_transport_checksum_holds(const struct frame *frame)
+{
+	if (!frame->transport)
+		return false;
+	return !transport_sum(frame) ||
+	       (frame->fields.protocol == IPPROTO_UDP && !load16(transport_checksum(frame)));
+}

@@ -1,0 +1,38 @@
+/* An Ethernet frame: where its headers are, and their checksums. */
+#ifndef SIM_ENGINE_FRAME_H
+#define SIM_ENGINE_FRAME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define VLAN_TAG_BYTES 4
+
+/* The fields that flow rules match and RSS hashes, in network byte order. Absent ones are zero. */
+struct frame_fields {
+	uint8_t dmac[6], smac[6], ethertype[2], vlan[2];
+	uint8_t tagged, ip_version, protocol, traffic_class, hop_limit, ip_flags, flow_label[4];
+	uint8_t source_ip[16], destination_ip[16];
+	uint8_t source_port[2], destination_port[2];
+};
+
+struct frame {
+	uint8_t *bytes;
+	size_t length;
+	size_t network, transport, payload; /* where each starts; 0 if the frame has none */
+	size_t end;			    /* of the IP packet */
+	struct frame_fields fields;
+};
+
+/* Returns false if the frame is shorter than an Ethernet header. */
+bool frame_parse(struct frame *frame, uint8_t *bytes, size_t length);
+/* Sets an IP frame's length field from its size, which must hold its headers. */
+void frame_set_ip_length(struct frame *frame, size_t length);
+/* Moves the IPv4 id and the TCP sequence number on, and keeps FIN and PSH for the last segment. */
+void frame_number_segment(struct frame *frame, uint16_t segment, uint32_t offset, bool last);
+void frame_fill_checksums(struct frame *frame, bool network, bool transport);
+bool frame_network_checksum_holds(const struct frame *frame);
+bool frame_transport_checksum_holds(const struct frame *frame);
+size_t frame_address_bytes(const struct frame *frame);
+
+#endif

@@ -1,0 +1,43 @@
+/*
+ * What crosses the cable. The model moves a whole message at once, and the responder's answer
+ * is the return value.
+ */
+#ifndef SIM_ENGINE_MESSAGE_H
+#define SIM_ENGINE_MESSAGE_H
+
+#include "engine/completion.h"
+#include "engine/wqe.h"
+
+struct message {
+	const struct qp *sender;
+	const struct wqe *wqe;
+	const struct address_vector *path;
+	/* The requester's memory: the payload, or the place for a read's or an atomic's result. */
+	const struct span *data;
+};
+
+enum verdict {
+	VERDICT_FINISHED, /* for good or ill: see the syndrome */
+	VERDICT_NO_ANSWER,
+	VERDICT_NOT_READY,
+};
+
+struct outcome {
+	enum verdict verdict;
+	uint8_t syndrome; /* for the requester's CQE */
+	uint8_t rnr_timer;
+};
+
+static inline struct outcome finished(uint8_t syndrome)
+{
+	return (struct outcome){ .verdict = VERDICT_FINISHED, .syndrome = syndrome };
+}
+
+/* Returns the adapter that a unicast message reaches, or NULL. */
+struct adapter *message_route(const struct message *message);
+bool message_can_leave(const struct message *message);
+uint16_t message_pkey(const struct message *message);
+/* The completion that a receive gets, but for the fields that name the receive. */
+struct completion message_arrival(const struct message *message, const struct adapter *destination);
+
+#endif

@@ -1,0 +1,97 @@
+/* The requester's side of a WQE. */
+#include "engine/requester.h"
+
+#include "engine/datagram.h"
+#include "engine/ethernet.h"
+#include "engine/mkey.h"
+#include "engine/responder.h"
+#include "engine/tag_matching.h"
+#include "engine/umr.h"
+
+static bool fetches(const struct wqe *wqe)
+{
+	return wqe->header.opcode == MLX5_OPCODE_RDMA_READ || (wqe->parts & PART_ATOMIC);
+}
+
+/* Returns a syndrome, or 0. */
+static uint8_t resolve_data(const struct qp *qp, const struct wqe *wqe, struct span *data)
+{
+	struct accessor accessor = { qp->adapter, qp->context.pd, qp->number,
+				     fetches(wqe) ? ACCESS_LOCAL_WRITE : ACCESS_LOCAL_READ };
+
+	span_add_bytes(data, wqe->frame_head, wqe->frame_head_bytes);
+	for (unsigned int i = 0; i < wqe->segment_count; i++) {
+		const struct data_segment *segment = &wqe->segments[i];
+
+		if (data->length + segment->length > UINT64_C(1) << LOG_MAX_MESSAGE)
+			return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+		if (segment->inline_bytes && fetches(wqe))
+			return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+		if (segment->inline_bytes)
+			span_add_bytes(data, segment->inline_bytes, segment->length);
+		else if (!mkey_resolve(&accessor, segment->key, segment->address, segment->length,
+				       data))
+			return MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
+	}
+	if ((wqe->parts & PART_ATOMIC) && data->length != sizeof(uint64_t))
+		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	return 0;
+}
+
+struct outcome requester_transmit(struct qp *qp, const struct wqe *wqe, const struct span *data)
+{
+	struct message message = { qp, wqe, &qp->attributes.path, data };
+	struct adapter *destination = message_route(&message);
+	struct outcome outcome = { .verdict = VERDICT_NO_ANSWER };
+
+	if (destination)
+		outcome = responder_receive(destination, &message);
+	/* UC hears no answer, so only the requester's own errors count. */
+	if (qp->context.transport == TRANSPORT_UC &&
+	    outcome.syndrome != MLX5_CQE_SYNDROME_LOCAL_PROT_ERR)
+		outcome = finished(0);
+	if (outcome.verdict == VERDICT_FINISHED && !outcome.syndrome)
+		qp->attributes.send_psn = qp_psn_after(qp, qp->attributes.send_psn, data->length);
+	return outcome;
+}
+
+static struct outcome transmit_and_scatter(struct qp *qp, const struct wqe *wqe,
+					   struct completion *completion)
+{
+	SCOPED_SPAN(cqe_payload);
+	struct outcome outcome;
+
+	span_add_bytes(&cqe_payload, completion->payload, completion->byte_count);
+	outcome = requester_transmit(qp, wqe, &cqe_payload);
+	completion->scattered = outcome.verdict == VERDICT_FINISHED && !outcome.syndrome;
+	return outcome;
+}
+
+struct outcome requester_execute(struct qp *qp, const struct wqe *wqe,
+				 struct completion *completion)
+{
+	SCOPED_SPAN(data);
+	uint8_t syndrome;
+
+	if (!wqe->supported)
+		return finished(MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR);
+	if (wqe->header.opcode == MLX5_OPCODE_NOP)
+		return finished(0);
+	if (wqe->parts & PART_TAG)
+		return finished(tag_operation_execute(qp, wqe));
+	syndrome = resolve_data(qp, wqe, &data);
+	if (syndrome)
+		return finished(syndrome);
+	if (wqe->parts & PART_UMR)
+		return finished(umr_execute(qp, wqe, &data) ? 0 : MLX5_CQE_SYNDROME_MW_BIND_ERR);
+
+	completion->byte_count = data.length;
+	if (qp_is_datagram(qp))
+		return finished(datagram_send(qp, wqe, &data));
+	if (qp->context.transport == TRANSPORT_RAW)
+		return finished(ethernet_send(qp, wqe, &data));
+	if (fetches(wqe) && wqe->signaled && data.length &&
+	    data.length <= qp->context.requester_scatter)
+		return transmit_and_scatter(qp, wqe, completion);
+	return requester_transmit(qp, wqe, &data);
+}

@@ -1,0 +1,229 @@
+/* Accepts or refuses a message for a connected QP, and moves its bytes. */
+#include "engine/responder.h"
+
+#include "engine/mkey.h"
+#include "engine/tag_matching.h"
+
+static const struct outcome no_answer = { .verdict = VERDICT_NO_ANSWER };
+
+struct outcome responder_not_ready(const struct qp *qp)
+{
+	return (struct outcome){ .verdict = VERDICT_NOT_READY,
+				 .rnr_timer = qp->attributes.min_rnr_timer };
+}
+
+/* A reliable QP fails along with the requester's. UC drops the message and carries on. */
+static struct outcome refuse(struct qp *qp, uint8_t syndrome)
+{
+	if (qp->context.transport != TRANSPORT_UC)
+		qp_fail(qp, syndrome == MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR
+				    ? EVENT_QP_ACCESS_ERROR
+				    : EVENT_QP_INVALID_REQUEST);
+	return finished(syndrome);
+}
+
+static struct accessor accessor_of(const struct qp *qp, const struct srq *srq,
+				   enum mkey_access right)
+{
+	bool xrc = qp->context.transport == TRANSPORT_XRC;
+
+	return (struct accessor){ qp->adapter, xrc ? srq->context.pd : qp->context.pd, qp->number,
+				  right };
+}
+
+static enum mkey_access right_needed(const struct wqe *wqe)
+{
+	if (wqe->parts & PART_ATOMIC)
+		return ACCESS_ATOMIC;
+	return wqe->header.opcode == MLX5_OPCODE_RDMA_READ ? ACCESS_REMOTE_READ
+							   : ACCESS_REMOTE_WRITE;
+}
+
+/* Returns a syndrome, or 0. A message of no bytes names no memory, so its key is not checked. */
+static uint8_t resolve_remote(const struct qp *qp, const struct srq *srq,
+			      const struct message *message, struct span *target)
+{
+	const struct wqe *wqe = message->wqe;
+	struct accessor accessor = accessor_of(qp, srq, right_needed(wqe));
+	uint64_t length = message->data->length;
+
+	if (!(qp->attributes.access & accessor.right) ||
+	    (accessor.right == ACCESS_ATOMIC && wqe->remote_address % sizeof(uint64_t)))
+		return MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR;
+	if (length && !mkey_resolve(&accessor, wqe->rkey, wqe->remote_address, length, target))
+		return MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR;
+	return 0;
+}
+
+/* The operand is in the host's byte order, and so is the result. */
+static enum copy_result run_atomic(const struct message *message, const struct span *target)
+{
+	const struct wqe *wqe = message->wqe;
+	bool adds = wqe->header.opcode == MLX5_OPCODE_ATOMIC_FA;
+	uint64_t old, new;
+
+	if (!span_read(target, 0, &old, sizeof(old)))
+		return COPY_SOURCE_MISSING;
+	new = adds ? old + wqe->swap_or_add : wqe->swap_or_add;
+	if ((adds || old == wqe->compare) && !span_write(target, 0, &new, sizeof(new)))
+		return COPY_SOURCE_MISSING;
+	return span_write(message->data, 0, &old, sizeof(old)) ? COPY_DONE : COPY_TARGET_MISSING;
+}
+
+static struct outcome move_remote(struct qp *qp, const struct message *message,
+				  const struct span *target)
+{
+	enum mkey_access right = right_needed(message->wqe);
+	enum copy_result result, ours_missing = COPY_SOURCE_MISSING;
+
+	if (right == ACCESS_ATOMIC) {
+		result = run_atomic(message, target);
+	} else if (right == ACCESS_REMOTE_READ) {
+		result = span_copy(message->data, 0, target, 0, target->length);
+	} else {
+		result = span_copy(target, 0, message->data, 0, target->length);
+		ours_missing = COPY_TARGET_MISSING;
+	}
+	if (result == ours_missing)
+		return refuse(qp, MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR);
+	return finished(result == COPY_DONE ? 0 : MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+}
+
+static struct outcome serve_remote(struct qp *qp, struct srq *srq, const struct message *message)
+{
+	bool notifies = message->wqe->header.opcode == MLX5_OPCODE_RDMA_WRITE_IMM;
+	SCOPED_SPAN(target);
+	uint8_t syndrome = resolve_remote(qp, srq, message, &target);
+	struct receive receive;
+	struct outcome outcome;
+
+	if (syndrome)
+		return refuse(qp, syndrome);
+	if (notifies && !receive_take(&receive, qp, srq))
+		return responder_not_ready(qp);
+	outcome = move_remote(qp, message, &target);
+	if (notifies) {
+		struct completion completion = message_arrival(message, qp->adapter);
+
+		completion.syndrome = outcome.syndrome ? MLX5_CQE_SYNDROME_LOCAL_ACCESS_ERR : 0;
+		receive_complete(&receive, &completion);
+	}
+	return outcome;
+}
+
+/* Returns the requester's syndrome, and leaves the responder's in the completion. */
+static uint8_t fill(const struct receive *receive, const struct message *message, uint64_t skip,
+		    struct completion *completion)
+{
+	uint64_t length = message->data->length - skip;
+	enum copy_result result;
+	SCOPED_SPAN(target);
+
+	completion->byte_count = length;
+	completion->syndrome = receive_resolve(receive, length, &target);
+	if (completion->syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)
+		return MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR;
+	if (completion->syndrome)
+		return MLX5_CQE_SYNDROME_REMOTE_OP_ERR;
+
+	if (length && length <= receive->qp->context.responder_scatter &&
+	    !completion->tag.operation) {
+		completion->scattered = span_read(message->data, skip, completion->payload, length);
+		result = completion->scattered ? COPY_DONE : COPY_SOURCE_MISSING;
+	} else {
+		result = span_copy(&target, 0, message->data, skip, length);
+	}
+	if (result == COPY_SOURCE_MISSING) {
+		completion->syndrome = MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR;
+		return MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
+	}
+	if (result == COPY_TARGET_MISSING) {
+		completion->syndrome = MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
+		return MLX5_CQE_SYNDROME_REMOTE_OP_ERR;
+	}
+	return 0;
+}
+
+struct outcome responder_deliver(const struct receive *receive, const struct message *message,
+				 uint64_t skip, struct completion *completion)
+{
+	struct accessor accessor = accessor_of(receive->qp, receive->srq, ACCESS_REMOTE_WRITE);
+	uint8_t syndrome = fill(receive, message, skip, completion);
+
+	if (!syndrome && message->wqe->header.opcode == MLX5_OPCODE_SEND_INVAL &&
+	    !mkey_invalidate(&accessor, message->wqe->immediate)) {
+		completion->syndrome = MLX5_CQE_SYNDROME_LOCAL_ACCESS_ERR;
+		completion->scattered = false;
+		syndrome = MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR;
+	}
+	receive_complete(receive, completion);
+	return finished(syndrome);
+}
+
+/* An SRQ cannot wait for one QP's page fault, so it hands that WQE back and takes the next. */
+static bool take_present(struct receive *receive, struct qp *qp, struct srq *srq, uint64_t length)
+{
+	while (qp_can_receive(qp) && receive_take(receive, qp, srq)) {
+		if (!srq || !receive_page_in(receive, length))
+			return true;
+		receive_complete(receive, &(struct completion){
+						  .syndrome = MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR,
+						  .page_fault = true,
+					  });
+	}
+	return false;
+}
+
+static struct outcome serve_send(struct qp *qp, struct srq *srq, const struct message *message)
+{
+	struct completion completion = message_arrival(message, qp->adapter);
+	struct receive receive;
+
+	if (srq && srq->context.kind == SRQ_TAG_MATCHING)
+		return tag_matching_receive(qp, message, &completion);
+	if (!take_present(&receive, qp, srq, message->data->length))
+		return responder_not_ready(qp);
+	return responder_deliver(&receive, message, 0, &completion);
+}
+
+/* A reliable QP's answers go wherever its own attributes say, which must be back to the sender. */
+static bool expects(const struct qp *qp, const struct message *message)
+{
+	const struct qp *sender = message->sender;
+	struct message answer = { .sender = qp, .path = &qp->attributes.path };
+
+	if (!qp_can_receive(qp) || qp->context.transport != sender->context.transport ||
+	    !pkeys_match(message_pkey(&answer), message_pkey(message)))
+		return false;
+	return qp->context.transport == TRANSPORT_UC ||
+	       (qp->attributes.receive_psn == sender->attributes.send_psn &&
+		qp->attributes.remote_qpn == sender->number &&
+		message_route(&answer) == sender->adapter);
+}
+
+struct outcome responder_receive(struct adapter *adapter, const struct message *message)
+{
+	struct qp *qp = table_find(&adapter->qps, message->sender->attributes.remote_qpn);
+	struct outcome outcome;
+	struct srq *srq;
+
+	if (!qp || !expects(qp, message))
+		return no_answer;
+	if (qp->state == IBV_QPS_RTR && !qp->established)
+		adapter->events->qp(qp, EVENT_COMMUNICATION_ESTABLISHED);
+	qp->established = true;
+
+	srq = qp->context.srq;
+	if (qp->context.transport == TRANSPORT_XRC) {
+		srq = table_find(&adapter->srqs, message->wqe->srqn);
+		if (!srq || srq->context.kind != SRQ_XRC || srq->context.xrcd != qp->context.xrcd)
+			return refuse(qp, MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR);
+	}
+	outcome = message->wqe->parts & PART_REMOTE ? serve_remote(qp, srq, message)
+						    : serve_send(qp, srq, message);
+	if (outcome.verdict == VERDICT_FINISHED && !outcome.syndrome)
+		qp->attributes.receive_psn =
+			qp_psn_after(message->sender, message->sender->attributes.send_psn,
+				     message->data->length);
+	return outcome;
+}

@@ -1,0 +1,48 @@
+/* Flow rules and RSS: which receive queues get an Ethernet frame. */
+#ifndef SIM_ENGINE_STEERING_H
+#define SIM_ENGINE_STEERING_H
+
+#include "engine/frame.h"
+#include "engine/qp.h"
+
+#define RSS_KEY_BYTES 40
+
+struct rss {
+	struct qp **queues;
+	uint32_t queue_count; /* a power of two */
+	uint64_t fields;      /* enum ibv_rx_hash_fields */
+	uint8_t key[RSS_KEY_BYTES];
+};
+
+struct flow_counter {
+	uint64_t packets, bytes;
+};
+
+enum flow_kind {
+	FLOW_SNIFFER,	/* sees every frame, and takes none away */
+	FLOW_NORMAL,	/* of those that match, the ones with the lowest priority number take it */
+	FLOW_LEFTOVERS, /* takes what no normal rule took */
+};
+
+struct flow {
+	enum flow_kind kind;
+	uint16_t priority;
+	bool egress;
+	bool passes_on; /* lets later rules have the frame too */
+	bool drops;
+	struct frame_fields value, mask;
+	uint32_t tag;
+	struct flow_counter *counter;
+	struct qp *qp; /* or NULL, with `rss` set */
+	const struct rss *rss;
+};
+
+/* The flow stays the caller's, and must outlive its removal. */
+void steering_add(struct adapter *adapter, struct flow *flow);
+void steering_remove(struct adapter *adapter, struct flow *flow);
+
+/* Applies the egress rules. Returns false if one drops the frame. */
+bool steering_lets_out(struct adapter *adapter, const struct frame *frame);
+void steering_receive(struct adapter *adapter, const struct frame *frame);
+
+#endif

@@ -1,0 +1,20 @@
+/* Tag matching: an SRQ's list of tagged buffers, and the messages that are matched against it. */
+#ifndef SIM_ENGINE_TAG_MATCHING_H
+#define SIM_ENGINE_TAG_MATCHING_H
+
+#include "engine/message.h"
+
+#define MAX_RENDEZVOUS_HEADER_BYTES 64
+
+struct tag_list *tag_list_create(void);
+void tag_list_destroy(struct tag_list *list);
+
+/* Executes a WQE that changes the list of the QP's SRQ. Returns a syndrome, or 0. */
+uint8_t tag_operation_execute(struct qp *qp, const struct wqe *wqe);
+void tag_operation_trace(GString *line, const struct wqe *wqe);
+
+/* Receives a send on a QP whose SRQ matches tags. */
+struct outcome tag_matching_receive(struct qp *qp, const struct message *message,
+				    struct completion *completion);
+
+#endif

@@ -1,0 +1,73 @@
+/* A send WQE, decoded into the fields that the adapter reads. */
+#ifndef SIM_ENGINE_WQE_H
+#define SIM_ENGINE_WQE_H
+
+#include <infiniband/mlx5dv.h>
+
+#include "engine/qp.h"
+
+#define WQE_UNIT_BYTES 16
+#define MAX_WQE_UNITS (MAX_SEND_WQE_BYTES / WQE_UNIT_BYTES)
+
+/* The first eight bytes of a WQE, which are also its doorbell. */
+struct wqe_header {
+	uint8_t modifier, opcode, units;
+	uint16_t index;
+	uint32_t qpn;
+};
+
+struct data_segment {
+	const uint8_t *inline_bytes; /* or NULL, for a pointer */
+	uint32_t length, key;
+	uint64_t address;
+};
+
+/* What follows the control segment, before the data. */
+enum wqe_part {
+	PART_XRC = 1 << 0,
+	PART_DATAGRAM = 1 << 1,
+	PART_ETHERNET = 1 << 2,
+	PART_REMOTE = 1 << 3,
+	PART_ATOMIC = 1 << 4,
+	PART_UMR = 1 << 5,
+	PART_TAG = 1 << 6,
+	PART_IMMEDIATE = 1 << 7, /* not a segment: the control segment's last word counts */
+};
+
+/* Its pointers lead into the bytes that it was decoded from. */
+struct wqe {
+	struct wqe_header header;
+	bool supported; /* the QP's transport has this opcode; if not, nothing below is set */
+	unsigned int parts;
+	bool signaled, solicited;
+	uint8_t fence;
+	uint32_t immediate;
+
+	uint32_t srqn;
+	struct address_vector path;
+	uint32_t remote_qpn, qkey;
+	const struct mlx5_wqe_eth_seg *ethernet;
+	const uint8_t *frame_head;
+	uint16_t frame_head_bytes;
+	uint64_t remote_address;
+	uint32_t rkey;
+	uint64_t swap_or_add, compare;
+	const struct mlx5_wqe_umr_ctrl_seg *umr;
+	const struct mlx5_wqe_mkey_context_seg *umr_key;
+	const struct mlx5_wqe_tm_seg *tag;
+
+	unsigned int segment_count;
+	struct data_segment segments[MAX_WQE_UNITS];
+};
+
+struct wqe_header wqe_decode_header(const void *bytes);
+unsigned int wqe_blocks(const struct wqe_header *header);
+/* Returns false if the size in the header does not fit the segments. */
+bool wqe_decode(struct wqe *wqe, const struct qp *qp, const uint8_t *bytes);
+struct data_segment wqe_decode_pointer(const struct mlx5_wqe_data_seg *segment);
+const char *wqe_opcode_name(uint8_t opcode);
+
+void wqe_trace(const struct wqe *wqe, const struct qp *qp, enum bell bell);
+void wqe_trace_segments(GString *line, const struct data_segment *segments, unsigned int count);
+
+#endif
