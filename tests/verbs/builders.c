@@ -1,0 +1,138 @@
+/* What only the ibv_wr_* interface has: batches, aborts, and setters in either order. */
+#include "harness/transfer.h"
+
+static struct ibv_qp_ex *start_batch(struct link *link)
+{
+	struct ibv_qp_ex *qp = MUST_GET(ibv_qp_to_qp_ex(link->from.qp));
+
+	ibv_wr_start(qp);
+	return qp;
+}
+
+/* perftest asks for one opcode and may use another. */
+static void builders_work_unasked(void)
+{
+	transfer_each_opcode(LINK_OPEN(.send_ops = IBV_QP_EX_WITH_SEND, .cap.max_send_sge = 1));
+}
+
+static void an_aborted_batch_leaves_nothing(void)
+{
+	struct link *link = LINK_OPEN(.cap.max_send_wr = 8);
+
+	for (int round = 0; round < 20; round++) {
+		struct message *doomed = messages_new(link, PLAIN_SEND, 3);
+		struct ibv_qp_ex *qp = start_batch(link);
+
+		for (int i = 0; i < round % 4; i++)
+			build_request(qp, &doomed[i].wr);
+		ibv_wr_abort(qp);
+		transfer(link, SHORT_SEND);
+	}
+}
+
+static void an_empty_batch_posts_nothing(void)
+{
+	struct link *link = LINK_OPEN();
+
+	for (int round = 0; round < 2; round++) {
+		MUST(ibv_wr_complete(start_batch(link)));
+		transfer(link, PLAIN_SEND);
+	}
+}
+
+static void set_destination(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
+{
+	if (variant_has(UD))
+		ibv_wr_set_ud_addr(qp, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
+	else
+		ibv_wr_set_xrc_srqn(qp, wr->qp_type.xrc.remote_srqn);
+}
+
+static void the_data_may_precede_the_destination(void)
+{
+	enum {
+		COUNT = 4
+	};
+	struct link *link = LINK_OPEN();
+	struct message *messages = messages_new(link, SHORT_SEND, COUNT);
+	struct ibv_qp_ex *qp;
+
+	messages_post_receives(messages, COUNT);
+	qp = start_batch(link);
+	for (int i = 0; i < COUNT; i++) {
+		const struct ibv_send_wr *wr = &messages[i].wr;
+
+		qp->wr_id = wr->wr_id;
+		qp->wr_flags = wr->send_flags;
+		ibv_wr_send(qp);
+		if (i % 2)
+			ibv_wr_set_inline_data(qp, (void *)(uintptr_t)wr->sg_list->addr,
+					       SHORT_LENGTH);
+		else
+			ibv_wr_set_sge_list(qp, 1, wr->sg_list);
+		set_destination(qp, wr);
+	}
+	MUST(ibv_wr_complete(qp));
+	messages_expect(messages, COUNT);
+}
+
+/* The builder reads wr_id and wr_flags, so the caller may prepare the next request's early. */
+static void the_id_and_flags_are_those_at_the_builder(void)
+{
+	struct link *link = LINK_OPEN();
+	struct message *message = message_new(link, PLAIN_SEND);
+	struct ibv_qp_ex *qp;
+
+	messages_post_receives(message, 1);
+	qp = start_batch(link);
+	qp->wr_id = message->wr.wr_id;
+	qp->wr_flags = IBV_SEND_SIGNALED;
+	ibv_wr_send(qp);
+	qp->wr_id = 0;
+	qp->wr_flags = 0;
+	ibv_wr_set_sge_list(qp, 1, message->wr.sg_list);
+	MUST(ibv_wr_complete(qp));
+	messages_expect(message, 1);
+}
+
+static void both_interfaces_share_a_qp(void)
+{
+	enum {
+		COUNT = 12
+	};
+	struct link *link = LINK_OPEN();
+	struct message *messages = messages_new(link, PLAIN_SEND, COUNT);
+	struct ibv_send_wr *unposted;
+
+	messages_post_receives(messages, COUNT);
+	for (int i = 0; i < COUNT; i++)
+		MUST(post_requests(link->from.qp, i % 3 ? POST_WR : POST_SEND, &messages[i].wr,
+				   &unposted));
+	messages_expect(messages, COUNT);
+}
+
+static void a_plain_qp_has_no_builders(void)
+{
+	assert_null(ibv_qp_to_qp_ex(LINK_CREATE()->from.qp));
+}
+
+static void asking_for_an_unfit_builder_is_refused(void)
+{
+	struct ibv_qp_init_attr_ex attr = qp_attr_on(&near, own_cq(&near, 1));
+
+	attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	attr.send_ops_flags = variant_has(RC) ? IBV_QP_EX_WITH_TSO : IBV_QP_EX_WITH_RDMA_READ;
+	assert_refused(ibv_create_qp_ex(near.context, &attr), EOPNOTSUPP);
+}
+
+static const struct test tests[] = {
+	TEST(builders_work_unasked, .variants = EVERY_QP_TYPE | VIA_WR),
+	TEST(an_aborted_batch_leaves_nothing, .variants = EVERY_QP_TYPE | VIA_WR),
+	TEST(an_empty_batch_posts_nothing, .variants = VIA_WR | BOTH_DOORBELLS),
+	TEST(the_data_may_precede_the_destination, .variants = UD | XRC | VIA_WR),
+	TEST(the_id_and_flags_are_those_at_the_builder, .variants = VIA_WR),
+	TEST(both_interfaces_share_a_qp, .variants = EVERY_QP_TYPE | VIA_WR),
+	TEST(a_plain_qp_has_no_builders),
+	TEST(asking_for_an_unfit_builder_is_refused, .variants = OWN_RECEIVES),
+};
+TOPIC(builders)

@@ -1,0 +1,161 @@
+/* What only UD has, on either link: addresses per request, Q_Keys, replies and multicast. */
+#include "harness/transfer.h"
+
+enum {
+	PEERS = 3,
+	MULTICAST_LID = 0xc001,
+	MULTICAST_QPN = 0xffffff
+};
+
+static void each_request_names_its_own_peer(void)
+{
+	struct link *sender = LINK_OPEN();
+	struct message *messages = OWN_ARRAY(struct message, PEERS);
+
+	for (int i = 0; i < PEERS; i++) {
+		/* One peer is on the sender's own adapter, so the address handles differ too. */
+		struct link *link = LINK_CREATE(.to.adapter = i == 1 ? &near : &far);
+
+		link->to.attr.qkey += i;
+		link_connect(link);
+		link->from.qp = sender->from.qp;
+		link->from.cq = sender->from.cq;
+		message_init(&messages[i], link, PLAIN_SEND);
+		messages_post_receives(&messages[i], 1);
+	}
+	messages_post_sends(messages, PEERS);
+	for (int i = 0; i < PEERS; i++)
+		messages_expect(&messages[i], 1);
+}
+
+static void a_wrong_qkey_is_dropped_in_silence(void)
+{
+	struct link *link = LINK_OPEN();
+	struct message *dropped = message_new(link, PLAIN_SEND),
+		       *good = message_new(link, SHORT_SEND);
+
+	dropped->wr.wr.ud.remote_qkey++;
+	messages_post_receives(good, 1);
+	messages_post_sends(dropped, 1);
+	messages_expect_sent(dropped, 1);
+	messages_post_sends(good, 1);
+	messages_expect(good, 1);
+}
+
+static void the_top_bit_of_a_qkey_selects_the_senders_own(void)
+{
+	struct message *message = message_new(LINK_OPEN(), PLAIN_SEND);
+
+	message->wr.wr.ud.remote_qkey = 1U << 31;
+	messages_deliver(message, 1);
+}
+
+static void the_first_40_bytes_may_have_their_own_sge(void)
+{
+	struct shape shape = SHAPE(SEND, GRH_BYTES, .receive_pieces = 2, .exact_receive = true);
+
+	transfer(LINK_OPEN(), shape);
+}
+
+static void a_receive_must_have_room_for_the_40_bytes(void)
+{
+	struct link *link = LINK_OPEN();
+	struct message *message =
+		message_new(link, SHAPE(SEND, PLAIN_LENGTH, .exact_receive = true));
+
+	message->landing.sges[0].length--;
+	messages_post(message, 1);
+	expect_completion(link->to.cq, message->receive_wr.wr_id, IBV_WC_LOC_LEN_ERR);
+}
+
+static void a_datagram_cannot_exceed_the_mtu(void)
+{
+	const uint32_t largest_mtu = 4096;
+	struct link *link = LINK_OPEN();
+	struct message *message = message_new(link, SHAPE(SEND, .length = largest_mtu + 1));
+
+	messages_post_sends(message, 1);
+	expect_completion(link->from.cq, message->wr.wr_id, IBV_WC_LOC_LEN_ERR);
+}
+
+static void a_completion_gives_the_way_back(void)
+{
+	struct link *link = LINK_OPEN(), *back = link_reverse(link);
+	struct ibv_grh grh;
+	struct ibv_wc wc = transfer_datagram(link, &grh);
+
+	back->from.ah = OWN(ibv_create_ah_from_wc(far.pd, &wc, &grh, far.port));
+	transfer(back, PLAIN_SEND);
+}
+
+static void join(const struct link *link, const struct ibv_ah_attr *group)
+{
+	MUST(ibv_attach_mcast(link->to.qp, &group->grh.dgid, group->dlid));
+}
+
+static void leave(const struct link *link, const struct ibv_ah_attr *group)
+{
+	MUST(ibv_detach_mcast(link->to.qp, &group->grh.dgid, group->dlid));
+}
+
+/* The first link's sender sends one datagram, which the receivers of `members` links must get. */
+static void multicast(struct link **links, int members)
+{
+	struct message *copies = OWN_ARRAY(struct message, members);
+
+	for (int i = 0; i < members; i++) {
+		message_init(&copies[i], links[i], PLAIN_SEND);
+		copies[i].seed = copies[0].seed;
+		messages_post_receives(&copies[i], 1);
+	}
+	copies->wr.wr.ud.remote_qpn = MULTICAST_QPN;
+	messages_post_sends(copies, 1);
+	messages_expect_sent(copies, 1);
+	for (int i = 0; i < members; i++)
+		messages_expect_arrived(&copies[i], 1);
+}
+
+static void multicast_reaches_each_member_until_it_leaves(void)
+{
+	struct ibv_ah_attr group = adapter_route(&near, &far);
+	struct link *links[PEERS], *leaver;
+	struct message *unicast;
+
+	group.is_global = true;
+	group.dlid = MULTICAST_LID;
+	group.grh.dgid = (union ibv_gid){ .raw = { 0xff, 0x0e, [15] = 0x42 } };
+	for (int i = 0; i < PEERS; i++) {
+		links[i] = LINK_OPEN();
+		join(links[i], &group);
+	}
+	leaver = link_share(links[PEERS - 1]);
+	links[0]->from.attr.ah_attr = group;
+	links[0]->from.ah = OWN(ibv_create_ah(near.pd, &group));
+	for (int i = 1; i < PEERS; i++) {
+		links[i]->from.qp = links[0]->from.qp;
+		links[i]->from.attr = links[0]->from.attr;
+	}
+	multicast(links, PEERS);
+
+	leave(leaver, &group);
+	unicast = message_new(leaver, SHORT_SEND);
+	messages_post_receives(unicast, 1);
+	multicast(links, PEERS - 1);
+	messages_post_sends(unicast, 1);
+	messages_expect(unicast, 1);
+
+	for (int i = 0; i < PEERS - 1; i++)
+		leave(links[i], &group);
+}
+
+static const struct test tests[] = {
+	TEST(each_request_names_its_own_peer, .variants = UD | BOTH_POSTS | EVERY_ISA),
+	TEST(a_wrong_qkey_is_dropped_in_silence, .variants = UD | BOTH_POSTS),
+	TEST(the_top_bit_of_a_qkey_selects_the_senders_own, .variants = UD | BOTH_POSTS),
+	TEST(the_first_40_bytes_may_have_their_own_sge, .variants = UD | UD_SRQ),
+	TEST(a_receive_must_have_room_for_the_40_bytes, .variants = UD, .provokes_errors = true),
+	TEST(a_datagram_cannot_exceed_the_mtu, .variants = UD, .provokes_errors = true),
+	TEST(a_completion_gives_the_way_back, .variants = UD | BOTH_POLLS),
+	TEST(multicast_reaches_each_member_until_it_leaves, .variants = UD | BOTH_POSTS),
+};
+TOPIC(datagrams)

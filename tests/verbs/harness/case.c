@@ -1,0 +1,164 @@
+/* The life of a case's process, and the verdict on how it ended. */
+#include "harness/case.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	EXIT_SKIPPED = 77
+};
+
+struct adapter near, far;
+
+static char *read_whole(int fd)
+{
+	struct stat status;
+	char *text;
+
+	MUST(fstat(fd, &status));
+	text = g_malloc0(status.st_size + 1);
+	assert_int_equal(pread(fd, text, status.st_size, 0), status.st_size);
+	return text;
+}
+
+char *printed_so_far(void)
+{
+	return read_whole(STDERR_FILENO);
+}
+
+pid_t fork_child(void)
+{
+	pid_t child;
+
+	fflush(NULL);
+	child = fork();
+	assert_return_code(child, errno);
+	if (!child)
+		MUST(prctl(PR_SET_PDEATHSIG, SIGKILL));
+	return child;
+}
+
+int wait_for_child(pid_t child)
+{
+	int status;
+
+	assert_int_equal(waitpid(child, &status, 0), child);
+	return status;
+}
+
+void require(bool available, const char *what)
+{
+	if (available)
+		return;
+	fprintf(stderr, "needs %s\n", what);
+	_exit(EXIT_SKIPPED);
+}
+
+static void require_link(uint8_t link_layer)
+{
+	if (link_layer == IBV_LINK_LAYER_ETHERNET)
+		require(adapter_is_ethernet(&near), "an Ethernet link");
+	if (link_layer == IBV_LINK_LAYER_INFINIBAND)
+		require(!adapter_is_ethernet(&near), "an InfiniBand link");
+}
+
+static void open_adapters(const struct run_options *options)
+{
+	adapter_open(&near, &options->near);
+	adapter_open(&far, &options->far);
+}
+
+static void close_adapters(void)
+{
+	adapter_close(&far);
+	adapter_close(&near);
+}
+
+static void __attribute__((noreturn)) live(const struct test_case *test_case)
+{
+	alarm(test_case->options->timeout_seconds);
+	/* cmocka's way of carrying on after a failure would run the remaining cases here too. */
+	MUST(setenv("CMOCKA_TEST_ABORT", "1", true));
+	for (const int *crash = (const int[]){ SIGSEGV, SIGBUS, SIGILL, SIGFPE, 0 }; *crash;
+	     crash++)
+		signal(*crash, SIG_DFL);
+
+	variant_enter(test_case->variant);
+	if (test_case->test->setting)
+		MUST(putenv((char *)test_case->test->setting));
+	open_adapters(test_case->options);
+	require_link(test_case->topic->link_layer);
+
+	test_case->test->run();
+
+	release_all();
+	close_adapters();
+	exit(EXIT_SUCCESS);
+}
+
+static bool must_be_silent(const struct test_case *test_case)
+{
+	return test_case->options->near.provider == PROVIDER_OURS &&
+	       !test_case->test->provokes_errors && !test_case->topic->provokes_errors;
+}
+
+/* Returns NULL if nothing went wrong. */
+static const char *what_went_wrong(const struct test_case *test_case, int status, bool printed)
+{
+	if (WIFSIGNALED(status))
+		return WTERMSIG(status) == SIGALRM ? "Timed out" : strsignal(WTERMSIG(status));
+	if (WEXITSTATUS(status) == EXIT_SKIPPED)
+		return test_case->options->allow_skips ? NULL : "Skipped, without --allow-skips";
+	if (WEXITSTATUS(status) != EXIT_SUCCESS)
+		return "Failed";
+	return printed && must_be_silent(test_case) ? "A healthy run must print nothing" : NULL;
+}
+
+void case_run(void **state)
+{
+	const struct test_case *test_case = *state;
+	int log = memfd_create("stderr", MFD_CLOEXEC);
+	const char *problem;
+	char *printed;
+	pid_t child;
+	int status;
+
+	assert_return_code(log, errno);
+	child = fork_child();
+	if (!child) {
+		dup2(log, STDERR_FILENO);
+		live(test_case);
+	}
+	status = wait_for_child(child);
+
+	printed = read_whole(log);
+	close(log);
+	problem = what_went_wrong(test_case, status, *printed);
+	if (problem || status)
+		printf("%s", printed);
+	fflush(stdout);
+	g_free(printed);
+
+	if (problem)
+		fail_msg("%s", problem);
+	if (status)
+		skip();
+}
+
+void case_expect_adapters(const struct run_options *options)
+{
+	pid_t child = fork_child();
+
+	if (!child) {
+		open_adapters(options);
+		close_adapters();
+		exit(EXIT_SUCCESS);
+	}
+	if (wait_for_child(child))
+		errx(EXIT_FAILURE, "the adapters cannot be used, so no case was run");
+}
