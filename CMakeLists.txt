@@ -3,6 +3,7 @@ project(mlxv VERSION 0.1.0 DESCRIPTION "A libibverbs provider for ConnectX adapt
 
 include(GNUInstallDirs)
 option(BUILD_TESTING "Build mlxsim, the benchmark and the tests" ON)
+option(MLXV_BUILD_TESTS "Turn off to build mlxsim and the benchmark without the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
 	set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -27,5 +28,9 @@ if(BUILD_TESTING)
 	enable_testing()
 	add_subdirectory(tests/sim)
 	add_subdirectory(perf)
-	add_subdirectory(tests)
+	if(MLXV_BUILD_TESTS)
+		add_subdirectory(tests)
+	else()
+		add_subdirectory(tests/support)
+	endif()
 endif()
