@@ -1,0 +1,209 @@
+#include "mlx/base/lock.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <linux/membarrier.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Threads beyond this many at once work too, through the mutex. */
+#define MOST_MARKS 4096
+
+/* The streak that earns a lock back doubles with each revocation, so that they stay rare. */
+#define FIRST_STREAK 64U
+#define MOST_DOUBLINGS 12
+
+/* A waiter looks less and less often, which leaves the cache line to the holder, then sleeps. */
+#define FIRST_PAUSES 8
+#define MOST_PAUSES 256
+#define NAP_NS 1000000
+#define SHORT_NAP_NS 50000
+
+/* Thousands of times longer than any processor keeps a store to itself. */
+#define STORES_DRAINED_NS 20000000
+
+static struct thread_mark marks[MOST_MARKS];
+/* Neither of these ever owns a lock. */
+static struct thread_mark no_mark_yet, no_mark_left;
+
+_Thread_local struct thread_mark *this_thread = &no_mark_yet;
+
+static pthread_key_t exit_key;
+static bool have_exit_key;
+static atomic_bool can_revoke;
+
+static void give_mark_back(void *mark)
+{
+	this_thread = &no_mark_left;
+	atomic_store_explicit(&((struct thread_mark *)mark)->claimed, false, memory_order_release);
+}
+
+static void claim_mark(void)
+{
+	this_thread = &no_mark_left;
+	for (struct thread_mark *mark = marks; have_exit_key && mark < marks + MOST_MARKS; mark++) {
+		if (atomic_load(&mark->claimed) || atomic_exchange(&mark->claimed, true))
+			continue;
+		if (pthread_setspecific(exit_key, mark))
+			give_mark_back(mark);
+		else
+			this_thread = mark;
+		return;
+	}
+}
+
+static void setup_once(void)
+{
+	have_exit_key = !pthread_key_create(&exit_key, give_mark_back);
+	can_revoke = !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+}
+
+void lock_setup(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, setup_once);
+}
+
+void lock_init(struct lock *lock, bool one_at_a_time)
+{
+	*lock = (struct lock){ .one_at_a_time = one_at_a_time };
+}
+
+static void spin(unsigned int pauses)
+{
+	while (pauses--) {
+#if defined(__x86_64__) || defined(__i386__)
+		__builtin_ia32_pause();
+#elif defined(__aarch64__)
+		__asm__ volatile("isb");
+#else
+		atomic_signal_fence(memory_order_seq_cst);
+#endif
+	}
+}
+
+/* A raw system call, because nanosleep is a cancellation point and we hold the mutex. */
+static void nap(long nanoseconds)
+{
+	struct timespec left = { .tv_nsec = nanoseconds };
+
+	while (syscall(SYS_nanosleep, &left, &left) && errno == EINTR)
+		continue;
+}
+
+static bool try_mutex(struct lock *lock)
+{
+	return !atomic_load_explicit(&lock->mutex, memory_order_relaxed) &&
+	       !atomic_exchange_explicit(&lock->mutex, 1, memory_order_acquire);
+}
+
+static COLD void wait_for_mutex(struct lock *lock)
+{
+	const struct timespec timeout = { .tv_nsec = NAP_NS };
+	int saved_errno = errno;
+
+	for (unsigned int pauses = FIRST_PAUSES; pauses <= MOST_PAUSES; pauses *= 2) {
+		spin(pauses);
+		if (try_mutex(lock))
+			return;
+	}
+	do {
+		atomic_store(&lock->has_sleepers, true);
+		syscall(SYS_futex, &lock->mutex, FUTEX_WAIT_PRIVATE, 1, &timeout, NULL, 0);
+	} while (!try_mutex(lock));
+	/* Whoever woke us cleared this, and others may sleep still. */
+	atomic_store(&lock->has_sleepers, true);
+	errno = saved_errno;
+}
+
+void lock_wake_sleeper(struct lock *lock)
+{
+	atomic_store_explicit(&lock->has_sleepers, false, memory_order_relaxed);
+	syscall(SYS_futex, &lock->mutex, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
+static void barrier_on_every_core(void)
+{
+	if (!syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0))
+		return;
+	/* A sandbox has forbidden the call since. Grant no more, and let time do the barrier's
+	 * work. */
+	can_revoke = false;
+	nap(STORES_DRAINED_NS);
+}
+
+static COLD void revoke_bias(struct lock *lock, struct thread_mark *owner)
+{
+	unsigned int pauses = FIRST_PAUSES;
+	int saved_errno = errno;
+	bool left = false;
+
+	atomic_store(&lock->owner, NULL);
+	barrier_on_every_core();
+	for (;;) {
+		/* Once is enough: whatever section the owner starts next is on another lock. */
+		left = left || !atomic_load(&owner->inside);
+		if (left && !atomic_load(&lock->keeper))
+			break;
+		if (pauses > MOST_PAUSES) {
+			nap(SHORT_NAP_NS);
+		} else {
+			spin(pauses);
+			pauses *= 2;
+		}
+	}
+	errno = saved_errno;
+}
+
+/* Returns the owner, who may still be inside. */
+INLINE struct thread_mark *take_mutex(struct lock *lock)
+{
+	if (unlikely(atomic_exchange_explicit(&lock->mutex, 1, memory_order_acquire)))
+		wait_for_mutex(lock);
+	atomic_store_explicit(&lock->holder, &this_thread, memory_order_relaxed);
+	return atomic_load_explicit(&lock->owner, memory_order_relaxed);
+}
+
+static OUT_OF_LINE void grant_bias(struct lock *lock)
+{
+	if (this_thread == &no_mark_yet)
+		claim_mark();
+	atomic_store_explicit(&lock->owner, this_thread == &no_mark_left ? NULL : this_thread,
+			      memory_order_relaxed);
+}
+
+void lock_acquire_mutex(struct lock *lock)
+{
+	struct thread_mark *owner = take_mutex(lock);
+
+	if (unlikely(lock->one_at_a_time)) {
+		grant_bias(lock);
+		return;
+	}
+	if (unlikely(owner)) {
+		revoke_bias(lock, owner);
+		lock->revocations += lock->revocations < MOST_DOUBLINGS;
+	}
+	lock->streak = lock->last_holder == &this_thread ? lock->streak + 1 : 0;
+	lock->last_holder = &this_thread;
+	if (unlikely(!lock->revocations || lock->streak >= FIRST_STREAK << lock->revocations) &&
+	    atomic_load_explicit(&can_revoke, memory_order_relaxed))
+		grant_bias(lock);
+}
+
+bool lock_seize(struct lock *lock)
+{
+	struct thread_mark *owner;
+
+	if (atomic_load(&lock->keeper) == this_thread || atomic_load(&lock->holder) == &this_thread)
+		return false;
+	if (lock_acquire_if_owner(lock))
+		return true;
+	owner = take_mutex(lock);
+	if (owner)
+		revoke_bias(lock, owner);
+	return true;
+}

@@ -1,0 +1,132 @@
+/*
+ * A lock that costs its usual user no locked instruction.
+ *
+ * Most queues are used by one thread, so a lock is biased to one: its owner. The owner announces on
+ * its own mark that it is inside, then checks that it still owns the lock. Any other thread takes
+ * the lock's mutex, clears the owner, and has the kernel run a barrier on every core (membarrier).
+ * After that either the owner sees the lock gone or its mark is visible, and the newcomer waits for
+ * the mark to clear. A thread earns the bias by using the mutex for long enough on its own.
+ *
+ * There are two ways in. A section (lock_enter) is brief and never blocks; it also covers any other
+ * lock that the thread owns. A hold (lock_acquire) may block, and may outlast the call.
+ */
+#pragma once
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "mlx/base/compiler.h"
+
+/* Marks outlive their threads, and pass to new ones with whatever locks they own. */
+struct thread_mark {
+	alignas(CACHE_LINE) atomic_bool inside;
+	atomic_bool claimed;
+};
+
+struct lock {
+	struct thread_mark *_Atomic owner;
+	struct thread_mark *_Atomic keeper; /* the owner, while it has a hold */
+
+	atomic_uint mutex;
+	atomic_bool has_sleepers;
+	bool one_at_a_time; /* the caller has promised that data-path calls never overlap */
+	uint8_t revocations;
+	const void *_Atomic holder; /* of the mutex */
+	const void *last_holder;
+	uint32_t streak; /* how often in a row that has been the same thread */
+};
+
+extern _Thread_local struct thread_mark *this_thread __attribute__((tls_model("initial-exec")));
+
+/* Readies the process, once. Without it, or without membarrier, locks are plain mutexes. */
+void lock_setup(void);
+void lock_init(struct lock *lock, bool one_at_a_time);
+
+void lock_acquire_mutex(struct lock *lock);
+void lock_wake_sleeper(struct lock *lock);
+
+/*
+ * A hold for control verbs. It is safe even where the data path was promised to be alone, and it
+ * earns no bias. Returns false, and needs no release, if this thread has a hold already.
+ */
+bool lock_seize(struct lock *lock);
+
+/* Only meaningful inside a section. */
+INLINE bool lock_owned(const struct lock *lock, const struct thread_mark *mark)
+{
+	return atomic_load_explicit(&lock->owner, memory_order_relaxed) == mark;
+}
+
+INLINE void lock_leave(struct thread_mark *mark)
+{
+	atomic_store_explicit(&mark->inside, false, memory_order_release);
+}
+
+/* Starts a section if this thread owns the lock. `mark` is this_thread. */
+INLINE bool lock_enter(const struct lock *lock, struct thread_mark *mark)
+{
+	atomic_store_explicit(&mark->inside, true, memory_order_relaxed);
+	/* The processor's half of this fence is the revoker's membarrier. */
+	atomic_signal_fence(memory_order_seq_cst);
+	if (likely(lock_owned(lock, mark)))
+		return true;
+	lock_leave(mark);
+	return false;
+}
+
+/* Turns a section into a hold. */
+INLINE void lock_keep(struct lock *lock, struct thread_mark *mark)
+{
+	atomic_store_explicit(&lock->keeper, mark, memory_order_relaxed);
+	lock_leave(mark);
+}
+
+INLINE bool lock_acquire_if_owner(struct lock *lock)
+{
+	struct thread_mark *mark = this_thread;
+
+	if (unlikely(!lock_enter(lock, mark)))
+		return false;
+	lock_keep(lock, mark);
+	return true;
+}
+
+INLINE void lock_acquire(struct lock *lock)
+{
+	if (unlikely(!lock_acquire_if_owner(lock)))
+		lock_acquire_mutex(lock);
+}
+
+/* For a slower step, to which a quicker one passes the mark of its section, or null if it has none.
+ */
+INLINE void lock_keep_or_acquire(struct lock *lock, struct thread_mark *mark)
+{
+	if (mark)
+		lock_keep(lock, mark);
+	else
+		lock_acquire(lock);
+}
+
+/* During a hold: this thread's mark, or null if the hold is on the mutex. */
+INLINE struct thread_mark *lock_keeper(const struct lock *lock)
+{
+	return atomic_load_explicit(&lock->keeper, memory_order_relaxed);
+}
+
+INLINE void lock_release_kept(struct lock *lock)
+{
+	atomic_store_explicit(&lock->keeper, NULL, memory_order_release);
+}
+
+INLINE void lock_release(struct lock *lock)
+{
+	if (likely(lock_keeper(lock))) {
+		lock_release_kept(lock);
+		return;
+	}
+	atomic_store_explicit(&lock->holder, NULL, memory_order_relaxed);
+	atomic_store_explicit(&lock->mutex, 0, memory_order_release);
+	/* No fence, so this can miss a thread just going to sleep. Sleepers time out for that. */
+	if (unlikely(atomic_load_explicit(&lock->has_sleepers, memory_order_relaxed)))
+		lock_wake_sleeper(lock);
+}

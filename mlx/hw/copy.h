@@ -1,0 +1,61 @@
+/* A copy for the short payloads that travel inside WQEs and CQEs, where a call would cost more. */
+#pragma once
+
+#include <string.h>
+
+#include "mlx/base/compiler.h"
+
+#if defined(__AVX512BW__)
+#include <immintrin.h>
+
+/* Touches no byte outside either range. */
+INLINE void copy_short(void *to, const void *from, size_t length)
+{
+	uint8_t *target = to;
+	const uint8_t *source = from;
+	__mmask64 rest;
+
+	for (; unlikely(length > sizeof(__m512i)); length -= sizeof(__m512i)) {
+		_mm512_storeu_si512(target, _mm512_loadu_si512(source));
+		target += sizeof(__m512i);
+		source += sizeof(__m512i);
+	}
+	rest = _bzhi_u64(UINT64_MAX, length);
+	_mm512_mask_storeu_epi8(target, rest, _mm512_maskz_loadu_epi8(rest, source));
+}
+
+#else
+
+/* Covers any length from `size` to twice that, with two moves that may overlap. */
+INLINE void copy_both_ends(uint8_t *target, const uint8_t *source, size_t length, size_t size)
+{
+	memcpy(target, source, size);
+	memcpy(target + length - size, source + length - size, size);
+}
+
+/* Touches no byte outside either range. */
+INLINE void copy_short(void *to, const void *from, size_t length)
+{
+	uint8_t *target = to;
+	const uint8_t *source = from;
+
+	if (length > 32) {
+		for (size_t done = 0; done < length - 32; done += 32) {
+			memcpy(target + done, source + done, 32);
+			/* Stops the compiler from turning this loop back into a call. */
+			__asm__("" : "+r"(done));
+		}
+		memcpy(target + length - 32, source + length - 32, 32);
+	} else if (length > 16) {
+		copy_both_ends(target, source, length, 16);
+	} else if (length >= 8) {
+		copy_both_ends(target, source, length, 8);
+	} else if (length >= 4) {
+		copy_both_ends(target, source, length, 4);
+	} else if (length) {
+		target[length / 2] = source[length / 2];
+		copy_both_ends(target, source, length, 1);
+	}
+}
+
+#endif

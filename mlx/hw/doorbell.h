@@ -1,0 +1,68 @@
+/*
+ * A send doorbell register in a UAR page. A plain doorbell is a WQE's first eight bytes. BlueFlame
+ * is the whole WQE, which saves the adapter from fetching it. A register's two halves are used in
+ * turn. Whoever rings holds the register's lock if it is shared, and otherwise their queue's.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "mlx/base/lock.h"
+#include "mlx/hw/barrier.h"
+#include "mlx/hw/wqe.h"
+
+struct doorbell {
+	alignas(CACHE_LINE) uintptr_t half; /* the one to use next */
+	uintptr_t half_size;		    /* zero on an uncached page, which has no BlueFlame */
+	bool shared;
+	struct lock lock;
+
+	/* The rest is the UAR pool's. */
+	uint32_t page_id;
+	unsigned int users;
+	struct doorbell_list *home;
+	TAILQ_ENTRY(doorbell) neighbours;
+};
+
+/* The adapter must see the eight bytes as one store, also from a 32-bit program. */
+INLINE void mmio_write64(uintptr_t address, __be64 value)
+{
+	__atomic_store_n((volatile uint64_t *)pointer_from(address), (FORCE uint64_t)value,
+			 __ATOMIC_RELAXED);
+}
+
+#if defined(__SSE2__) || defined(__aarch64__)
+typedef uint64_t mmio_word __attribute__((vector_size(16)));
+#else
+typedef uint64_t mmio_word;
+#endif
+
+/* Whole and ascending, which memcpy would not promise. */
+INLINE void mmio_write_block(uintptr_t address, const union unit *block)
+{
+	volatile mmio_word *to = pointer_from(address);
+	const mmio_word *from = (const void *)block;
+
+#pragma GCC unroll 8
+	for (size_t i = 0; i < BLOCK_SIZE / sizeof(mmio_word); i++)
+		to[i] = from[i];
+}
+
+/* Whether a section on a queue's lock covers its doorbell too. */
+INLINE bool doorbell_is_ours(const struct doorbell *doorbell, const struct thread_mark *mark)
+{
+	return !doorbell->shared || lock_owned(&doorbell->lock, mark);
+}
+
+/* Call this once the record is written, then write to the address, then call doorbell_close. */
+INLINE uintptr_t doorbell_open(const struct doorbell *doorbell)
+{
+	order_record_before_doorbell();
+	return doorbell->half;
+}
+
+INLINE void doorbell_close(struct doorbell *doorbell, uintptr_t half)
+{
+	flush_doorbell();
+	doorbell->half = half ^ doorbell->half_size;
+}

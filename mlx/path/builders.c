@@ -1,0 +1,308 @@
+/*
+ * ibv_wr_*. A builder appends a WQE of one block with no payload, and a setter grows it. Whatever
+ * one of them declines goes to its namesake in queue/batch.h, with nothing changed.
+ */
+#include "mlx/path/path.h"
+#include "mlx/path/payload.h"
+#include "mlx/queue/batch.h"
+
+INLINE struct sq *sq_of_ex(struct ibv_qp_ex *qp)
+{
+	return sq_of(&qp->qp_base);
+}
+
+INLINE void begin_batch(struct sq *sq)
+{
+	sq->batch.start = sq->head;
+	sq->batch.obstacles_at_start = sq->obstacles;
+	sq->batch.payload = NULL;
+}
+
+static OUT_OF_LINE void start_through_mutex(struct sq *sq)
+{
+	lock_acquire_mutex(&sq->lock);
+	begin_batch(sq);
+}
+
+static void start(struct ibv_qp_ex *qp)
+{
+	struct sq *sq = sq_of_ex(qp);
+
+	if (likely(lock_acquire_if_owner(&sq->lock)))
+		begin_batch(sq);
+	else
+		start_through_mutex(sq);
+}
+
+static int complete(struct ibv_qp_ex *qp)
+{
+	struct sq *sq = sq_of_ex(qp);
+	struct thread_mark *mark = lock_keeper(&sq->lock);
+	struct doorbell *doorbell = sq->doorbell;
+	const union unit *last = sq->batch.last;
+	uint32_t head = sq->head;
+
+	if (unlikely(!mark || sq->obstacles || head == sq->batch.start))
+		return batch_complete(qp);
+	if (doorbell->shared && unlikely(!lock_enter(&doorbell->lock, mark)))
+		return batch_complete(qp);
+	sq_ring(sq, doorbell, head, last,
+		sq_flame_units(sq, sq->batch.start, head, last, sq->batch.end_of_inline == head),
+		true);
+	lock_leave(mark);
+	lock_release_kept(&sq->lock);
+	return 0;
+}
+
+/* Returns where the operation's segments go, or null to decline. */
+INLINE union unit *open_wqe(struct ibv_qp_ex *qp, enum transport transport, unsigned int opcode,
+			    __be32 immediate)
+{
+	struct sq *sq = sq_of_ex(qp);
+	uint32_t head = sq->head;
+	uint32_t end = cursor_after(head, UNITS_PER_BLOCK);
+	union unit *wqe = sq_wqe_at(sq, head);
+
+	if (unlikely(sq_overflow(sq, end) | sq->obstacles) ||
+	    unlikely(transport == ETHERNET && qp->wr_flags & sq->refused_flags))
+		return NULL;
+	sq->head = end;
+	sq->batch.last = wqe;
+	sq->batch.payload = is_atomic(opcode) ? NULL : wqe + header_units(sq, transport, opcode);
+	if (awaited_after(transport, opcode))
+		sq->obstacles = awaited_after(transport, opcode);
+	*sq_record_at(sq, head) = (struct send_record){ qp->wr_id, end };
+	put_request_control(sq, wqe, head, opcode, transport_units(sq, transport), qp->wr_flags,
+			    immediate);
+	if (transport == ETHERNET)
+		put_ethernet(wqe + 1, qp->wr_flags & IBV_SEND_IP_CSUM, sq->frame_header_size, 0);
+	assume(wqe);
+	return wqe + 1 + transport_units(sq, transport);
+}
+
+INLINE bool build_remote(struct ibv_qp_ex *qp, enum transport transport, unsigned int opcode,
+			 uint32_t rkey, uint64_t address, __be32 immediate)
+{
+	union unit *at = open_wqe(qp, transport, opcode, immediate);
+
+	if (likely(at))
+		put_remote(at, address, rkey);
+	return at;
+}
+
+INLINE bool build_atomic(struct ibv_qp_ex *qp, enum transport transport, unsigned int opcode,
+			 uint32_t rkey, uint64_t address, uint64_t compare_or_add, uint64_t swap)
+{
+	union unit *at = open_wqe(qp, transport, opcode, 0);
+
+	if (likely(at))
+		put_atomic_operation(at, opcode, address, rkey, compare_or_add, swap);
+	return at;
+}
+
+/* Gives the last WQE, which has `header` units so far, its payload. */
+INLINE bool grow(struct sq *sq, enum transport transport, union unit *at, unsigned int header,
+		 struct quick_payload payload)
+{
+	unsigned int skipped = bytes_to_skip(sq, transport);
+	unsigned int data = measure_payload(sq, &payload, skipped);
+	union unit *wqe = sq->batch.last;
+	uint32_t end = sq->head;
+
+	if (unlikely(data == DECLINED))
+		return false;
+	if (header + data > UNITS_PER_BLOCK) {
+		uint32_t start = end - cursor_after(0, UNITS_PER_BLOCK);
+
+		end = cursor_after(start, header + data);
+		if (unlikely(sq_overflow(sq, end)) ||
+		    unlikely(sq_wraps(sq, start, header + data)) ||
+		    unlikely(!put_payload(wqe, at, &payload, skipped)))
+			return false;
+		sq_record_at(sq, start)->end = end;
+		sq->head = end;
+	} else if (unlikely(!put_payload(wqe, at, &payload, skipped))) {
+		return false;
+	}
+	wqe->byte[CONTROL_UNITS_BYTE] += data;
+	if (is_inline(&payload))
+		sq->batch.end_of_inline = end;
+	return true;
+}
+
+INLINE bool set_payload(struct ibv_qp_ex *qp, enum transport transport,
+			struct quick_payload payload)
+{
+	struct sq *sq = sq_of_ex(qp);
+	union unit *at = sq->batch.payload;
+	unsigned int header;
+
+	if (unlikely(!at))
+		return false;
+	header = has_remote_access(transport) ? wqe_units(sq->batch.last)
+					      : header_units(sq, transport, IBV_WR_SEND);
+	assume(header <= header_units(sq, transport, IBV_WR_RDMA_WRITE));
+	if (is_inline(&payload) && has_remote_access(transport) &&
+	    unlikely(wqe_opcode(sq->batch.last) == MLX5_OPCODE_RDMA_READ))
+		return false;
+	if (unlikely(!grow(sq, transport, at, header, payload)))
+		return false;
+	sq->batch.payload = NULL;
+	if (transport == ETHERNET)
+		sq->obstacles &= ~AWAITS_PAYLOAD;
+	return true;
+}
+
+INLINE bool set_range(struct ibv_qp_ex *qp, enum transport transport, uint32_t lkey,
+		      uint64_t address, uint32_t length)
+{
+	struct quick_payload range = { .form = POINTER, address, length, lkey };
+	unsigned int header;
+	struct sq *sq = sq_of_ex(qp);
+
+	if (likely(sq->batch.payload))
+		return set_payload(qp, transport, range);
+	if (!has_remote_access(transport) || !(sq->obstacles & AWAITS_RESULT_BUFFER))
+		return false;
+	range.form = RESULT_BUFFER;
+	header = header_units(sq, transport, IBV_WR_ATOMIC_CMP_AND_SWP);
+	if (unlikely(!grow(sq, transport, sq->batch.last + header, header, range)))
+		return false;
+	sq->obstacles &= ~AWAITS_RESULT_BUFFER;
+	return true;
+}
+
+INLINE bool set_sges(struct ibv_qp_ex *qp, enum transport transport, size_t count,
+		     const struct ibv_sge *sges)
+{
+	if (unlikely(!sges))
+		return false;
+	if (count == 1 && sq_of_ex(qp)->quick_sges)
+		return set_payload(qp, transport, range_of(ONE_SGE, sges));
+	return set_payload(
+		qp, transport,
+		(struct quick_payload){ .form = SGE_LIST, .sges = sges, .count = count });
+}
+
+INLINE bool set_bytes(struct ibv_qp_ex *qp, enum transport transport, void *address, size_t length)
+{
+	return set_payload(
+		qp, transport,
+		(struct quick_payload){ .form = INLINE_BYTES, (uintptr_t)address, length });
+}
+
+INLINE bool set_buffers(struct ibv_qp_ex *qp, enum transport transport, size_t count,
+			const struct ibv_data_buf *buffers)
+{
+	return likely(buffers) &&
+	       set_payload(qp, transport,
+			   (struct quick_payload){
+				   .form = INLINE_BUFFERS, .buffers = buffers, .count = count });
+}
+
+/* Returns the transport's segment of the last WQE, if that awaits a destination of this kind. */
+INLINE union unit *take_destination(struct sq *sq, bool fitting)
+{
+	if (unlikely(!(sq->obstacles & AWAITS_ADDRESS) || !fitting)) {
+		batch_refuse_destination(sq);
+		return NULL;
+	}
+	sq->obstacles &= ~AWAITS_ADDRESS;
+	assume(sq->batch.last);
+	return sq->batch.last + 1;
+}
+
+static void set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t qp_number, uint32_t qkey)
+{
+	union unit *at = take_destination(sq_of_ex(qp), ah && sq_of_ex(qp)->transport == DATAGRAM);
+
+	if (likely(at))
+		put_datagram(at, path_of(ah), qp_number, qkey);
+}
+
+static void set_xrc_srqn(struct ibv_qp_ex *qp, uint32_t srq_number)
+{
+	union unit *at = take_destination(sq_of_ex(qp), sq_of_ex(qp)->transport == XRC);
+
+	if (likely(at))
+		put_xrc(at, srq_number);
+}
+
+/*
+ * The calls that have a quick path: the name, the opcode that the QP must allow, the parameters
+ * after the QP, the same as arguments, and the attempt on transport T.
+ */
+/* clang-format off */
+#define COMMON_CALLS(CALL, T) \
+	CALL(T, send, SEND, (), (), open_wqe(qp, T, IBV_WR_SEND, 0)) \
+	CALL(T, set_sge, SEND, (, uint32_t lkey, uint64_t address, uint32_t length), (, lkey, address, length), \
+	     set_range(qp, T, lkey, address, length)) \
+	CALL(T, set_sge_list, SEND, (, size_t count, const struct ibv_sge *sges), (, count, sges), \
+	     set_sges(qp, T, count, sges)) \
+	CALL(T, set_inline_data, SEND, (, void *address, size_t length), (, address, length), \
+	     set_bytes(qp, T, address, length)) \
+	CALL(T, set_inline_data_list, SEND, (, size_t count, const struct ibv_data_buf *buffers), (, count, buffers), \
+	     set_buffers(qp, T, count, buffers))
+
+#define MESSAGE_CALLS(CALL, T) COMMON_CALLS(CALL, T) \
+	CALL(T, send_imm, SEND_WITH_IMM, (, __be32 immediate), (, immediate), \
+	     open_wqe(qp, T, IBV_WR_SEND_WITH_IMM, immediate))
+
+#define REMOTE_CALLS(CALL, T) MESSAGE_CALLS(CALL, T) \
+	CALL(T, send_inv, SEND_WITH_INV, (, uint32_t rkey), (, rkey), \
+	     open_wqe(qp, T, IBV_WR_SEND_WITH_INV, htobe32(rkey))) \
+	CALL(T, rdma_write, RDMA_WRITE, (, uint32_t rkey, uint64_t address), (, rkey, address), \
+	     build_remote(qp, T, IBV_WR_RDMA_WRITE, rkey, address, 0)) \
+	CALL(T, rdma_write_imm, RDMA_WRITE_WITH_IMM, (, uint32_t rkey, uint64_t address, __be32 immediate), (, rkey, address, immediate), \
+	     build_remote(qp, T, IBV_WR_RDMA_WRITE_WITH_IMM, rkey, address, immediate)) \
+	CALL(T, rdma_read, RDMA_READ, (, uint32_t rkey, uint64_t address), (, rkey, address), \
+	     build_remote(qp, T, IBV_WR_RDMA_READ, rkey, address, 0)) \
+	CALL(T, atomic_cmp_swp, ATOMIC_CMP_AND_SWP, (, uint32_t rkey, uint64_t address, uint64_t compare, uint64_t swap), (, rkey, address, compare, swap), \
+	     build_atomic(qp, T, IBV_WR_ATOMIC_CMP_AND_SWP, rkey, address, compare, swap)) \
+	CALL(T, atomic_fetch_add, ATOMIC_FETCH_AND_ADD, (, uint32_t rkey, uint64_t address, uint64_t add), (, rkey, address, add), \
+	     build_atomic(qp, T, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, address, add, 0))
+
+#define QUICK_CALLS(CALL) \
+	REMOTE_CALLS(CALL, CONNECTED) REMOTE_CALLS(CALL, XRC) \
+	MESSAGE_CALLS(CALL, DATAGRAM) COMMON_CALLS(CALL, ETHERNET)
+
+#define UNWRAP(...) __VA_ARGS__
+
+#define DEFINE_CALL(T, name, opcode, parameters, arguments, attempt) \
+	static void name##_##T(struct ibv_qp_ex *qp UNWRAP parameters) \
+	{ \
+		if (unlikely(!(attempt))) \
+			batch_##name(qp UNWRAP arguments); \
+	}
+
+#define OFFER_CAREFUL(T, name, opcode, parameters, arguments, attempt) \
+	qp->wr_##name = batch_##name;
+
+#define OFFER_QUICK(T, name, opcode, parameters, arguments, attempt) \
+	qp->wr_##name = suits(sq, T, OPCODE_BIT(opcode)) ? name##_##T : qp->wr_##name;
+/* clang-format on */
+
+QUICK_CALLS(DEFINE_CALL)
+
+static bool suits(const struct sq *sq, enum transport transport, uint32_t opcode_bit)
+{
+	return sq->transport == transport && sq->opcodes & opcode_bit;
+}
+
+/* Every call is there on every QP. One that does not suit it is refused by the careful path. */
+/* NOLINTNEXTLINE(readability-function-*): it is long only once the lists are expanded. */
+void WITH_ISA(offer_builders)(struct ibv_qp_ex *qp)
+{
+	const struct sq *sq = sq_of_ex(qp);
+
+	qp->wr_start = start;
+	qp->wr_complete = complete;
+	qp->wr_abort = batch_abort;
+	qp->wr_set_ud_addr = set_ud_addr;
+	qp->wr_set_xrc_srqn = set_xrc_srqn;
+	qp->wr_send_tso = batch_send_tso;
+	qp->wr_bind_mw = batch_bind_mw;
+	qp->wr_local_inv = batch_local_inv;
+	REMOTE_CALLS(OFFER_CAREFUL, CONNECTED)
+	QUICK_CALLS(OFFER_QUICK)
+}

@@ -1,0 +1,250 @@
+/*
+ * ibv_post_send. A request posted alone with one buffer, by the queue's usual thread, runs in a
+ * function that calls no other and so saves no registers. Everything else runs in the loop for
+ * chains, which hands what it declines to the careful path.
+ */
+#include "mlx/path/path.h"
+#include "mlx/path/payload.h"
+#include "mlx/queue/qp.h"
+
+/* A WQE that the quick path wrote. */
+struct written {
+	union unit *wqe;
+	unsigned int units; /* or DECLINED */
+	uint32_t end;
+};
+
+INLINE bool is_quick_opcode(const struct sq *sq, enum transport transport, unsigned int opcode)
+{
+	return opcode - first_quick_opcode(transport) < sq->quick_opcodes;
+}
+
+/* Reads and atomics come last among the quick opcodes. */
+INLINE bool fetches(enum transport transport, unsigned int opcode, unsigned int from)
+{
+	return has_remote_access(transport) && opcode >= from;
+}
+
+INLINE void put_transport(const struct sq *sq, enum transport transport, union unit *at,
+			  const struct ibv_send_wr *wr)
+{
+	if (transport == XRC)
+		put_xrc(at, wr->qp_type.xrc.remote_srqn);
+	else if (transport == DATAGRAM)
+		put_datagram(at, path_of(wr->wr.ud.ah), wr->wr.ud.remote_qpn,
+			     wr->wr.ud.remote_qkey);
+	else if (transport == ETHERNET)
+		put_ethernet(at, wr->send_flags & IBV_SEND_IP_CSUM, sq->frame_header_size, 0);
+}
+
+/* Writes a request with a quick opcode at `head`. A null payload is an empty one. */
+INLINE struct written write_request(struct sq *sq, enum transport transport, uint32_t head,
+				    const struct ibv_send_wr *wr, unsigned int opcode,
+				    struct quick_payload *payload)
+{
+	const struct written declined = { .units = DECLINED };
+	bool atomic = payload && payload->form == RESULT_BUFFER;
+	unsigned int skipped = bytes_to_skip(sq, transport);
+	unsigned int header = header_units(sq, transport, opcode);
+	unsigned int data = payload ? measure_payload(sq, payload, skipped) : 0;
+	struct written written = { sq_wqe_at(sq, head), header + data, 0 };
+
+	if (unlikely(payload && data == DECLINED))
+		return declined;
+	if (has_remote_access(transport) && !atomic)
+		assume(header <= 2 + transport_units(sq, transport));
+	written.end = cursor_after(head, written.units);
+	if (unlikely(sq_overflow(sq, written.end) | sq->obstacles) ||
+	    unlikely(sq_wraps(sq, head, written.units)) ||
+	    unlikely(transport == DATAGRAM && !wr->wr.ud.ah) ||
+	    unlikely(transport == ETHERNET && wr->send_flags & sq->refused_flags))
+		return declined;
+
+	*sq_record_at(sq, head) = (struct send_record){ wr->wr_id, written.end };
+	put_request_control(sq, written.wqe, head, opcode, transport_units(sq, transport) + data,
+			    wr->send_flags, immediate_of(wr, opcode));
+	put_transport(sq, transport, written.wqe + 1, wr);
+	if (has_remote_access(transport))
+		put_operation(written.wqe + 1 + transport_units(sq, transport), wr, opcode, atomic);
+	if (payload && unlikely(!put_payload(written.wqe, written.wqe + header, payload, skipped)))
+		return declined;
+	return written;
+}
+
+INLINE struct written write_range(struct sq *sq, enum transport transport, uint32_t head,
+				  const struct ibv_send_wr *wr, unsigned int opcode,
+				  enum payload_form form)
+{
+	struct quick_payload payload = range_of(form, wr->sg_list);
+
+	return write_request(sq, transport, head, wr, opcode, &payload);
+}
+
+INLINE struct written write_list(struct sq *sq, enum transport transport, uint32_t head,
+				 const struct ibv_send_wr *wr, unsigned int opcode,
+				 enum payload_form form)
+{
+	struct quick_payload payload = { .form = form, .sges = wr->sg_list, .count = wr->num_sge };
+
+	return write_request(sq, transport, head, wr, opcode, &payload);
+}
+
+/* Picks the form of the payload. Each branch is write_request, specialised. */
+INLINE struct written write_any(struct sq *sq, enum transport transport, uint32_t head,
+				const struct ibv_send_wr *wr)
+{
+	const struct written declined = { .units = DECLINED };
+	unsigned int opcode = wr->opcode;
+	bool inlined = wr->send_flags & IBV_SEND_INLINE;
+
+	if (unlikely(!is_quick_opcode(sq, transport, opcode)))
+		return declined;
+	if (unlikely(fetches(transport, opcode, IBV_WR_ATOMIC_CMP_AND_SWP)))
+		return wr->num_sge != 1 || inlined || !wr->sg_list
+			       ? declined
+			       : write_range(sq, transport, head, wr, opcode, RESULT_BUFFER);
+	if (unlikely(!wr->sg_list || (inlined && fetches(transport, opcode, IBV_WR_RDMA_READ))) &&
+	    wr->num_sge)
+		return declined;
+	if (likely(wr->num_sge == 1))
+		return inlined ? write_range(sq, transport, head, wr, opcode, INLINE_BYTES)
+			       : write_range(sq, transport, head, wr, opcode, ONE_SGE);
+	if (!wr->num_sge)
+		return transport == ETHERNET ? declined
+					     : write_request(sq, transport, head, wr, opcode, NULL);
+	return inlined ? write_list(sq, transport, head, wr, opcode, INLINE_SGES)
+		       : write_list(sq, transport, head, wr, opcode, SGE_LIST);
+}
+
+INLINE bool has_inline(const struct ibv_send_wr *wr)
+{
+	return wr->send_flags & IBV_SEND_INLINE && wr->num_sge;
+}
+
+/* Takes over the caller's hold on the lock. */
+INLINE int post_chain(struct sq *sq, enum transport transport, struct ibv_send_wr *wr,
+		      struct ibv_send_wr **bad_wr)
+{
+	const struct ibv_send_wr *first = wr;
+	const union unit *last = NULL;
+	uint32_t start = sq->head;
+	uint32_t head = start;
+	int error = 0;
+
+	for (; wr; wr = wr->next) {
+		struct written written = write_any(sq, transport, head, wr);
+
+		if (unlikely(written.units == DECLINED)) {
+			sq->head = head;
+			error = request_append(sq, wr);
+			if (error) {
+				*bad_wr = wr;
+				break;
+			}
+			written = (struct written){ sq_wqe_at(sq, head), 0, sq->head };
+		}
+		last = written.wqe;
+		head = written.end;
+	}
+	sq->head = head;
+	if (likely(last))
+		sq_publish(sq, start, last, has_inline(first));
+	lock_release(&sq->lock);
+	return error;
+}
+
+/* Ends the section if it posts the request. The payload is one range, of the given form. */
+INLINE bool post_alone(struct sq *sq, enum transport transport, const struct ibv_send_wr *wr,
+		       enum payload_form form, struct thread_mark *mark)
+{
+	struct written written = write_range(sq, transport, sq->head, wr, wr->opcode, form);
+
+	if (unlikely(written.units == DECLINED))
+		return false;
+	sq->head = written.end;
+	assume(written.units > 1);
+	if (likely(sq_suits_flame(sq, written.units, form == INLINE_BYTES)))
+		sq_ring(sq, sq->doorbell, written.end, written.wqe, written.units, false);
+	else
+		sq_ring(sq, sq->doorbell, written.end, written.wqe, 0, false);
+	lock_leave(mark);
+	return true;
+}
+
+INLINE bool is_lone_range(const struct sq *sq, enum transport transport,
+			  const struct ibv_send_wr *wr, const struct thread_mark *mark)
+{
+	return likely(wr) && likely(!wr->next) && likely(wr->num_sge == 1) && likely(wr->sg_list) &&
+	       likely(is_quick_opcode(sq, transport, wr->opcode)) &&
+	       likely(doorbell_is_ours(sq->doorbell, mark));
+}
+
+/* The steps from the entry point down. Each passes what it cannot do to a later one. */
+#define DEFINE_POST_SEND(name, transport)                                                          \
+	static OUT_OF_LINE int name##_chain(struct ibv_qp *qp, struct ibv_send_wr *wr,             \
+					    struct ibv_send_wr **bad_wr, struct thread_mark *mark) \
+	{                                                                                          \
+		lock_keep_or_acquire(&sq_of(qp)->lock, mark);                                      \
+		return post_chain(sq_of(qp), transport, wr, bad_wr);                               \
+	}                                                                                          \
+	static OUT_OF_LINE int name##_inline(struct ibv_qp * qp, struct ibv_send_wr * wr,          \
+					     struct ibv_send_wr * *bad_wr,                         \
+					     struct thread_mark * mark)                            \
+	{                                                                                          \
+		if (!fetches(transport, wr->opcode, IBV_WR_RDMA_READ) &&                           \
+		    post_alone(sq_of(qp), transport, wr, INLINE_BYTES, mark))                      \
+			return 0;                                                                  \
+		return name##_chain(qp, wr, bad_wr, mark);                                         \
+	}                                                                                          \
+	static OUT_OF_LINE int name##_atomic(struct ibv_qp *qp, struct ibv_send_wr *wr,            \
+					     struct ibv_send_wr **bad_wr,                          \
+					     struct thread_mark *mark)                             \
+	{                                                                                          \
+		if (post_alone(sq_of(qp), transport, wr, RESULT_BUFFER, mark))                     \
+			return 0;                                                                  \
+		return name##_chain(qp, wr, bad_wr, mark);                                         \
+	}                                                                                          \
+	static int name(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)    \
+	{                                                                                          \
+		return post(qp, transport, wr, bad_wr, name##_chain, name##_inline,                \
+			    name##_atomic);                                                        \
+	}
+
+typedef int step(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **,
+		 struct thread_mark *);
+
+INLINE int post(struct ibv_qp *qp, enum transport transport, struct ibv_send_wr *wr,
+		struct ibv_send_wr **bad_wr, step *chain, step *inlined, step *atomic)
+{
+	struct thread_mark *mark = this_thread;
+	struct sq *sq = sq_of(qp);
+
+	if (unlikely(!lock_enter(&sq->lock, mark)))
+		return chain(qp, wr, bad_wr, NULL);
+	if (!is_lone_range(sq, transport, wr, mark))
+		return chain(qp, wr, bad_wr, mark);
+	if (wr->send_flags & IBV_SEND_INLINE)
+		return inlined(qp, wr, bad_wr, mark);
+	if (unlikely(fetches(transport, wr->opcode, IBV_WR_ATOMIC_CMP_AND_SWP)))
+		return atomic(qp, wr, bad_wr, mark);
+	if (post_alone(sq, transport, wr, ONE_SGE, mark))
+		return 0;
+	return chain(qp, wr, bad_wr, mark);
+}
+
+DEFINE_POST_SEND(post_connected, CONNECTED)
+DEFINE_POST_SEND(post_xrc, XRC)
+DEFINE_POST_SEND(post_datagram, DATAGRAM)
+DEFINE_POST_SEND(post_ethernet, ETHERNET)
+
+post_send_function *WITH_ISA(post_send_for)(enum transport transport)
+{
+	/* An underlay QP has no quick opcodes, so any of these takes it to the careful path. */
+	static post_send_function *const functions[] = {
+		[CONNECTED] = post_connected, [XRC] = post_xrc,
+		[DATAGRAM] = post_datagram,   [ETHERNET] = post_ethernet,
+		[UNDERLAY] = post_datagram,
+	};
+
+	return functions[transport];
+}

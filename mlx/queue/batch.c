@@ -1,0 +1,238 @@
+#include "mlx/queue/batch.h"
+
+#include "mlx/base/explain.h"
+
+#define AWAITS_DATA (AWAITS_PAYLOAD | AWAITS_RESULT_BUFFER)
+
+static void fail(struct sq *sq, int error)
+{
+	sq->batch.error = error;
+	sq->batch.payload = NULL;
+	sq->obstacles = (sq->obstacles & ~(AWAITS_ADDRESS | AWAITS_DATA)) | BATCH_FAILED;
+}
+
+/* Fails the batch if its last WQE is unfinished. Returns whether the batch is still good. */
+static bool sound_so_far(struct sq *sq)
+{
+	if (sq->obstacles & AWAITS_ADDRESS)
+		fail(sq, invalid("QP %#x: a request has no destination; call ibv_wr_set_%s",
+				 sq->qp->qp_num, sq->transport == XRC ? "xrc_srqn" : "ud_addr"));
+	else if (sq->obstacles & AWAITS_DATA)
+		fail(sq, invalid("QP %#x: a request has no data; call ibv_wr_set_sge or the like",
+				 sq->qp->qp_num));
+	return !(sq->obstacles & BATCH_FAILED);
+}
+
+/* The builders set only the fields that their opcode uses: clearing the rest would cost more. */
+static void build(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, struct ibv_send_wr *wr)
+{
+	struct sq *sq = sq_of(&qp->qp_base);
+	uint32_t start = sq->head;
+	int error;
+
+	if (!sound_so_far(sq))
+		return;
+	wr->opcode = opcode;
+	wr->wr_id = qp->wr_id;
+	wr->send_flags = qp->wr_flags;
+	error = request_append_header(sq, wr);
+	if (error) {
+		fail(sq, error);
+		return;
+	}
+	sq->batch.last = sq_wqe_at(sq, start);
+	sq->batch.payload = NULL;
+	if (changes_a_key(opcode))
+		return;
+	sq->obstacles |= awaited_after(sq->transport, opcode);
+	if (!is_atomic(opcode) && opcode != IBV_WR_TSO)
+		sq->batch.payload = sq->batch.last + wqe_units(sq->batch.last);
+}
+
+static void build_transfer(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, uint32_t rkey,
+			   uint64_t address, __be32 immediate)
+{
+	struct ibv_send_wr wr;
+
+	wr.wr.rdma.rkey = rkey;
+	wr.wr.rdma.remote_addr = address;
+	wr.imm_data = immediate;
+	build(qp, opcode, &wr);
+}
+
+void batch_send(struct ibv_qp_ex *qp)
+{
+	build_transfer(qp, IBV_WR_SEND, 0, 0, 0);
+}
+
+void batch_send_imm(struct ibv_qp_ex *qp, __be32 immediate)
+{
+	build_transfer(qp, IBV_WR_SEND_WITH_IMM, 0, 0, immediate);
+}
+
+/* A request keeps the key to invalidate where others have their immediate. */
+void batch_send_inv(struct ibv_qp_ex *qp, uint32_t rkey)
+{
+	build_transfer(qp, IBV_WR_SEND_WITH_INV, 0, 0, (FORCE __be32)rkey);
+}
+
+void batch_local_inv(struct ibv_qp_ex *qp, uint32_t rkey)
+{
+	build_transfer(qp, IBV_WR_LOCAL_INV, 0, 0, (FORCE __be32)rkey);
+}
+
+void batch_rdma_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address)
+{
+	build_transfer(qp, IBV_WR_RDMA_WRITE, rkey, address, 0);
+}
+
+void batch_rdma_write_imm(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, __be32 immediate)
+{
+	build_transfer(qp, IBV_WR_RDMA_WRITE_WITH_IMM, rkey, address, immediate);
+}
+
+void batch_rdma_read(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address)
+{
+	build_transfer(qp, IBV_WR_RDMA_READ, rkey, address, 0);
+}
+
+static void build_atomic(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, uint32_t rkey,
+			 uint64_t address, uint64_t compare_or_add, uint64_t swap)
+{
+	struct ibv_send_wr wr;
+
+	wr.wr.atomic.rkey = rkey;
+	wr.wr.atomic.remote_addr = address;
+	wr.wr.atomic.compare_add = compare_or_add;
+	wr.wr.atomic.swap = swap;
+	wr.imm_data = 0;
+	build(qp, opcode, &wr);
+}
+
+void batch_atomic_cmp_swp(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, uint64_t compare,
+			  uint64_t swap)
+{
+	build_atomic(qp, IBV_WR_ATOMIC_CMP_AND_SWP, rkey, address, compare, swap);
+}
+
+void batch_atomic_fetch_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, uint64_t add)
+{
+	build_atomic(qp, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, address, add, 0);
+}
+
+void batch_send_tso(struct ibv_qp_ex *qp, void *header, uint16_t header_size, uint16_t mss)
+{
+	struct ibv_send_wr wr;
+
+	wr.tso.hdr = header;
+	wr.tso.hdr_sz = header_size;
+	wr.tso.mss = mss;
+	wr.imm_data = 0;
+	build(qp, IBV_WR_TSO, &wr);
+}
+
+void batch_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
+		   const struct ibv_mw_bind_info *range)
+{
+	struct ibv_send_wr wr;
+
+	/* Without a range this is refused like a bind without a window. */
+	wr.bind_mw.mw = range ? mw : NULL;
+	wr.bind_mw.rkey = rkey;
+	if (range)
+		wr.bind_mw.bind_info = *range;
+	wr.imm_data = 0;
+	build(qp, IBV_WR_BIND_MW, &wr);
+}
+
+/* Takes the last WQE off the queue, and appends it again with its payload. */
+static void set_payload(struct ibv_qp_ex *qp, const struct payload *payload)
+{
+	struct sq *sq = sq_of(&qp->qp_base);
+	struct staging staging;
+	union unit *wqe;
+	int error;
+
+	if (sq->obstacles & BATCH_FAILED)
+		return;
+	if (!sq->batch.payload && !(sq->obstacles & AWAITS_DATA)) {
+		fail(sq, invalid("QP %#x: data was set with no request that awaits any",
+				 sq->qp->qp_num));
+		return;
+	}
+	sq->head -= cursor_after(0, wqe_units(sq->batch.last));
+	wqe = sq_building_site(sq, &staging);
+	if (wqe == staging.units)
+		sq_read_wqe(sq, sq->head, &staging);
+	error = request_add_payload(sq, wqe, payload)
+			?: sq_append(sq, wqe, sq_record_at(sq, sq->head)->wr_id);
+	if (error) {
+		fail(sq, error);
+		return;
+	}
+	sq->batch.payload = NULL;
+	sq->obstacles &= ~AWAITS_DATA;
+	if (payload->inlined)
+		sq->batch.end_of_inline = sq->head;
+}
+
+void batch_set_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t address, uint32_t length)
+{
+	const struct ibv_sge sge = { address, length, lkey };
+
+	set_payload(qp, &(struct payload){ .sges = &sge, .count = 1, .any_count = true });
+}
+
+void batch_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv_sge *sges)
+{
+	set_payload(qp, &(struct payload){ .sges = sges, .count = count });
+}
+
+void batch_set_inline_data(struct ibv_qp_ex *qp, void *address, size_t length)
+{
+	batch_set_inline_data_list(qp, 1, &(struct ibv_data_buf){ address, length });
+}
+
+void batch_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
+				const struct ibv_data_buf *buffers)
+{
+	set_payload(qp, &(struct payload){ .buffers = buffers,
+					   .count = count,
+					   .inlined = true,
+					   .any_count = true });
+}
+
+void batch_refuse_destination(struct sq *sq)
+{
+	if (!(sq->obstacles & BATCH_FAILED))
+		fail(sq,
+		     invalid("QP %#x: a destination is null, or was set with no request that awaits one",
+			     sq->qp->qp_num));
+}
+
+void batch_abort(struct ibv_qp_ex *qp)
+{
+	struct sq *sq = sq_of(&qp->qp_base);
+
+	sq->head = sq->batch.start;
+	sq->obstacles = sq->batch.obstacles_at_start;
+	sq->batch.end_of_inline = sq->head;
+	lock_release(&sq->lock);
+}
+
+int batch_complete(struct ibv_qp_ex *qp)
+{
+	struct sq *sq = sq_of(&qp->qp_base);
+	int error;
+
+	if (!sound_so_far(sq)) {
+		error = sq->batch.error;
+		batch_abort(qp);
+		return error;
+	}
+	if (sq->head != sq->batch.start)
+		sq_publish(sq, sq->batch.start, sq->batch.last,
+			   sq->batch.end_of_inline == sq->head);
+	lock_release(&sq->lock);
+	return 0;
+}

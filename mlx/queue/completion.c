@@ -1,0 +1,203 @@
+#include "mlx/queue/completion.h"
+
+#include "mlx/base/explain.h"
+#include "mlx/queue/request.h"
+#include "mlx/queue/srq.h"
+#include "mlx/queue/tag_list.h"
+
+#define TEMPLATE(name, flags)                                        \
+	{                                                            \
+		{                                                    \
+			.opcode = IBV_WC_##name, .wc_flags = (flags) \
+		}                                                    \
+	}
+
+const struct wc_template send_templates[] = {
+	[MLX5_OPCODE_SEND_INVAL] = TEMPLATE(SEND, 0),
+	[MLX5_OPCODE_RDMA_WRITE] = TEMPLATE(RDMA_WRITE, 0),
+	[MLX5_OPCODE_RDMA_WRITE_IMM] = TEMPLATE(RDMA_WRITE, IBV_WC_WITH_IMM),
+	[MLX5_OPCODE_SEND] = TEMPLATE(SEND, 0),
+	[MLX5_OPCODE_SEND_IMM] = TEMPLATE(SEND, IBV_WC_WITH_IMM),
+	[MLX5_OPCODE_TSO] = TEMPLATE(TSO, 0),
+	[MLX5_OPCODE_RDMA_READ] = TEMPLATE(RDMA_READ, 0),
+	[MLX5_OPCODE_ATOMIC_CS] = TEMPLATE(COMP_SWAP, 0),
+	[MLX5_OPCODE_ATOMIC_FA] = TEMPLATE(FETCH_ADD, 0),
+};
+
+const struct wc_template receive_templates[] = {
+	[MLX5_CQE_RESP_WR_IMM] = TEMPLATE(RECV_RDMA_WITH_IMM, IBV_WC_WITH_IMM),
+	[MLX5_CQE_RESP_SEND] = TEMPLATE(RECV, 0),
+	[MLX5_CQE_RESP_SEND_IMM] = TEMPLATE(RECV, IBV_WC_WITH_IMM),
+	[MLX5_CQE_RESP_SEND_INV] = TEMPLATE(RECV, IBV_WC_WITH_INV),
+};
+
+static enum ibv_wc_status status_of(uint8_t syndrome)
+{
+	static const uint8_t statuses[] = {
+		[MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR] = IBV_WC_LOC_LEN_ERR,
+		[MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR] = IBV_WC_LOC_QP_OP_ERR,
+		[MLX5_CQE_SYNDROME_LOCAL_PROT_ERR] = IBV_WC_LOC_PROT_ERR,
+		[MLX5_CQE_SYNDROME_WR_FLUSH_ERR] = IBV_WC_WR_FLUSH_ERR,
+		[MLX5_CQE_SYNDROME_MW_BIND_ERR] = IBV_WC_MW_BIND_ERR,
+		[MLX5_CQE_SYNDROME_BAD_RESP_ERR] = IBV_WC_BAD_RESP_ERR,
+		[MLX5_CQE_SYNDROME_LOCAL_ACCESS_ERR] = IBV_WC_LOC_ACCESS_ERR,
+		[MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR] = IBV_WC_REM_INV_REQ_ERR,
+		[MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR] = IBV_WC_REM_ACCESS_ERR,
+		[MLX5_CQE_SYNDROME_REMOTE_OP_ERR] = IBV_WC_REM_OP_ERR,
+		[MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR] = IBV_WC_RETRY_EXC_ERR,
+		[MLX5_CQE_SYNDROME_RNR_RETRY_EXC_ERR] = IBV_WC_RNR_RETRY_EXC_ERR,
+		[MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR] = IBV_WC_REM_ABORT_ERR,
+	};
+
+	if (syndrome < COUNT(statuses) && statuses[syndrome] != IBV_WC_SUCCESS)
+		return statuses[syndrome];
+	return IBV_WC_GENERAL_ERR;
+}
+
+static void describe_error(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe)
+{
+	wc->status = status_of(cqe_error(cqe)->syndrome);
+	wc->vendor_err = cqe_error(cqe)->vendor_err_synd;
+	wc->byte_len = 0;
+	wc->wc_flags = 0;
+	wc->qp_num = cqe_qp_number(cqe);
+}
+
+enum ibv_wc_status scatter(const struct cq *cq, const struct mlx5_cqe64 *cqe, uint32_t length,
+			   const union unit *segments, size_t count)
+{
+	const uint8_t *payload = cqe_payload(cqe);
+
+	if (length > (cqe->op_own & MLX5_INLINE_SCATTER_32 ? CQE_SIZE / 2 : cq->stride - CQE_SIZE))
+		return IBV_WC_GENERAL_ERR;
+	/* A count of zero is the terminator of a short list. */
+	for (size_t i = 0; length && i < count && segments[i].pointer.byte_count; i++) {
+		const struct mlx5_wqe_data_seg *segment = &segments[i].pointer;
+		uint32_t part = smaller(length, be32toh(segment->byte_count));
+
+		if (segment->lkey != cq->null_key)
+			copy_short(pointer_from(be64toh(segment->addr)), payload, part);
+		payload += part;
+		length -= part;
+	}
+	return length ? IBV_WC_LOC_LEN_ERR : IBV_WC_SUCCESS;
+}
+
+static enum ibv_wc_status scatter_result(const struct cq *cq, const struct sq *sq,
+					 const struct mlx5_cqe64 *cqe, uint32_t length)
+{
+	struct staging staging;
+	const union unit *wqe = sq_read_wqe(sq, cqe_wqe_index(cqe), &staging);
+	unsigned int header;
+
+	if (fetches_old_value(wqe_opcode(wqe)))
+		header = header_units(sq, sq->transport, IBV_WR_ATOMIC_CMP_AND_SWP);
+	else if (wqe_opcode(wqe) == MLX5_OPCODE_RDMA_READ)
+		header = header_units(sq, sq->transport, IBV_WR_RDMA_READ);
+	else
+		return IBV_WC_GENERAL_ERR;
+	return scatter(cq, cqe, length, wqe + header, wqe_units(wqe) - header);
+}
+
+static COLD void fail_send(struct sq *sq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
+{
+	struct staging staging;
+
+	describe_error(wc, cqe);
+	wc->wr_id = sq_record_at(sq, cqe_wqe_index(cqe))->wr_id;
+	if (wc->status != IBV_WC_WR_FLUSH_ERR)
+		explain_failure(wc, sq_read_wqe(sq, cqe_wqe_index(cqe), &staging), NULL,
+				transport_units(sq, sq->transport));
+}
+
+static void complete_send(const struct cq *cq, struct sq *sq, const struct mlx5_cqe64 *cqe,
+			  struct ibv_wc *wc)
+{
+	uint32_t index = cqe_wqe_index(cqe);
+	bool failed = cqe_kind(cqe) == MLX5_CQE_REQ_ERR;
+	unsigned int opcode = failed ? wqe_opcode(sq_wqe_at(sq, index)) : cqe_send_opcode(cqe);
+
+	describe_send(wc, cqe, opcode < COUNT(send_templates) ? opcode : MLX5_OPCODE_NOP);
+	if (opcode == MLX5_OPCODE_UMR)
+		wc->opcode = key_change_record(sq, index)->wr_id == IBV_WR_BIND_MW
+				     ? IBV_WC_BIND_MW
+				     : IBV_WC_LOCAL_INV;
+	if (fetches_old_value(opcode))
+		wc->byte_len = ATOMIC_BYTES;
+	if (failed)
+		fail_send(sq, cqe, wc);
+	else if (cqe->op_own & CQE_HAS_PAYLOAD)
+		wc->status = scatter_result(cq, sq, cqe, wc->byte_len);
+	wc->wr_id = sq_retire(sq, index);
+}
+
+static void complete_receive(const struct cq *cq, struct rq *rq, const struct mlx5_cqe64 *cqe,
+			     struct ibv_wc *wc)
+{
+	uint32_t slot = cqe_wqe_index(cqe) & rq->slot_mask;
+
+	describe_receive(wc, cqe);
+	wc->wc_flags |= checksum_flag(rq, cqe);
+	if (cqe->op_own & CQE_HAS_PAYLOAD)
+		wc->status = scatter(cq, cqe, wc->byte_len, rq_segments(rq, slot), rq->most_sges);
+	wc->wr_id = rq_retire(rq, rq_is_shared(rq), slot);
+}
+
+static enum verdict fail_receive(struct rq *rq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
+{
+	uint32_t slot = cqe_wqe_index(cqe) & rq->slot_mask;
+
+	if (rq_is_shared(rq) && cqe_error(cqe)->syndrome == MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR &&
+	    cqe_error(cqe)->vendor_err_synd == MLX5_CQE_VENDOR_SYNDROME_ODP_PFAULT) {
+		srq_repost(container_of(rq, struct srq, rq), slot);
+		return SWALLOWED;
+	}
+	*wc = receive_templates[MLX5_CQE_RESP_SEND].wc;
+	describe_error(wc, cqe);
+	wc->wr_id = rq->wr_ids[slot];
+	if (wc->status != IBV_WC_WR_FLUSH_ERR)
+		explain_failure(wc, NULL, rq_segments(rq, slot), 0);
+	rq_retire(rq, rq_is_shared(rq), slot);
+	return COMPLETED;
+}
+
+static enum verdict complete_tagged(const struct cq *cq, struct rq *rq,
+				    const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
+{
+	if (tag_event_takes_a_slot(cqe))
+		complete_receive(cq, rq, cqe, wc);
+	else if (cqe_is_receive(cqe))
+		describe_receive(wc, cqe);
+	else
+		describe_send(wc, cqe, MLX5_OPCODE_NOP);
+	return tag_list_complete(cq, rq, cqe, wc) ? COMPLETED : UNDECODED;
+}
+
+static enum verdict decode(struct cq *cq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
+{
+	struct sq *sq = cq_sender(cq, cqe);
+	struct rq *rq = cq_receiver(cq, cqe);
+
+	if (sq && (cqe_kind(cqe) == MLX5_CQE_REQ || cqe_kind(cqe) == MLX5_CQE_REQ_ERR))
+		complete_send(cq, sq, cqe, wc);
+	else if (rq && is_tag_event(rq, cqe))
+		return complete_tagged(cq, rq, cqe, wc);
+	else if (rq && cqe_is_receive(cqe))
+		complete_receive(cq, rq, cqe, wc);
+	else if (rq && cqe_kind(cqe) == MLX5_CQE_RESP_ERR)
+		return fail_receive(rq, cqe, wc);
+	else
+		return UNDECODED;
+	return COMPLETED;
+}
+
+enum verdict complete_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
+{
+	enum verdict verdict = decode(cq, cqe, wc);
+
+	if (verdict == UNDECODED)
+		explain(LOG_ERRORS,
+			"CQ %#x: a completion of kind %u for QP %#x (user index %#x) belongs to no queue of this context",
+			cq->number, cqe_kind(cqe), cqe_qp_number(cqe), cqe_user_index(cqe));
+	return verdict;
+}

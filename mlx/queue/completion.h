@@ -1,0 +1,74 @@
+/*
+ * How a CQE becomes a work completion. As with requests there are two paths: the quick one
+ * (mlx/path/) takes ordinary successes, and the careful one here takes any CQE at all.
+ */
+#pragma once
+
+#include "mlx/queue/cq.h"
+
+/* The fields of a completion that follow from its opcode alone. */
+struct wc_template {
+	alignas(CACHE_LINE) struct ibv_wc wc;
+};
+
+/* By the adapter's opcode, and by the kind of CQE. */
+extern const struct wc_template send_templates[MLX5_OPCODE_ATOMIC_FA + 1];
+extern const struct wc_template receive_templates[MLX5_CQE_RESP_SEND_INV + 1];
+
+enum verdict {
+	COMPLETED,
+	SWALLOWED, /* it was for us, not for the caller */
+	UNDECODED, /* it names no queue of ours, or is of no kind that we know; nothing was changed
+		    */
+};
+
+/* Delivers any payload, frees the WQE and fills `wc`. The caller moves past the CQE. */
+enum verdict complete_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc);
+
+/* Copies a payload from its CQE to a scatter list. Returns the completion's status. */
+enum ibv_wc_status scatter(const struct cq *cq, const struct mlx5_cqe64 *cqe, uint32_t length,
+			   const union unit *segments, size_t count);
+
+/* Says what failed. `wqe` is the send WQE; for a receive it is null, and `segment` is the first. */
+COLD void explain_failure(const struct ibv_wc *wc, const union unit *wqe, const union unit *segment,
+			  unsigned int transport_units);
+
+INLINE bool fetches_old_value(unsigned int adapter_opcode)
+{
+	return adapter_opcode == MLX5_OPCODE_ATOMIC_CS || adapter_opcode == MLX5_OPCODE_ATOMIC_FA;
+}
+
+INLINE unsigned int checksum_flag(const struct rq *rq, const struct mlx5_cqe64 *cqe)
+{
+	return rq->kind == RQ_OWN_FRAMES && cqe_checksums_good(cqe) ? IBV_WC_IP_CSUM_OK : 0;
+}
+
+INLINE unsigned int receive_flags(const struct mlx5_cqe64 *cqe)
+{
+	return receive_templates[cqe_kind(cqe)].wc.wc_flags | (cqe_has_grh(cqe) ? IBV_WC_GRH : 0);
+}
+
+/* These fill all but wr_id. */
+
+INLINE void describe_send(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe, unsigned int opcode)
+{
+	*wc = send_templates[opcode].wc;
+	wc->byte_len = cqe_byte_count(cqe);
+	wc->qp_num = cqe_qp_number(cqe);
+}
+
+INLINE void describe_receive(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe)
+{
+	wc->status = IBV_WC_SUCCESS;
+	wc->opcode = receive_templates[cqe_kind(cqe)].wc.opcode;
+	wc->vendor_err = 0;
+	wc->byte_len = cqe_byte_count(cqe);
+	wc->imm_data = cqe_immediate(cqe);
+	wc->qp_num = cqe_qp_number(cqe);
+	wc->src_qp = cqe_source_qp(cqe);
+	wc->wc_flags = receive_flags(cqe);
+	wc->pkey_index = cqe_pkey_index(cqe);
+	wc->slid = be16toh(cqe->slid);
+	wc->sl = cqe_service_level(cqe);
+	wc->dlid_path_bits = cqe_path_bits(cqe);
+}

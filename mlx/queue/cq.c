@@ -1,0 +1,144 @@
+/* What is done to a completion queue's ring as a whole: clearing, arming, purging and moving. */
+#include "mlx/queue/cq.h"
+
+#include "mlx/base/explain.h"
+#include "mlx/queue/tag_list.h"
+
+#define ARM_RECORD 1 /* the record's second word */
+#define ARM_SEQUENCE_SHIFT 28
+#define ARM_SEQUENCE_MASK 3U
+
+static uintptr_t place_of(const struct cq *cq, const struct cq_ring *ring, uint32_t position)
+{
+	uintptr_t entry = (uintptr_t)ring->buffer.address +
+			  (uintptr_t)(position & (ring->entries - 1)) * cq->stride;
+
+	return entry + cq->stride - CQE_SIZE + (position & ring->entries ? LAP_PARITY : 0);
+}
+
+static void set_last_byte(uintptr_t place, unsigned int byte)
+{
+	struct mlx5_cqe64 *cqe = pointer_from(place & ~LAP_PARITY);
+
+	__atomic_store_n(&cqe->op_own, (uint8_t)byte, __ATOMIC_RELEASE);
+}
+
+void cq_clear_ring(const struct cq *cq, const struct cq_ring *ring, uint32_t first)
+{
+	for (uint32_t i = 0; i < ring->entries; i++) {
+		uintptr_t place = place_of(cq, ring, first + i);
+
+		set_last_byte(place, MLX5_CQE_INVALID << CQE_KIND_SHIFT | (~place & LAP_PARITY));
+	}
+}
+
+void cq_use_ring(struct cq *cq, struct cq_ring *ring)
+{
+	cq->ring = ring;
+	cq->ring_end = (uintptr_t)ring->buffer.address + (uintptr_t)ring->entries * cq->stride;
+	cq_advance(cq, place_of(cq, ring, cq_consumed(cq)), 0);
+}
+
+int cq_arm(struct ibv_cq *ibv, int solicited_only)
+{
+	struct cq *cq = cq_of(ibv);
+	/* The adapter ignores a request that does not count every event that it has sent. */
+	uint32_t sequence = atomic_load_explicit(&cq->events, memory_order_relaxed);
+	uint32_t request = (sequence & ARM_SEQUENCE_MASK) << ARM_SEQUENCE_SHIFT |
+			   (solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT) |
+			   (cq_consumed(cq) & NUMBER_MASK);
+
+	__atomic_store_n((FORCE uint32_t *)&cq->record[ARM_RECORD],
+			 (FORCE uint32_t)htobe32(request), __ATOMIC_RELAXED);
+	order_record_before_doorbell();
+	mmio_write64(cq->arm_register, htobe64((uint64_t)request << 32 | cq->number));
+	flush_doorbell();
+	return 0;
+}
+
+uint32_t cq_count_unpolled(const struct cq *cq)
+{
+	uint32_t count = 0;
+
+	while (count < cq->ring->entries &&
+	       cqe_arrived(place_of(cq, cq->ring, cq_consumed(cq) + count)))
+		count++;
+	order_owner_before_cqe();
+	return count;
+}
+
+/* The copy takes the owner bit of its new place. */
+static void move_cqe(const struct cq *cq, uintptr_t to, uintptr_t from)
+{
+	size_t before = cq->stride - CQE_SIZE;
+
+	memcpy(pointer_from((to & ~LAP_PARITY) - before), (const uint8_t *)cqe_at(from) - before,
+	       cq->stride - 1);
+	set_last_byte(to, (cqe_at(from)->op_own & ~LAP_PARITY) | (to & LAP_PARITY));
+}
+
+/* A shared queue outlives the QP, and needs back what the QP's completion held. */
+static void discard(const struct cq *cq, const struct mlx5_cqe64 *cqe)
+{
+	struct rq *rq = cq_receiver(cq, cqe);
+	struct ibv_wc ignored = { 0 };
+
+	if (!rq || !rq_is_shared(rq))
+		return;
+	if (is_tag_event(rq, cqe) && !tag_event_takes_a_slot(cqe))
+		tag_list_complete(cq, rq, cqe, &ignored);
+	else if (cqe_is_receive(cqe) || cqe_kind(cqe) == MLX5_CQE_RESP_ERR)
+		rq_retire(rq, true, cqe_wqe_index(cqe) & rq->slot_mask);
+}
+
+void cq_purge(struct cq *cq, uint32_t user_index)
+{
+	bool seized = lock_seize(&cq->lock);
+	uint32_t first = cq_consumed(cq);
+	uint32_t dropped = 0;
+
+	/* Newest first, closing the gaps towards the adapter's end, which is not ours to move. */
+	for (uint32_t i = cq_count_unpolled(cq); i--;) {
+		uintptr_t place = place_of(cq, cq->ring, first + i);
+
+		if (cqe_user_index(cqe_at(place)) == user_index) {
+			discard(cq, cqe_at(place));
+			dropped++;
+		} else if (dropped) {
+			move_cqe(cq, place_of(cq, cq->ring, first + i + dropped), place);
+		}
+	}
+	cq_advance(cq, place_of(cq, cq->ring, first + dropped), dropped);
+	/* Otherwise the caller is in mid-poll, and may still read its current CQE. */
+	if (seized) {
+		order_wqes_before_record();
+		cq_publish(cq, cq_consumed(cq));
+		lock_release(&cq->lock);
+	}
+}
+
+int cq_move_to(struct cq *cq, struct cq_ring *ring)
+{
+	uint32_t unpolled = cq_count_unpolled(cq);
+	uint32_t first = cq_consumed(cq);
+	bool found_marker = false;
+
+	/* The adapter ends the old ring with a marker. All before it move up to take its position.
+	 */
+	for (uint32_t i = 0; i < unpolled && !found_marker; i++) {
+		uintptr_t place = place_of(cq, cq->ring, first + i);
+
+		found_marker = cqe_kind(cqe_at(place)) == MLX5_CQE_RESIZE_CQ;
+		if (!found_marker)
+			move_cqe(cq, place_of(cq, ring, first + i + 1), place);
+	}
+	atomic_store(&cq->consumed, first + 1);
+	cq_use_ring(cq, ring);
+	order_wqes_before_record();
+	cq_publish(cq, first + 1);
+	if (found_marker)
+		return 0;
+	explain(LOG_ERRORS, "CQ %#x: the adapter did not mark the end of the old ring in a resize",
+		cq->number);
+	return EIO;
+}

@@ -1,0 +1,143 @@
+/*
+ * A completion queue's ring. A CQE is ours when its owner bit equals the parity of the lap that we
+ * are on. A place in the ring is a CQE's address with that parity in its lowest bit, so one word
+ * says all that it takes to see that the queue is empty, and that takes no lock.
+ */
+#pragma once
+
+#include "kernel-abi/objects.h"
+#include "mlx/hw/cqe.h"
+#include "mlx/hw/dma_buffer.h"
+#include "mlx/queue/directory.h"
+
+#define LAP_PARITY ((uintptr_t)MLX5_CQE_OWNER_MASK)
+
+struct cq_ring {
+	struct dma_buffer buffer;
+	uint32_t entries;
+	struct cq_ring
+		*older; /* the caller's memory that a resize replaced, kept for late pollers */
+};
+
+struct cq {
+	union verbs_cq verbs;
+
+	alignas(CACHE_LINE) _Atomic uintptr_t next;
+	uintptr_t ring_end;
+	__be32 *record;
+	struct directory_view queues;
+	_Atomic uint32_t consumed;
+	uint32_t stride;
+	__be32 null_key; /* of the region that discards what is written to it */
+	struct lock lock;
+
+	/* Between ibv_start_poll and ibv_end_poll. */
+	const struct mlx5_cqe64 *current;
+	struct mlx5dv_clock_info conversion;
+	/* When the careful path took the current CQE: a copy of it, and what it came to. */
+	struct mlx5_cqe64 careful_cqe;
+	struct ibv_wc careful_wc;
+
+	struct cq_ring *ring;
+	struct dma_buffer record_buffer;
+	struct domain *domain;
+	const struct clock *clock;
+	uintptr_t arm_register;
+	atomic_uint events;
+	uint32_t number;
+	bool extended;
+};
+
+INLINE struct cq *cq_of(struct ibv_cq *cq)
+{
+	return container_of(cq, struct cq, verbs.ibv);
+}
+
+INLINE struct cq *cq_of_ex(struct ibv_cq_ex *cq)
+{
+	return container_of(cq, struct cq, verbs.ex);
+}
+
+/* Readies a ring for the adapter, which will write position `first` next. */
+void cq_clear_ring(const struct cq *cq, const struct cq_ring *ring, uint32_t first);
+/* Starts consuming the ring, at cq->consumed. */
+void cq_use_ring(struct cq *cq, struct cq_ring *ring);
+/* Installs the ibv_wc_read_* calls. */
+void cq_offer_fields(struct cq *cq);
+int cq_arm(struct ibv_cq *ibv, int solicited_only);
+/* Drops the completions of a queue that the adapter has stopped. Takes the lock. */
+void cq_purge(struct cq *cq, uint32_t user_index);
+
+/* For a resize, under the lock. */
+uint32_t cq_count_unpolled(const struct cq *cq);
+/* Moves what is unpolled to the ring that the adapter now uses. Returns an errno value. */
+int cq_move_to(struct cq *cq, struct cq_ring *ring);
+
+INLINE const struct mlx5_cqe64 *cqe_at(uintptr_t place)
+{
+	return pointer_from(place & ~LAP_PARITY);
+}
+
+/* The rest of the CQE may be read after order_owner_before_cqe. */
+INLINE bool cqe_arrived(uintptr_t place)
+{
+	return !((__atomic_load_n(&cqe_at(place)->op_own, __ATOMIC_RELAXED) ^ place) & LAP_PARITY);
+}
+
+INLINE uintptr_t cq_next(const struct cq *cq)
+{
+	return atomic_load_explicit(&cq->next, memory_order_acquire);
+}
+
+/* Without the lock, finding no CQE at `next` proves the queue empty only if this holds afterwards.
+ */
+INLINE bool cq_stayed_at(const struct cq *cq, uintptr_t next)
+{
+	order_owner_before_cqe();
+	return cq_next(cq) == next;
+}
+
+INLINE uintptr_t cq_place_after(const struct cq *cq, uintptr_t place)
+{
+	place += cq->stride;
+	if (unlikely(place >= cq->ring_end))
+		place = (place - (uintptr_t)cq->ring->entries * cq->stride) ^ LAP_PARITY;
+	return place;
+}
+
+INLINE uint32_t cq_consumed(const struct cq *cq)
+{
+	return atomic_load_explicit(&cq->consumed, memory_order_relaxed);
+}
+
+/* Moves past `count` CQEs, to `next`. Returns how many have been consumed in all. */
+INLINE uint32_t cq_advance(struct cq *cq, uintptr_t next, uint32_t count)
+{
+	uint32_t consumed = cq_consumed(cq) + count;
+
+	atomic_store_explicit(&cq->next, next, memory_order_release);
+	atomic_store_explicit(&cq->consumed, consumed, memory_order_relaxed);
+	return consumed;
+}
+
+/* Lets the adapter reuse the CQEs that we have moved past. */
+INLINE void cq_publish(const struct cq *cq, uint32_t consumed)
+{
+	order_cqes_before_record();
+	*cq->record = htobe32(consumed & NUMBER_MASK);
+}
+
+/* These are null for a CQE that names no such queue. */
+INLINE struct sq *cq_sender(const struct cq *cq, const struct mlx5_cqe64 *cqe)
+{
+	return atomic_load_explicit(
+		&cq->queues.senders[be32toh(cqe->srqn_uidx) & cq->queues.index_mask],
+		memory_order_acquire);
+}
+
+INLINE struct rq *cq_receiver(const struct cq *cq, const struct mlx5_cqe64 *cqe)
+{
+	return atomic_load_explicit(
+		&cq->queues.receivers[be32toh(cqe->srqn_uidx) & cq->queues.index_mask],
+		memory_order_acquire);
+}

@@ -1,0 +1,164 @@
+/*
+ * How a send request becomes a WQE: control segment, the transport's segment, the operation's
+ * segments, then the payload.
+ *
+ * There are two paths, made of the same pieces. The quick path (mlx/path/) takes the common shapes
+ * when nothing is in the way, and declines all else without a word. The careful path, declared at
+ * the end of this file, takes anything, and alone decides what is refused and why.
+ */
+#pragma once
+
+#include "mlx/queue/sq.h"
+
+struct address_handle {
+	struct ibv_ah ibv;
+	struct mlx5_wqe_av path;
+	bool in_kernel;
+};
+
+INLINE const struct mlx5_wqe_av *path_of(const struct ibv_ah *ah)
+{
+	return &container_of(ah, const struct address_handle, ibv)->path;
+}
+
+#define OPCODE_BIT(name) (1U << IBV_WR_##name)
+#define OPCODES_END (IBV_WR_TSO + 1)
+/* Opcodes from here on need more than the tables below. */
+#define QUICK_OPCODES_END IBV_WR_LOCAL_INV
+
+#define SHAPE(opcode, units) (CONTROL_OPCODE(MLX5_OPCODE_##opcode) + CONTROL_UNITS(units))
+
+/* Tables by ibv_wr_opcode, so that a mix of opcodes costs no mispredicted branch. */
+static const struct {
+	/* The adapter's opcode, and the units of the control and operation segments. */
+	uint64_t shape[OPCODES_END];
+	uint32_t immediate_mask[OPCODES_END];
+} opcode_tables = {
+	.shape = {
+		[IBV_WR_RDMA_WRITE] = SHAPE(RDMA_WRITE, 2),
+		[IBV_WR_RDMA_WRITE_WITH_IMM] = SHAPE(RDMA_WRITE_IMM, 2),
+		[IBV_WR_SEND] = SHAPE(SEND, 1),
+		[IBV_WR_SEND_WITH_IMM] = SHAPE(SEND_IMM, 1),
+		[IBV_WR_RDMA_READ] = SHAPE(RDMA_READ, 2),
+		[IBV_WR_ATOMIC_CMP_AND_SWP] = SHAPE(ATOMIC_CS, 3),
+		[IBV_WR_ATOMIC_FETCH_AND_ADD] = SHAPE(ATOMIC_FA, 3),
+		[IBV_WR_LOCAL_INV] = SHAPE(UMR, 1),
+		[IBV_WR_BIND_MW] = SHAPE(UMR, 1),
+		[IBV_WR_SEND_WITH_INV] = SHAPE(SEND_INVAL, 1),
+		[IBV_WR_TSO] = SHAPE(TSO, 1),
+	},
+	.immediate_mask = {
+		[IBV_WR_RDMA_WRITE_WITH_IMM] = UINT32_MAX,
+		[IBV_WR_SEND_WITH_IMM] = UINT32_MAX,
+	},
+};
+
+INLINE bool is_atomic(unsigned int opcode)
+{
+	return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
+
+INLINE bool has_remote_access(enum transport transport)
+{
+	return transport == CONNECTED || transport == XRC;
+}
+
+/* No later quick opcode but the atomics has a longer header than this one. */
+INLINE unsigned int first_quick_opcode(enum transport transport)
+{
+	return has_remote_access(transport) ? IBV_WR_RDMA_WRITE : IBV_WR_SEND;
+}
+
+INLINE unsigned int transport_units(const struct sq *sq, enum transport transport)
+{
+	switch (transport) {
+	case XRC:
+		return 1;
+	case DATAGRAM:
+		return DATAGRAM_UNITS;
+	case ETHERNET:
+		return ethernet_units(sq->frame_header_size);
+	case UNDERLAY: /* a unit of padding, and room for the longest header */
+		return DATAGRAM_UNITS + 1 + UNITS_OF(struct mlx5_wqe_eth_seg);
+	default:
+		return 0;
+	}
+}
+
+/* Everything before the payload. */
+INLINE unsigned int header_units(const struct sq *sq, enum transport transport, unsigned int opcode)
+{
+	unsigned int units =
+		has_remote_access(transport) ? (uint8_t)opcode_tables.shape[opcode] : 1;
+
+	assume(units >= 1 && units <= 3);
+	return units + transport_units(sq, transport);
+}
+
+/* `more_units` counts all but the control and operation segments. */
+INLINE void put_request_control(const struct sq *sq, union unit *wqe, uint32_t cursor,
+				unsigned int opcode, unsigned int more_units,
+				unsigned int send_flags, __be32 immediate)
+{
+	put_control(wqe,
+		    CONTROL_INDEX(cursor) + sq->identity + opcode_tables.shape[opcode] +
+			    CONTROL_UNITS(more_units),
+		    sq_control_flags(sq, send_flags), immediate);
+}
+
+INLINE __be32 immediate_of(const struct ibv_send_wr *wr, unsigned int opcode)
+{
+	return wr->imm_data & (FORCE __be32)opcode_tables.immediate_mask[opcode];
+}
+
+INLINE void put_atomic_operation(union unit *at, unsigned int opcode, uint64_t address,
+				 uint32_t rkey, uint64_t compare_or_add, uint64_t swap)
+{
+	bool swaps = opcode == IBV_WR_ATOMIC_CMP_AND_SWP;
+
+	put_remote(at, address, rkey);
+	put_atomic(at + 1, swaps ? swap : compare_or_add, swaps ? compare_or_add : 0);
+}
+
+/* For RC, UC and XRC. A send has no such segment: its payload overwrites this one. */
+INLINE void put_operation(union unit *at, const struct ibv_send_wr *wr, unsigned int opcode,
+			  bool atomic)
+{
+	if (atomic)
+		put_atomic_operation(at, opcode, wr->wr.atomic.remote_addr, wr->wr.atomic.rkey,
+				     wr->wr.atomic.compare_add, wr->wr.atomic.swap);
+	else
+		put_remote(at, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
+}
+
+/* A request's data, from either posting interface. One of the two lists is set. */
+struct payload {
+	const struct ibv_sge *sges;
+	const struct ibv_data_buf *buffers;
+	size_t count;
+	bool inlined;
+	bool any_count; /* max_send_sge does not apply */
+};
+
+/* The careful path. Each of these explains a refusal and returns an errno value. */
+
+/* Appends a whole request from ibv_post_send. */
+int request_append(struct sq *sq, const struct ibv_send_wr *wr);
+/* Appends it without destination and payload, as an ibv_wr_* builder does. */
+int request_append_header(struct sq *sq, const struct ibv_send_wr *wr);
+/* Adds the payload to a contiguous WQE that has all its other segments. */
+int request_add_payload(const struct sq *sq, union unit *wqe, const struct payload *payload);
+
+/* Binding or invalidating a key is a WQE with no destination and no payload. */
+INLINE bool changes_a_key(unsigned int opcode)
+{
+	return opcode == IBV_WR_LOCAL_INV || opcode == IBV_WR_BIND_MW;
+}
+
+/* The adapter has one opcode for both, so the record of the WQE's second block tells them apart. */
+INLINE struct send_record *key_change_record(struct sq *sq, uint32_t cursor)
+{
+	return sq_record_at(sq, cursor + 1);
+}
+
+const char *request_name(unsigned int opcode);

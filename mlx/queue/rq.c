@@ -1,0 +1,121 @@
+#include "mlx/queue/rq.h"
+
+#include "mlx/base/explain.h"
+
+void rq_init(struct rq *rq, const char *name, bool one_at_a_time)
+{
+	lock_init(&rq->lock, one_at_a_time);
+	rq->name = name;
+}
+
+void rq_attach(struct rq *rq, const struct rq_shape *shape, void *ring, uint64_t *wr_ids,
+	       __be32 *record)
+{
+	rq->kind = shape->kind;
+	rq->signatures = shape->signatures;
+	rq->segments = (uint8_t *)ring + (rq_is_shared(rq) || rq->signatures ? UNIT_SIZE : 0);
+	rq->wr_ids = wr_ids;
+	rq->record = record;
+	rq->slot_mask = shape->slots - 1;
+	rq->slot_shift = shape->slot_shift;
+	rq->most_sges = shape->most_sges;
+	rq->quick_sges = rq->signatures ? 0 : rq->most_sges;
+}
+
+void rq_open(struct rq *rq)
+{
+	if (!rq->segments || atomic_load(&rq->ready))
+		return;
+	atomic_store(&rq->limit, rq->slot_mask + 1);
+	atomic_store(&rq->ready, true);
+}
+
+void rq_reset(struct rq *rq)
+{
+	atomic_store(&rq->ready, false);
+	atomic_store(&rq->limit, 0);
+	rq->head = 0;
+	if (rq->record)
+		*rq->record = 0;
+}
+
+bool rq_find_vacant(const struct rq *rq, uint32_t *slot)
+{
+	const uint32_t stride = sizeof(uint64_t);
+
+	/* The map is padded to whole words, which lets us skip a word of taken slots at once. */
+	for (uint32_t step = 1; step <= rq->search_mask; step++) {
+		uint32_t candidate = (rq->head + step) & rq->search_mask;
+
+		if (candidate % stride == 0 && rq->search_mask >= stride &&
+		    !__atomic_load_n((const uint64_t *)&rq->vacant[candidate], __ATOMIC_RELAXED)) {
+			step += stride - 1;
+		} else if (atomic_load_explicit(&rq->vacant[candidate], memory_order_acquire)) {
+			*slot = candidate;
+			return true;
+		}
+	}
+	return false;
+}
+
+static int check(const struct rq *rq, const struct ibv_recv_wr *wr)
+{
+	if (!rq->segments)
+		return invalid(
+			"QP %#x has no receive queue: it uses an SRQ, or its max_recv_wr is 0",
+			rq->number);
+	if (!atomic_load_explicit(&rq->ready, memory_order_acquire))
+		return invalid("%s %#x cannot take receives in the RESET state", rq->name,
+			       rq->number);
+	if ((unsigned int)wr->num_sge > rq->most_sges)
+		return invalid(
+			"%s %#x: a receive's num_sge is %d; the queue's limit (max_recv_sge, max_sge) is %u",
+			rq->name, rq->number, wr->num_sge, rq->most_sges);
+	if (wr->num_sge && !wr->sg_list)
+		return invalid("%s %#x: a receive's num_sge is %d but sg_list is null", rq->name,
+			       rq->number, wr->num_sge);
+	for (int i = 0; i < wr->num_sge; i++)
+		if (wr->sg_list[i].length > SEGMENT_MOST_BYTES)
+			return invalid("%s %#x: a receive's SGE has length %u; the limit is %u",
+				       rq->name, rq->number, wr->sg_list[i].length,
+				       SEGMENT_MOST_BYTES);
+	return 0;
+}
+
+/* The adapter's sum takes in the queue's number and the position where the chain began. */
+static COLD void sign(const struct rq *rq, union unit *segments, size_t count, uint16_t position)
+{
+	segments[-1] = (union unit){ 0 };
+	segments[-1].signature.signature = ~(xor_of_bytes(segments, count * UNIT_SIZE) ^
+					     xor_of_bytes(&rq->number, sizeof(rq->number)) ^
+					     xor_of_bytes(&position, sizeof(position)));
+}
+
+int rq_append(struct rq *rq, const struct ibv_recv_wr *wr, uint32_t first_of_chain)
+{
+	bool shared = rq_is_shared(rq);
+	uint32_t slot = rq_slot_of(rq, shared, rq->head);
+	uint32_t successor = rq->head + 1;
+	union unit *segments;
+	size_t count = 0;
+	int error = check(rq, wr);
+
+	if (error)
+		return error;
+	if (shared ? !rq_find_vacant(rq, &successor) : !rq_may_advance(rq, false, rq->head))
+		return ENOMEM;
+
+	segments = rq_segments(rq, slot);
+	for (int i = 0; i < wr->num_sge; i++)
+		if (wr->sg_list[i].length)
+			put_sge(segments + count++, &wr->sg_list[i]);
+	if (count < rq->most_sges)
+		put_terminator(segments + count++);
+	if (shared)
+		rq_link(rq, segments, successor);
+	else if (rq->signatures)
+		sign(rq, segments, smaller(count, wr->num_sge), first_of_chain);
+	rq->wr_ids[slot] = wr->wr_id;
+	rq->head = successor;
+	return 0;
+}

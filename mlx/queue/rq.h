@@ -1,0 +1,124 @@
+/*
+ * A receive queue: a ring of equal slots, each a scatter list. Posters hold its lock. Pollers do
+ * not: they only free slots.
+ *
+ * A QP's own queue uses its slots in turn. A shared queue (SRQ) completes them in any order, so the
+ * adapter follows a link from each slot to the next. One slot, the head, is always linked but not
+ * yet posted. We link to the nearest vacant slot above, because the adapter fetches ascending runs
+ * several times faster than scattered slots.
+ */
+#pragma once
+
+#include "mlx/base/lock.h"
+#include "mlx/hw/barrier.h"
+#include "mlx/hw/wqe.h"
+
+enum rq_kind {
+	RQ_OWN,
+	RQ_OWN_FRAMES, /* whose CQEs say whether checksums were good */
+	RQ_SHARED,
+	RQ_TAGGED, /* shared, with a tag list in front of it */
+};
+
+struct rq {
+	alignas(CACHE_LINE) uint8_t *segments; /* the first data segment of the first slot */
+	uint64_t *wr_ids;
+	__be32 *record;
+	_Atomic uint8_t *vacant; /* shared: bytes, so that pollers need no locked instruction */
+	uint32_t head;		 /* own: receives posted; shared: a slot */
+	_Atomic uint32_t limit;	 /* own: how far the head may go; not at all in RESET */
+	uint32_t slot_mask;
+	uint32_t posted;      /* shared */
+	uint32_t search_mask; /* shared: the slots in circulation */
+	uint8_t slot_shift;
+	uint8_t kind;
+	uint8_t quick_sges; /* most_sges, or 0 if every receive needs the careful path */
+	uint8_t most_sges;
+	struct lock lock;
+
+	bool signatures;
+	atomic_bool ready;
+	const char *name; /* "QP", "WQ" or "SRQ", for explanations */
+	uint32_t number;
+};
+
+struct rq_shape {
+	enum rq_kind kind;
+	uint32_t slots;
+	unsigned int slot_shift;
+	unsigned int most_sges;
+	bool signatures;
+};
+
+/* Takes zeroed memory. A queue that is never attached refuses every request. */
+void rq_init(struct rq *rq, const char *name, bool one_at_a_time);
+void rq_attach(struct rq *rq, const struct rq_shape *shape, void *ring, uint64_t *wr_ids,
+	       __be32 *record);
+/* For a queue of its own: accepts receives from now on. */
+void rq_open(struct rq *rq);
+/* Forgets every receive and accepts none. Its completions must have been purged. */
+void rq_reset(struct rq *rq);
+
+/* The careful path: appends any receive or explains why not. Returns an errno value. */
+int rq_append(struct rq *rq, const struct ibv_recv_wr *wr, uint32_t first_of_chain);
+/* Finds a successor for a shared queue's head. Returns false if there is none. */
+bool rq_find_vacant(const struct rq *rq, uint32_t *slot);
+
+INLINE bool rq_is_shared(const struct rq *rq)
+{
+	return rq->kind >= RQ_SHARED;
+}
+
+INLINE union unit *rq_segments(const struct rq *rq, uint32_t slot)
+{
+	return (void *)(rq->segments + ((size_t)slot << rq->slot_shift));
+}
+
+INLINE uint32_t rq_slot_of(const struct rq *rq, bool shared, uint32_t head)
+{
+	return shared ? head : head & rq->slot_mask;
+}
+
+/* What the head becomes when all is in order. */
+INLINE uint32_t rq_successor(const struct rq *rq, bool shared, uint32_t head)
+{
+	return shared ? (head + 1) & rq->search_mask : head + 1;
+}
+
+INLINE bool rq_may_advance(const struct rq *rq, bool shared, uint32_t head)
+{
+	if (shared)
+		return atomic_load_explicit(&rq->vacant[rq_successor(rq, true, head)],
+					    memory_order_acquire);
+	return head != atomic_load_explicit(&rq->limit, memory_order_acquire);
+}
+
+/* Makes a shared queue's slot, whose segments are given, lead to `successor`. */
+INLINE void rq_link(struct rq *rq, union unit *segments, uint32_t successor)
+{
+	atomic_store_explicit(&rq->vacant[successor], false, memory_order_relaxed);
+	segments[-1].link.next_wqe_index = htobe16(successor);
+	rq->posted++;
+}
+
+/* Receives need no doorbell. */
+INLINE void rq_publish(const struct rq *rq, bool shared, uint32_t head)
+{
+	order_wqes_before_record();
+	*rq->record = htobe32((shared ? rq->posted : head) & UINT16_MAX);
+}
+
+/* Frees a slot whose payload has been delivered. Returns its wr_id. */
+INLINE uint64_t rq_retire(struct rq *rq, bool shared, uint32_t slot)
+{
+	uint64_t wr_id = rq->wr_ids[slot];
+
+	/* Only one CQ, whose lock we have, frees the slots of a queue that is not shared. */
+	if (shared)
+		atomic_store_explicit(&rq->vacant[slot], true, memory_order_release);
+	else
+		atomic_store_explicit(&rq->limit,
+				      atomic_load_explicit(&rq->limit, memory_order_relaxed) + 1,
+				      memory_order_release);
+	return wr_id;
+}

@@ -1,0 +1,289 @@
+/* Creating, changing and destroying completion queues. */
+#include <inttypes.h>
+
+#include "mlx/verbs/domain.h"
+
+#define KNOWN_ATTRIBUTES (IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)
+#define KNOWN_FLAGS (IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
+#define KNOWN_FIELDS                                                                          \
+	(IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_CVLAN | \
+	 IBV_WC_EX_WITH_FLOW_TAG | IBV_WC_EX_WITH_TM_INFO |                                   \
+	 IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
+
+static int check_size(const struct context *context, int64_t entries)
+{
+	if (entries < 1 || entries > context->limits.orig_attr.max_cqe)
+		return invalid("a CQ's cqe is %" PRId64 "; it must be from 1 to max_cqe, %d",
+			       entries, context->limits.orig_attr.max_cqe);
+	return 0;
+}
+
+static int check(const struct context *context, const struct ibv_cq_init_attr_ex *attr)
+{
+	const struct ibv_context *ibv = &context->verbs.built_against.context;
+
+	if (attr->comp_mask & ~KNOWN_ATTRIBUTES || attr->flags & ~KNOWN_FLAGS)
+		return invalid("a CQ's comp_mask (%#x) or flags (%#x) has unknown bits",
+			       attr->comp_mask, attr->flags);
+	if (attr->wc_flags & ~KNOWN_FIELDS)
+		return unsupported("a CQ's wc_flags has unknown bits: %#" PRIx64,
+				   attr->wc_flags & ~KNOWN_FIELDS);
+	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD &&
+	    (!attr->parent_domain || !domain_of(attr->parent_domain)->protection))
+		return invalid("a CQ's parent_domain is not from ibv_alloc_parent_domain");
+	if (attr->comp_vector >= (uint32_t)ibv->num_comp_vectors)
+		return invalid("a CQ's comp_vector is %d; the device has %d",
+			       (int)attr->comp_vector, ibv->num_comp_vectors);
+	return check_size(context, (int32_t)attr->cqe);
+}
+
+/* The adapter keeps one entry free, and the ring is a power of two. */
+static uint32_t ring_entries(uint32_t completions)
+{
+	return ceil_power_of_two(completions + 1ULL);
+}
+
+static void free_rings(struct cq_ring *ring)
+{
+	while (ring) {
+		struct cq_ring *older = ring->older;
+
+		dma_buffer_free(&ring->buffer);
+		free(ring);
+		ring = older;
+	}
+}
+
+static int alloc_ring(const struct context *context, const struct cq *cq, uint32_t entries,
+		      struct cq_ring **ring)
+{
+	const struct ring_order order = {
+		.size = (size_t)entries * cq->stride,
+		.alignment = page_size(),
+		.resource = MLX5DV_RES_TYPE_CQ,
+		.pages = setting_pages("MLX_CQ_ALLOC_TYPE", "HUGE_CQ"),
+	};
+
+	*ring = calloc(1, sizeof(**ring));
+	if (!*ring)
+		return ENOMEM;
+	(*ring)->entries = entries;
+	return dma_buffer_for_ring(&(*ring)->buffer, memory_for(context, cq->domain), &order);
+}
+
+static void free_cq(struct cq *cq)
+{
+	dma_buffer_free(&cq->record_buffer);
+	free_rings(cq->ring);
+	domain_drop(cq->domain);
+	free(cq);
+}
+
+/* Some adapters can stamp the time of day themselves, but then not their own clock as well. */
+static bool stamps_time_of_day(const struct context *context, uint64_t fields)
+{
+	return has_feature(context, MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_REAL_TIME_TS) &&
+	       fields & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK &&
+	       !(fields & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP);
+}
+
+static int create_in_kernel(struct context *context, struct cq *cq, struct ibv_cq_init_attr_ex attr)
+{
+	struct cq_request request = { 0 };
+	struct cq_reply reply = { 0 };
+	const struct uar_page *page;
+	int error = uar_uncached_page(&context->uars, &page);
+
+	if (error)
+		return error;
+	if (page->page_id > UINT16_MAX)
+		return invalid(
+			"the doorbell page for CQs has index %u, but the kernel takes only 16 bits",
+			page->page_id);
+	request.driver = (struct mlx5_ib_create_cq){
+		.buf_addr = (uintptr_t)cq->ring->buffer.address,
+		.db_addr = (uintptr_t)cq->record_buffer.address,
+		.cqe_size = cq->stride,
+		.flags = MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX,
+		.uar_page_index = page->page_id,
+	};
+	if (stamps_time_of_day(context, attr.wc_flags))
+		request.driver.flags |= MLX5_IB_CREATE_CQ_FLAGS_REAL_TIME_TS;
+	attr.cqe = cq->ring->entries - 1;
+	error = ibv_cmd.create_cq_ex(ibv_context_of(context), &attr, NULL, &cq->verbs,
+				     WITH_DRIVER(request), WITH_DRIVER(reply),
+				     VERBS_CQ_TIMESTAMPS_NEED_NO_EXTENSION);
+	cq->number = reply.driver.cqn;
+	cq->arm_register = (uintptr_t)page->base + MLX5_CQ_DOORBELL;
+	return explain_pinning(error, "a CQ", (size_t)cq->ring->entries * cq->stride);
+}
+
+static int set_up(struct context *context, struct cq *cq, const struct ibv_cq_init_attr_ex *attr)
+{
+	int error = setting_cqe_size(&cq->stride);
+
+	if (!error && attr->wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK &&
+	    !stamps_time_of_day(context, attr->wc_flags)) {
+		error = clock_map_conversion(&context->clock);
+		cq->clock = &context->clock;
+	}
+	error = error ?: alloc_ring(context, cq, ring_entries(attr->cqe), &cq->ring);
+	error = error ?: dma_buffer_for_record(&cq->record_buffer, memory_for(context, cq->domain));
+	if (error)
+		return error;
+
+	lock_init(&cq->lock, is_single_threaded(context, cq->domain) ||
+				     attr->flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED);
+	cq->record = cq->record_buffer.address;
+	cq->queues = context->directory.view;
+	cq->null_key = htobe32(null_key(context));
+	cq_clear_ring(cq, cq->ring, 0);
+	cq_use_ring(cq, cq->ring);
+	return create_in_kernel(context, cq, *attr);
+}
+
+static struct cq *create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *attr)
+{
+	struct context *context = context_of(ibv);
+	int error = check(context, attr);
+	struct cq *cq;
+
+	if (error)
+		return null_with_errno(error);
+	cq = alloc_queue(sizeof(*cq));
+	if (!cq)
+		return NULL;
+	cq->domain = domain_hold(attr->parent_domain);
+	error = set_up(context, cq, attr);
+	if (!error)
+		return cq;
+	free_cq(cq);
+	return null_with_errno(error);
+}
+
+static struct ibv_cq *create_cq(struct ibv_context *ibv, int entries,
+				struct ibv_comp_channel *channel, int vector)
+{
+	const struct ibv_cq_init_attr_ex attr = {
+		.cqe = entries,
+		.channel = channel,
+		.comp_vector = vector,
+	};
+	struct cq *cq = create(ibv, &attr);
+
+	return cq ? &cq->verbs.ibv : NULL;
+}
+
+static struct ibv_cq_ex *create_cq_ex(struct ibv_context *ibv, struct ibv_cq_init_attr_ex *given)
+{
+	/* An older caller's struct ends before the members that its mask leaves out. */
+	const struct ibv_cq_init_attr_ex attr = {
+		.cqe = given->cqe,
+		.channel = given->channel,
+		.comp_vector = given->comp_vector,
+		.wc_flags = given->wc_flags,
+		.comp_mask = given->comp_mask,
+		.flags = given->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? given->flags : 0,
+		.parent_domain =
+			given->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD ? given->parent_domain : NULL,
+	};
+	struct cq *cq = create(ibv, &attr);
+
+	if (!cq)
+		return NULL;
+	cq->extended = true;
+	cq_offer_fields(cq);
+	context_of(ibv)->path->offer_polling(cq);
+	return &cq->verbs.ex;
+}
+
+static int resize_in_kernel(struct cq *cq, const struct cq_ring *ring)
+{
+	struct resize_request request = {
+		.driver = { .buf_addr = (uintptr_t)ring->buffer.address, .cqe_size = cq->stride },
+	};
+	int error;
+
+	cq_clear_ring(cq, ring, cq_consumed(cq) + 1);
+	error = ibv_cmd.resize_cq(&cq->verbs.ibv, (int)ring->entries - 1, WITH_DRIVER(request),
+				  CORE_ONLY(REPLY_SIZE(resize_cq)));
+	return explain_pinning(error, "a CQ", (size_t)ring->entries * cq->stride);
+}
+
+static int resize_locked(struct context *context, struct cq *cq, uint32_t completions)
+{
+	uint32_t unpolled = cq_count_unpolled(cq);
+	struct cq_ring *old = cq->ring;
+	struct cq_ring *ring;
+	int error;
+
+	if (completions < unpolled)
+		return invalid("CQ %#x cannot shrink to cqe %u while it holds %u completions",
+			       cq->number, completions, unpolled);
+	if (ring_entries(completions) == old->entries)
+		return 0;
+	error = alloc_ring(context, cq, ring_entries(completions), &ring)
+			?: resize_in_kernel(cq, ring);
+	if (error) {
+		free_rings(ring);
+		return error;
+	}
+	error = cq_move_to(cq, ring);
+	/* A poller may be looking at the old ring. Our memory stays mapped; the caller's may not.
+	 */
+	ring->older = old;
+	if (!old->buffer.source || cq->lock.one_at_a_time) {
+		ring->older = old->older;
+		old->older = NULL;
+		free_rings(old);
+	}
+	return error;
+}
+
+static int resize_cq(struct ibv_cq *ibv, int completions)
+{
+	struct context *context = context_of(ibv->context);
+	struct cq *cq = cq_of(ibv);
+	int error = check_size(context, completions);
+
+	if (error)
+		return error;
+	if (!lock_seize(&cq->lock)) {
+		explain(LOG_ERRORS,
+			"CQ %#x cannot be resized between ibv_start_poll and ibv_end_poll",
+			cq->number);
+		return EBUSY;
+	}
+	error = resize_locked(context, cq, completions);
+	lock_release(&cq->lock);
+	return error;
+}
+
+static int modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
+{
+	return ibv_cmd.modify_cq(cq, attr, CORE_ONLY(EX_REQUEST_SIZE(modify_cq)));
+}
+
+static int destroy_cq(struct ibv_cq *cq)
+{
+	int error = ibv_cmd.destroy_cq(cq);
+
+	if (!error)
+		free_cq(cq_of(cq));
+	return error;
+}
+
+static void cq_event(struct ibv_cq *cq)
+{
+	atomic_fetch_add_explicit(&cq_of(cq)->events, 1, memory_order_relaxed);
+}
+
+const struct verbs_operations cq_verbs = {
+	.create_cq = create_cq,
+	.create_cq_ex = create_cq_ex,
+	.resize_cq = resize_cq,
+	.modify_cq = modify_cq,
+	.destroy_cq = destroy_cq,
+	.req_notify_cq = cq_arm,
+	.cq_event = cq_event,
+};

@@ -1,0 +1,181 @@
+/* Memory on the adapter, which we reach through a mapping and only in aligned 32-bit words. */
+#include <inttypes.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
+#include <sys/mman.h>
+
+#include "mlx/verbs/context.h"
+
+#define WORD sizeof(uint32_t)
+
+struct device_memory {
+	struct verbs_dm verbs;
+	uint64_t length;
+	uint64_t start; /* on the adapter */
+	uint16_t page_index;
+	uint8_t *mapping;
+};
+
+static struct device_memory *memory_of(struct ibv_dm *dm)
+{
+	return container_of(dm, struct device_memory, verbs.ibv);
+}
+
+static int locate(struct ibv_dm *dm, uint64_t offset, size_t length, volatile uint32_t **words)
+{
+	const struct device_memory *memory = memory_of(dm);
+
+	if (offset > memory->length || length > memory->length - offset) {
+		explain(LOG_ERRORS,
+			"a copy of %zu bytes at offset %" PRIu64
+			" runs past device memory of %" PRIu64 " bytes",
+			length, offset, memory->length);
+		return EFAULT;
+	}
+	if ((offset | length) % WORD)
+		return invalid("a device memory copy has offset %" PRIu64
+			       " and length %zu; both must be multiples of %zu",
+			       offset, length, WORD);
+	*words = (void *)(memory->mapping + memory->start % page_size() + offset);
+	return 0;
+}
+
+static int copy_to_device(struct ibv_dm *dm, uint64_t offset, const void *from, size_t length)
+{
+	volatile uint32_t *words = NULL;
+	int error = locate(dm, offset, length, &words);
+
+	for (size_t i = 0; !error && i < length / WORD; i++) {
+		uint32_t word;
+
+		memcpy(&word, (const uint8_t *)from + i * WORD, WORD);
+		words[i] = word;
+	}
+	return error;
+}
+
+static int copy_from_device(void *to, struct ibv_dm *dm, uint64_t offset, size_t length)
+{
+	volatile uint32_t *words = NULL;
+	int error = locate(dm, offset, length, &words);
+
+	for (size_t i = 0; !error && i < length / WORD; i++) {
+		uint32_t word = words[i];
+
+		memcpy((uint8_t *)to + i * WORD, &word, WORD);
+	}
+	return error;
+}
+
+static int map(struct ibv_context *ibv, struct device_memory *memory)
+{
+	memory->verbs.ibv = (struct ibv_dm){
+		.context = ibv,
+		.memcpy_to_dm = copy_to_device,
+		.memcpy_from_dm = copy_from_device,
+		.comp_mask = IBV_DM_MASK_HANDLE,
+		.handle = memory->verbs.handle,
+	};
+	memory->mapping =
+		mmap(NULL, memory->length, PROT_READ | PROT_WRITE, MAP_SHARED, ibv->cmd_fd,
+		     mmap_offset(MLX5_IB_MMAP_DEVICE_MEM, memory->page_index));
+	if (memory->mapping == MAP_FAILED)
+		return explain_mapping(errno, "device memory", memory->length);
+	return 0;
+}
+
+static struct ibv_dm *alloc_dm(struct ibv_context *ibv, struct ibv_alloc_dm_attr *attr)
+{
+	uint64_t most = context_of(ibv)->limits.max_dm_size;
+	struct device_memory *memory;
+	struct method alloc;
+	int error;
+
+	if (attr->comp_mask || attr->length > most)
+		return null_with_errno(invalid(
+			"device memory has length %zu and comp_mask %#x; max_dm_size is %" PRIu64
+			" and the mask must be 0",
+			attr->length, attr->comp_mask, most));
+	memory = calloc(1, sizeof(*memory));
+	if (!memory)
+		return NULL;
+	memory->length = attr->length;
+	method_init(&alloc, UVERBS_OBJECT_DM, UVERBS_METHOD_DM_ALLOC);
+	/* A kernel that knows no types has only this one. */
+	method_constant(&alloc, MLX5_IB_ATTR_ALLOC_DM_REQ_TYPE, MLX5_IB_UAPI_DM_TYPE_MEMIC)->flags =
+		0;
+	method_out(&alloc, MLX5_IB_ATTR_ALLOC_DM_RESP_START_OFFSET, &memory->start,
+		   sizeof(memory->start));
+	method_out(&alloc, MLX5_IB_ATTR_ALLOC_DM_RESP_PAGE_INDEX, &memory->page_index,
+		   sizeof(memory->page_index));
+	error = ibv_cmd.alloc_dm(ibv, attr, &memory->verbs, &alloc);
+	if (!error) {
+		error = map(ibv, memory);
+		if (error)
+			ibv_cmd.free_dm(&memory->verbs);
+	}
+	return created(memory, error);
+}
+
+static struct ibv_dm *import_dm(struct ibv_context *ibv, uint32_t handle)
+{
+	struct device_memory *memory = calloc(1, sizeof(*memory));
+	struct method query;
+
+	if (!memory)
+		return NULL;
+	memory->verbs.handle = handle;
+	method_init(&query, UVERBS_OBJECT_DM, MLX5_IB_METHOD_DM_QUERY);
+	method_object(&query, MLX5_IB_ATTR_QUERY_DM_REQ_HANDLE, handle);
+	method_out(&query, MLX5_IB_ATTR_QUERY_DM_RESP_START_OFFSET, &memory->start,
+		   sizeof(memory->start));
+	method_out(&query, MLX5_IB_ATTR_QUERY_DM_RESP_PAGE_INDEX, &memory->page_index,
+		   sizeof(memory->page_index));
+	method_out(&query, MLX5_IB_ATTR_QUERY_DM_RESP_LENGTH, &memory->length,
+		   sizeof(memory->length));
+	return created(memory, ibv_cmd.execute_ioctl(ibv, &query) ?: map(ibv, memory));
+}
+
+static void unimport_dm(struct ibv_dm *dm)
+{
+	munmap(memory_of(dm)->mapping, memory_of(dm)->length);
+	free(memory_of(dm));
+}
+
+static int free_dm(struct ibv_dm *dm)
+{
+	int error = ibv_cmd.free_dm(&memory_of(dm)->verbs);
+
+	if (!error)
+		unimport_dm(dm);
+	return error;
+}
+
+static struct ibv_mr *reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset,
+				size_t length, unsigned int access)
+{
+	const unsigned int allowed = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
+				     IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC |
+				     IBV_ACCESS_ZERO_BASED | IBV_ACCESS_OPTIONAL_RANGE;
+	struct verbs_mr *mr;
+	int error;
+
+	if (access & ~allowed)
+		return null_with_errno(
+			invalid("a region of device memory cannot have access flags %#x",
+				access & ~allowed));
+	mr = calloc(1, sizeof(*mr));
+	if (!mr)
+		return NULL;
+	error = ibv_cmd.reg_dm_mr(pd, &memory_of(dm)->verbs, offset, length, access, mr, NULL);
+	mr->access = (int)access;
+	return created(mr, error);
+}
+
+const struct verbs_operations device_memory_verbs = {
+	.alloc_dm = alloc_dm,
+	.import_dm = import_dm,
+	.unimport_dm = unimport_dm,
+	.free_dm = free_dm,
+	.reg_dm_mr = reg_dm_mr,
+};
