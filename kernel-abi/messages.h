@@ -5,6 +5,7 @@
 #pragma once
 
 #include <assert.h>
+#include <infiniband/verbs.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/mlx5-abi.h>
 #include <stdalign.h>

@@ -9,6 +9,8 @@
 #define INLINE static inline __attribute__((always_inline))
 /* Keeps a function's registers and stack frame out of its caller's. */
 #define OUT_OF_LINE __attribute__((noinline))
+/* Lets a table in another file be addressed directly. */
+#define INTERNAL __attribute__((visibility("hidden")))
 #define COLD __attribute__((cold, noinline))
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
@@ -55,5 +57,5 @@ INLINE uint64_t ceil_power_of_two(uint64_t value)
 /* Verbs carry addresses as 64-bit numbers. */
 INLINE void *pointer_from(uint64_t address)
 {
-	return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+	return (void *)(uintptr_t)address;
 }

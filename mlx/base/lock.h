@@ -54,7 +54,15 @@ bool lock_seize(struct lock *lock);
 /* Only meaningful inside a section. */
 INLINE bool lock_owned(const struct lock *lock, const struct thread_mark *mark)
 {
+#if defined(__x86_64__) && !defined(__CHECKER__)
+	/* The same as below. The compiler will not fold an atomic load into its comparison. */
+	bool equal;
+
+	__asm__ volatile("cmp %2, %1" : "=@ccz"(equal) : "m"(lock->owner), "r"(mark));
+	return equal;
+#else
 	return atomic_load_explicit(&lock->owner, memory_order_relaxed) == mark;
+#endif
 }
 
 INLINE void lock_leave(struct thread_mark *mark)

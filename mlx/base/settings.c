@@ -55,13 +55,13 @@ int setting_for_device(struct device_settings *settings, unsigned int registers_
 	return 0;
 }
 
-int setting_cqe_size(unsigned int *size)
+int setting_cqe_size(size_t *size)
 {
 	long bytes = number("MLX5_CQE_SIZE", 64);
 
 	if (bytes != 64 && bytes != 128)
 		return invalid("MLX5_CQE_SIZE is %ld; it must be 64 or 128", bytes);
-	*size = (unsigned int)bytes;
+	*size = (size_t)bytes;
 	return 0;
 }
 

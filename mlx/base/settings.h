@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 struct device_settings {
 	bool single_threaded;
@@ -22,7 +23,7 @@ enum page_choice {
 
 /* These two return an errno value. */
 int setting_for_device(struct device_settings *settings, unsigned int registers_per_page);
-int setting_cqe_size(unsigned int *size);
+int setting_cqe_size(size_t *size);
 
 bool setting_scatter_to_cqe(void);
 /* For the variables that count whatever their value, such as MLX5_QP_SIGNATURE. */

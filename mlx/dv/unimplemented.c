@@ -83,13 +83,10 @@
 #define DEFINE_NEGATIVE(name) DEFINE(ssize_t, name, -EOPNOTSUPP)
 #define DEFINE_ERRNO(name) DEFINE(int, name, EOPNOTSUPP)
 
-/* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the names are the ABI's.
- */
 FAIL_WITH_NULL(DEFINE_NULL)
 FAIL_WITH_NEGATIVE(DEFINE_NEGATIVE)
 FAIL_WITH_ERRNO(DEFINE_ERRNO)
-/* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
 
 /* This one has had two versions, and the linker's script can give a function only one. */
-__attribute__((visibility("default"), alias("mlx5dv_init_obj"))) int first_init_obj(void);
+DEFINE_ERRNO(first_init_obj)
 __asm__(".symver first_init_obj, mlx5dv_init_obj@MLX5_1.0");

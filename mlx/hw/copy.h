@@ -24,6 +24,13 @@ INLINE void copy_short(void *to, const void *from, size_t length)
 	_mm512_mask_storeu_epi8(target, rest, _mm512_maskz_loadu_epi8(rest, source));
 }
 
+INLINE void copy_up_to_32(void *to, const void *from, size_t length)
+{
+	__mmask32 lanes = _bzhi_u32(UINT32_MAX, length);
+
+	_mm256_mask_storeu_epi8(to, lanes, _mm256_maskz_loadu_epi8(lanes, from));
+}
+
 #else
 
 /* Covers any length from `size` to twice that, with two moves that may overlap. */
@@ -56,6 +63,12 @@ INLINE void copy_short(void *to, const void *from, size_t length)
 		target[length / 2] = source[length / 2];
 		copy_both_ends(target, source, length, 1);
 	}
+}
+
+INLINE void copy_up_to_32(void *to, const void *from, size_t length)
+{
+	assume(length <= 32);
+	copy_short(to, from, length);
 }
 
 #endif

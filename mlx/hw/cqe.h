@@ -6,6 +6,7 @@
 
 #include <endian.h>
 #include <infiniband/mlx5dv.h>
+#include <string.h>
 
 #include "mlx/base/compiler.h"
 
@@ -57,12 +58,17 @@ INLINE uint32_t cqe_qp_number(const struct mlx5_cqe64 *cqe)
 
 INLINE unsigned int cqe_send_opcode(const struct mlx5_cqe64 *cqe)
 {
-	return *(const uint8_t *)&cqe->sop_drop_qpn;
+	return *(FORCE const uint8_t *)&cqe->sop_drop_qpn;
 }
 
-INLINE uint32_t cqe_wqe_index(const struct mlx5_cqe64 *cqe)
+/* The WQE's place in a ring. The mask drops the other half of a word that is quicker to load. */
+INLINE uint32_t cqe_wqe_index_in(const struct mlx5_cqe64 *cqe, uint32_t ring_mask)
 {
-	return be16toh(cqe->wqe_counter);
+	__be32 word;
+
+	memcpy(&word, (const uint8_t *)cqe + offsetof(struct mlx5_cqe64, signature) - sizeof(word),
+	       sizeof(word));
+	return be32toh(word) & ring_mask;
 }
 
 INLINE uint32_t cqe_byte_count(const struct mlx5_cqe64 *cqe)
@@ -100,12 +106,12 @@ INLINE uint32_t cqe_source_qp(const struct mlx5_cqe64 *cqe)
 
 INLINE bool cqe_has_grh(const struct mlx5_cqe64 *cqe)
 {
-	return *(const uint8_t *)&cqe->flags_rqpn & CQE_GRH_BITS;
+	return *(FORCE const uint8_t *)&cqe->flags_rqpn & CQE_GRH_BITS;
 }
 
 INLINE uint8_t cqe_service_level(const struct mlx5_cqe64 *cqe)
 {
-	return *(const uint8_t *)&cqe->flags_rqpn & CQE_SL_BITS;
+	return *(FORCE const uint8_t *)&cqe->flags_rqpn & CQE_SL_BITS;
 }
 
 INLINE uint8_t cqe_path_bits(const struct mlx5_cqe64 *cqe)

@@ -32,7 +32,7 @@ static int ask_caller(struct dma_buffer *buffer, const struct dma_source *source
 	if (!source->alloc || !source->free)
 		return 0;
 	address = source->alloc(source->pd, source->pd_context, size, alignment, resource);
-	if (address == IBV_ALLOCATOR_USE_DEFAULT) /* NOLINT(performance-no-int-to-ptr) */
+	if (address == IBV_ALLOCATOR_USE_DEFAULT)
 		return 0;
 	if (!address)
 		return ENOMEM;

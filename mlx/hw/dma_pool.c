@@ -1,6 +1,5 @@
 #include "mlx/hw/dma_pool.h"
 
-#include <linux/mman.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,7 +9,8 @@
 
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
-#define HUGE_PAGE_SIZE (2 * MIB)
+#define HUGE_PAGE_SHIFT 21
+#define HUGE_PAGE_SIZE ((size_t)1 << HUGE_PAGE_SHIFT)
 
 /* Each chunk doubles the pool, within these bounds. */
 #define SMALLEST_CHUNK (256 * KIB)
@@ -39,7 +39,8 @@ size_t page_size(void)
 
 void dma_pool_init(struct dma_pool *pool, bool huge_pages)
 {
-	*pool = (struct dma_pool){ .huge_pages = huge_pages, .mutex = PTHREAD_MUTEX_INITIALIZER };
+	*pool = (struct dma_pool){ .huge_pages = huge_pages };
+	pthread_mutex_init(&pool->mutex, NULL);
 }
 
 static void free_shelf(struct dma_shelf *shelf)
@@ -67,7 +68,7 @@ void dma_pool_destroy(struct dma_pool *pool)
 
 static int map_chunk(const struct dma_pool *pool, struct dma_chunk *chunk)
 {
-	int flags = pool->huge_pages ? MAP_HUGETLB | MAP_HUGE_2MB : 0;
+	int flags = pool->huge_pages ? MAP_HUGETLB | HUGE_PAGE_SHIFT << MAP_HUGE_SHIFT : 0;
 	int error;
 
 	chunk->base = mmap(NULL, chunk->size, PROT_READ | PROT_WRITE,

@@ -9,7 +9,7 @@
 
 #include "mlx/base/lock.h"
 #include "mlx/hw/barrier.h"
-#include "mlx/hw/wqe.h"
+#include "mlx/hw/segments.h"
 
 struct doorbell {
 	alignas(CACHE_LINE) uintptr_t half; /* the one to use next */

@@ -27,8 +27,8 @@ void uar_pool_init(struct uar_pool *pool, struct ibv_context *context,
 		.register_size = register_size,
 		.registers_per_page = uars_per_page * REGISTERS_PER_UAR,
 		.single_threaded = settings->single_threaded,
-		.mutex = PTHREAD_MUTEX_INITIALIZER,
 	};
+	pthread_mutex_init(&pool->mutex, NULL);
 	list_init(&pool->dedicated, blueflame ? settings->dedicated_registers : 0, false);
 	list_init(&pool->shared,
 		  blueflame ? settings->registers - settings->dedicated_registers : 0, true);

@@ -56,22 +56,23 @@ static int complete(struct ibv_qp_ex *qp)
 
 /* Returns where the operation's segments go, or null to decline. */
 INLINE union unit *open_wqe(struct ibv_qp_ex *qp, enum transport transport, unsigned int opcode,
-			    __be32 immediate)
+			    uint32_t immediate)
 {
 	struct sq *sq = sq_of_ex(qp);
 	uint32_t head = sq->head;
 	uint32_t end = cursor_after(head, UNITS_PER_BLOCK);
-	union unit *wqe = sq_wqe_at(sq, head);
+	union unit *wqe;
 
 	if (unlikely(sq_overflow(sq, end) | sq->obstacles) ||
 	    unlikely(transport == ETHERNET && qp->wr_flags & sq->refused_flags))
 		return NULL;
+	wqe = sq_wqe_at(sq, head);
+	*sq_record_at(sq, head) = (struct send_record){ qp->wr_id, end };
 	sq->head = end;
 	sq->batch.last = wqe;
 	sq->batch.payload = is_atomic(opcode) ? NULL : wqe + header_units(sq, transport, opcode);
 	if (awaited_after(transport, opcode))
 		sq->obstacles = awaited_after(transport, opcode);
-	*sq_record_at(sq, head) = (struct send_record){ qp->wr_id, end };
 	put_request_control(sq, wqe, head, opcode, transport_units(sq, transport), qp->wr_flags,
 			    immediate);
 	if (transport == ETHERNET)
@@ -81,7 +82,7 @@ INLINE union unit *open_wqe(struct ibv_qp_ex *qp, enum transport transport, unsi
 }
 
 INLINE bool build_remote(struct ibv_qp_ex *qp, enum transport transport, unsigned int opcode,
-			 uint32_t rkey, uint64_t address, __be32 immediate)
+			 uint32_t rkey, uint64_t address, uint32_t immediate)
 {
 	union unit *at = open_wqe(qp, transport, opcode, immediate);
 
@@ -124,7 +125,7 @@ INLINE bool grow(struct sq *sq, enum transport transport, union unit *at, unsign
 	} else if (unlikely(!put_payload(wqe, at, &payload, skipped))) {
 		return false;
 	}
-	wqe->byte[CONTROL_UNITS_BYTE] += data;
+	add_units(wqe, data);
 	if (is_inline(&payload))
 		sq->batch.end_of_inline = end;
 	return true;
@@ -246,15 +247,15 @@ static void set_xrc_srqn(struct ibv_qp_ex *qp, uint32_t srq_number)
 
 #define MESSAGE_CALLS(CALL, T) COMMON_CALLS(CALL, T) \
 	CALL(T, send_imm, SEND_WITH_IMM, (, __be32 immediate), (, immediate), \
-	     open_wqe(qp, T, IBV_WR_SEND_WITH_IMM, immediate))
+	     open_wqe(qp, T, IBV_WR_SEND_WITH_IMM, be32toh(immediate)))
 
 #define REMOTE_CALLS(CALL, T) MESSAGE_CALLS(CALL, T) \
 	CALL(T, send_inv, SEND_WITH_INV, (, uint32_t rkey), (, rkey), \
-	     open_wqe(qp, T, IBV_WR_SEND_WITH_INV, htobe32(rkey))) \
+	     open_wqe(qp, T, IBV_WR_SEND_WITH_INV, rkey)) \
 	CALL(T, rdma_write, RDMA_WRITE, (, uint32_t rkey, uint64_t address), (, rkey, address), \
 	     build_remote(qp, T, IBV_WR_RDMA_WRITE, rkey, address, 0)) \
 	CALL(T, rdma_write_imm, RDMA_WRITE_WITH_IMM, (, uint32_t rkey, uint64_t address, __be32 immediate), (, rkey, address, immediate), \
-	     build_remote(qp, T, IBV_WR_RDMA_WRITE_WITH_IMM, rkey, address, immediate)) \
+	     build_remote(qp, T, IBV_WR_RDMA_WRITE_WITH_IMM, rkey, address, be32toh(immediate))) \
 	CALL(T, rdma_read, RDMA_READ, (, uint32_t rkey, uint64_t address), (, rkey, address), \
 	     build_remote(qp, T, IBV_WR_RDMA_READ, rkey, address, 0)) \
 	CALL(T, atomic_cmp_swp, ATOMIC_CMP_AND_SWP, (, uint32_t rkey, uint64_t address, uint64_t compare, uint64_t swap), (, rkey, address, compare, swap), \

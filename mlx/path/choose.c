@@ -6,7 +6,7 @@
 
 extern const struct data_path data_path_baseline, data_path_avx2, data_path_avx512;
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(__CHECKER__)
 
 /* Every processor with AVX2 and BMI2 has MOVBE too. */
 static bool has_avx2(void)
@@ -31,7 +31,7 @@ const struct data_path *best_data_path(void)
 		bool runs_here;
 	} sets[] = {
 		{ &data_path_baseline, true },
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(__CHECKER__)
 		{ &data_path_avx2, has_avx2() },
 		{ &data_path_avx512, has_avx512() },
 #endif

@@ -67,9 +67,13 @@ INLINE unsigned int measure_payload(const struct sq *sq, struct quick_payload *p
 	switch (payload->form) {
 	case POINTER:
 	case ONE_SGE:
-		return fits_a_segment(payload->length) && payload->length > skipped;
+		if (unlikely(!fits_a_segment(payload->length) || payload->length <= skipped))
+			return DECLINED;
+		return 1;
 	case RESULT_BUFFER:
-		return fits_a_segment(payload->length) && payload->length >= ATOMIC_BYTES;
+		if (unlikely(!fits_a_segment(payload->length) || payload->length < ATOMIC_BYTES))
+			return DECLINED;
+		return 1;
 	case SGE_LIST:
 		if (payload->count < 2 || payload->count > sq->quick_sges ||
 		    (skipped && payload->sges[0].length <= skipped))
@@ -105,9 +109,7 @@ INLINE void gather(uint8_t *to, const struct quick_payload *payload)
 	}
 }
 
-/* A frame's first bytes go into the Ethernet segment, before the payload. */
-#define FRAME_HEADER_SIZE 18U
-
+/* A frame's first bytes may have to go into the Ethernet segment: none, or L2_HEADER_SIZE. */
 INLINE unsigned int bytes_to_skip(const struct sq *sq, enum transport transport)
 {
 	return transport == ETHERNET ? sq->frame_header_size : 0;
@@ -140,9 +142,7 @@ INLINE bool put_payload(union unit *wqe, union unit *at, const struct quick_payl
 				    payload->sges[0].lkey);
 		break;
 	case INLINE_BYTES:
-		put_inline_count(at, payload->length - skipped);
-		copy_short(inline_bytes(at), pointer_from(address + skipped),
-			   payload->length - skipped);
+		put_inline(at, pointer_from(address + skipped), payload->length - skipped);
 		break;
 	case INLINE_SGES:
 	case INLINE_BUFFERS:
@@ -151,6 +151,6 @@ INLINE bool put_payload(union unit *wqe, union unit *at, const struct quick_payl
 		break;
 	}
 	if (skipped && payload->form <= INLINE_BYTES)
-		memcpy(ethernet_header(wqe + 1), pointer_from(address), FRAME_HEADER_SIZE);
+		put_l2_header(wqe + 1, pointer_from(address));
 	return true;
 }

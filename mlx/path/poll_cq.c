@@ -1,29 +1,34 @@
 /*
  * ibv_poll_cq. An empty queue is seen without its lock. The usual thread takes ordinary completions
- * in a function that calls no other. From the first that is different, a fuller loop takes over.
+ * of one sort in a loop that fits the registers that need no saving. From the first completion that
+ * is different, a fuller loop takes over.
+ *
+ * All of them count down the entries `left` of the cq->wanted that the caller has room for.
  */
 #include <errno.h>
 
 #include "mlx/path/path.h"
 #include "mlx/path/retire.h"
 
-/* `wc` is the next entry to fill, of which `most` are left; `mark` is our section's, if any. */
-static OUT_OF_LINE int poll_any(struct cq *cq, int most, struct ibv_wc *wc, int polled,
-				struct thread_mark *mark)
+/* Takes over the caller's hold on the lock. */
+static OUT_OF_LINE int poll_any(struct cq *cq, int left, struct ibv_wc *wc)
 {
+	int polled = cq->wanted - left;
+	const struct mlx5_cqe64 *cqe = cqe_at(cq_next(cq));
 	uint32_t passed = 0;
-	uintptr_t place;
 
-	lock_keep_or_acquire(&cq->lock, mark);
-	for (place = cq_next(cq); polled < most && cqe_arrived(place);) {
+	while (polled < cq->wanted) {
+		unsigned int state = cqe_state(cqe, cq->lap_parity);
 		enum verdict verdict = COMPLETED;
 
-		if (!retire_quickly(cq, cqe_at(place), &wc->wr_id, wc))
-			verdict = complete_carefully(cq, cqe_at(place), wc);
+		if (!has_arrived(state))
+			break;
+		if (!retire_quickly(cq, cqe, state, &wc->wr_id, wc, true))
+			verdict = complete_carefully(cq, cqe, wc);
 		/* An error would hide the completions before it, so it waits for the next call. */
 		if (unlikely(verdict == UNDECODED) && polled)
 			break;
-		place = cq_place_after(cq, place);
+		cqe = cq_step(cq, cqe);
 		passed++;
 		if (unlikely(verdict == UNDECODED)) {
 			polled = -EIO;
@@ -34,33 +39,85 @@ static OUT_OF_LINE int poll_any(struct cq *cq, int most, struct ibv_wc *wc, int 
 			wc++;
 		}
 	}
-	cq_publish(cq, cq_advance(cq, place, passed));
+	cq_publish(cq, cq_advance(cq, cqe, passed));
 	lock_release(&cq->lock);
 	return polled;
 }
+
+static OUT_OF_LINE int poll_as_stranger(struct cq *cq, int most, struct ibv_wc *wc)
+{
+	if (most <= 0)
+		return 0;
+	lock_acquire(&cq->lock);
+	cq->wanted = most;
+	return poll_any(cq, most, wc);
+}
+
+/* The functions from here on run in a section, with `cqe` the next to take. */
+
+static OUT_OF_LINE int hand_over(struct cq *cq, int left, struct ibv_wc *wc,
+				 const struct mlx5_cqe64 *cqe)
+{
+	cq_advance(cq, cqe, cq->wanted - left);
+	lock_keep(&cq->lock, this_thread);
+	return poll_any(cq, left, wc);
+}
+
+INLINE int finish(struct cq *cq, int left, const struct mlx5_cqe64 *cqe)
+{
+	int polled = cq->wanted - left;
+
+	cq_publish(cq, cq_advance(cq, cqe, polled));
+	lock_leave(this_thread);
+	return polled;
+}
+
+/* `state` is that of `cqe`, which is of the given sort. */
+INLINE int poll_run(struct cq *cq, int left, struct ibv_wc *wc, const struct mlx5_cqe64 *cqe,
+		    unsigned int state, enum sort sort)
+{
+	do {
+		if (unlikely(!retire(cq, cqe, state, sort, &wc->wr_id, wc, true)))
+			return hand_over(cq, left, wc, cqe);
+		cqe = cq_step(cq, cqe);
+		if (!--left)
+			return finish(cq, 0, cqe);
+		wc++;
+		state = cqe_state(cqe, cq->lap_parity);
+	} while (is_of_sort(state, sort));
+	return has_arrived(state) ? hand_over(cq, left, wc, cqe) : finish(cq, left, cqe);
+}
+
+#define DEFINE_RUN(name, sort)                                                        \
+	static OUT_OF_LINE int name(struct cq *cq, int left, struct ibv_wc *wc,       \
+				    const struct mlx5_cqe64 *cqe, unsigned int state) \
+	{                                                                             \
+		return poll_run(cq, left, wc, cqe, state, sort);                      \
+	}
+DEFINE_RUN(poll_sends, SENDS)
+DEFINE_RUN(poll_results, SENDS_WITH_PAYLOAD)
+DEFINE_RUN(poll_receives, RECEIVES)
+DEFINE_RUN(poll_small_receives, RECEIVES_WITH_PAYLOAD)
 
 int WITH_ISA(poll_cq)(struct ibv_cq *ibv, int most, struct ibv_wc *wc)
 {
 	struct cq *cq = cq_of(ibv);
 	uintptr_t place = cq_next(cq);
-	struct thread_mark *mark;
-	int polled = 0;
+	unsigned int state = cqe_state(cqe_at(place), place & LAP_PARITY);
 
-	if (!cqe_arrived(place))
-		return cq_stayed_at(cq, place) ? 0 : poll_any(cq, most, wc, 0, NULL);
+	if (!has_arrived(state))
+		return likely(cq_stayed_at(cq, place)) ? 0 : poll_as_stranger(cq, most, wc);
 	/* If the lock is ours now it has been ours all along, and so `place` is still the next. */
-	mark = this_thread;
-	if (unlikely(most <= 0) || unlikely(!lock_enter(&cq->lock, mark)))
-		return poll_any(cq, most, wc, 0, NULL);
-	do {
-		if (unlikely(!retire_quickly(cq, cqe_at(place), &wc->wr_id, wc))) {
-			cq_advance(cq, place, polled);
-			return poll_any(cq, most, wc, polled, mark);
-		}
-		place = cq_place_after(cq, place);
-		wc++;
-	} while (++polled < most && cqe_arrived(place));
-	cq_publish(cq, cq_advance(cq, place, polled));
-	lock_leave(mark);
-	return polled;
+	if (unlikely(most <= 0) || unlikely(!lock_enter(&cq->lock, this_thread)))
+		return poll_as_stranger(cq, most, wc);
+	cq->wanted = most;
+	if (is_of_sort(state, SENDS))
+		return poll_sends(cq, most, wc, cqe_at(place), state);
+	if (is_of_sort(state, RECEIVES))
+		return poll_receives(cq, most, wc, cqe_at(place), state);
+	if (is_of_sort(state, RECEIVES_WITH_PAYLOAD))
+		return poll_small_receives(cq, most, wc, cqe_at(place), state);
+	if (is_of_sort(state, SENDS_WITH_PAYLOAD))
+		return poll_results(cq, most, wc, cqe_at(place), state);
+	return hand_over(cq, most, wc, cqe_at(place));
 }

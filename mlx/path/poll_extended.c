@@ -5,14 +5,14 @@
 #include "mlx/path/path.h"
 #include "mlx/path/retire.h"
 
-/* Makes the CQE at `place`, which has arrived, the current one. */
-INLINE bool step_quickly(struct cq *cq, uintptr_t place)
+/* Makes `cqe`, which is the next, the current one. */
+INLINE bool step_quickly(struct cq *cq, const struct mlx5_cqe64 *cqe, unsigned int state)
 {
-	if (unlikely(!retire_quickly(cq, cqe_at(place), &cq->verbs.ex.wr_id, NULL)))
+	if (unlikely(!retire_quickly(cq, cqe, state, &cq->verbs.ex.wr_id, NULL, false)))
 		return false;
 	cq->verbs.ex.status = IBV_WC_SUCCESS;
-	cq->current = cqe_at(place);
-	cq_advance(cq, cq_place_after(cq, place), 1);
+	cq->current = cqe;
+	cq_advance(cq, cq_step(cq, cqe), 1);
 	return true;
 }
 
@@ -21,14 +21,13 @@ static OUT_OF_LINE int step_carefully(struct cq *cq)
 	enum verdict verdict = SWALLOWED;
 
 	while (verdict == SWALLOWED) {
-		uintptr_t place = cq_next(cq);
+		const struct mlx5_cqe64 *cqe = cqe_at(cq_next(cq));
 
-		if (!cqe_arrived(place))
+		if (!has_arrived(cqe_state(cqe, cq->lap_parity)))
 			return ENOENT;
-		order_owner_before_cqe();
-		verdict = complete_carefully(cq, cqe_at(place), &cq->careful_wc);
-		cq->careful_cqe = *cqe_at(place);
-		cq_advance(cq, cq_place_after(cq, place), 1);
+		verdict = complete_carefully(cq, cqe, &cq->careful_wc);
+		cq->careful_cqe = *cqe;
+		cq_advance(cq, cq_step(cq, cqe), 1);
 	}
 	cq->current = &cq->careful_cqe;
 	cq->verbs.ex.wr_id = cq->careful_wc.wr_id;
@@ -39,11 +38,12 @@ static OUT_OF_LINE int step_carefully(struct cq *cq)
 static int next_poll(struct ibv_cq_ex *ex)
 {
 	struct cq *cq = cq_of_ex(ex);
-	uintptr_t place = cq_next(cq);
+	const struct mlx5_cqe64 *cqe = cqe_at(cq_next(cq));
+	unsigned int state = cqe_state(cqe, cq->lap_parity);
 
-	if (!cqe_arrived(place))
-		return ENOENT;
-	return step_quickly(cq, place) ? 0 : step_carefully(cq);
+	if (step_quickly(cq, cqe, state))
+		return 0;
+	return has_arrived(state) ? step_carefully(cq) : ENOENT;
 }
 
 static void end_poll(struct ibv_cq_ex *ex)
@@ -55,11 +55,12 @@ static void end_poll(struct ibv_cq_ex *ex)
 }
 
 /* A start that fails is not followed by ibv_end_poll. */
-static OUT_OF_LINE int start_any(struct cq *cq, struct thread_mark *mark)
+static OUT_OF_LINE int start_any(struct cq *cq, bool have_hold)
 {
 	int error;
 
-	lock_keep_or_acquire(&cq->lock, mark);
+	if (!have_hold)
+		lock_acquire(&cq->lock);
 	error = next_poll(&cq->verbs.ex);
 	if (error)
 		end_poll(&cq->verbs.ex);
@@ -70,20 +71,16 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
 	struct cq *cq = cq_of_ex(ex);
 	uintptr_t place = cq_next(cq);
-	struct thread_mark *mark;
+	unsigned int state = cqe_state(cqe_at(place), place & LAP_PARITY);
 
 	if (unlikely(attr->comp_mask))
 		return EINVAL;
-	if (!cqe_arrived(place))
-		return cq_stayed_at(cq, place) ? ENOENT : start_any(cq, NULL);
+	if (!has_arrived(state))
+		return likely(cq_stayed_at(cq, place)) ? ENOENT : start_any(cq, false);
 	/* If the lock is ours now it has been ours all along, and so `place` is still the next. */
-	mark = this_thread;
-	if (unlikely(!lock_enter(&cq->lock, mark)))
-		return start_any(cq, NULL);
-	if (unlikely(!step_quickly(cq, place)))
-		return start_any(cq, mark);
-	lock_keep(&cq->lock, mark);
-	return 0;
+	if (unlikely(!lock_acquire_if_owner(&cq->lock)))
+		return start_any(cq, false);
+	return step_quickly(cq, cqe_at(place), state) ? 0 : start_any(cq, true);
 }
 
 /* The clock is read first, so that finding it busy consumes nothing. */
@@ -94,7 +91,8 @@ static int start_poll_with_clock(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *
 	uintptr_t place = cq_next(cq);
 	int error;
 
-	if (!attr->comp_mask && !cqe_arrived(place) && cq_stayed_at(cq, place))
+	if (!attr->comp_mask && !has_arrived(cqe_state(cqe_at(place), place & LAP_PARITY)) &&
+	    cq_stayed_at(cq, place))
 		return ENOENT;
 	error = clock_read_conversion(cq->clock, &conversion) ?: start_poll(ex, attr);
 	if (!error)

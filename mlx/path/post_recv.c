@@ -10,17 +10,19 @@
 INLINE bool write_receive(struct rq *rq, bool shared, uint32_t *head, const struct ibv_recv_wr *wr,
 			  size_t count)
 {
-	uint32_t slot = rq_slot_of(rq, shared, *head);
-	uint32_t successor = rq_successor(rq, shared, *head);
 	const struct ibv_sge *sges = wr->sg_list;
-	union unit *segments = rq_segments(rq, slot);
+	union unit *segments;
+	uint32_t slot;
 
 	if (unlikely(count && !sges) || unlikely(!rq_may_advance(rq, shared, *head)))
 		return false;
-	if (unlikely(count > rq->quick_sges || !rq->quick_sges))
-		return false;
-	if (count < rq->quick_sges)
+	slot = rq_slot_of(rq, shared, *head);
+	segments = rq_segments(rq, slot);
+	if (count != rq->quick_sges || !count) {
+		if (unlikely(count >= rq->quick_sges))
+			return false;
 		put_terminator(segments + count);
+	}
 	if (count == 1) {
 		if (unlikely(!fits_a_segment(sges->length)))
 			return false;
@@ -29,9 +31,9 @@ INLINE bool write_receive(struct rq *rq, bool shared, uint32_t *head, const stru
 		return false;
 	}
 	rq->wr_ids[slot] = wr->wr_id;
+	*head = rq_successor(rq, shared, *head);
 	if (shared)
-		rq_link(rq, segments, successor);
-	*head = successor;
+		rq_link(rq, segments, *head);
 	return true;
 }
 

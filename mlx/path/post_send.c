@@ -10,7 +10,7 @@
 /* A WQE that the quick path wrote. */
 struct written {
 	union unit *wqe;
-	unsigned int units; /* or DECLINED */
+	unsigned int units; /* or a larger number in the same block; or DECLINED */
 	uint32_t end;
 };
 
@@ -45,14 +45,21 @@ INLINE struct written write_request(struct sq *sq, enum transport transport, uin
 	const struct written declined = { .units = DECLINED };
 	bool atomic = payload && payload->form == RESULT_BUFFER;
 	unsigned int skipped = bytes_to_skip(sq, transport);
-	unsigned int header = header_units(sq, transport, opcode);
 	unsigned int data = payload ? measure_payload(sq, payload, skipped) : 0;
-	struct written written = { sq_wqe_at(sq, head), header + data, 0 };
+	struct written written;
 
 	if (unlikely(payload && data == DECLINED))
 		return declined;
-	if (has_remote_access(transport) && !atomic)
-		assume(header <= 2 + transport_units(sq, transport));
+	/* Where the longest header would leave it one block, which this one has does not matter
+	 * yet. */
+	written.units =
+		header_units(sq, transport,
+			     atomic ? IBV_WR_ATOMIC_CMP_AND_SWP : first_quick_opcode(transport)) +
+		data;
+	if (!__builtin_constant_p(written.units) || written.units > UNITS_PER_BLOCK || !payload)
+		written.units =
+			header_units(sq, transport, atomic ? IBV_WR_ATOMIC_CMP_AND_SWP : opcode) +
+			data;
 	written.end = cursor_after(head, written.units);
 	if (unlikely(sq_overflow(sq, written.end) | sq->obstacles) ||
 	    unlikely(sq_wraps(sq, head, written.units)) ||
@@ -60,13 +67,18 @@ INLINE struct written write_request(struct sq *sq, enum transport transport, uin
 	    unlikely(transport == ETHERNET && wr->send_flags & sq->refused_flags))
 		return declined;
 
+	written.wqe = sq_wqe_at(sq, head);
 	*sq_record_at(sq, head) = (struct send_record){ wr->wr_id, written.end };
 	put_request_control(sq, written.wqe, head, opcode, transport_units(sq, transport) + data,
 			    wr->send_flags, immediate_of(wr, opcode));
 	put_transport(sq, transport, written.wqe + 1, wr);
 	if (has_remote_access(transport))
 		put_operation(written.wqe + 1 + transport_units(sq, transport), wr, opcode, atomic);
-	if (payload && unlikely(!put_payload(written.wqe, written.wqe + header, payload, skipped)))
+	if (payload &&
+	    unlikely(!put_payload(written.wqe,
+				  payload_place(sq, transport, written.wqe,
+						atomic ? IBV_WR_ATOMIC_CMP_AND_SWP : opcode),
+				  payload, skipped)))
 		return declined;
 	return written;
 }

@@ -87,7 +87,7 @@ static enum ibv_wc_status scatter_result(const struct cq *cq, const struct sq *s
 					 const struct mlx5_cqe64 *cqe, uint32_t length)
 {
 	struct staging staging;
-	const union unit *wqe = sq_read_wqe(sq, cqe_wqe_index(cqe), &staging);
+	const union unit *wqe = sq_read_wqe(sq, cqe_wqe_index_in(cqe, sq->block_mask), &staging);
 	unsigned int header;
 
 	if (fetches_old_value(wqe_opcode(wqe)))
@@ -104,16 +104,17 @@ static COLD void fail_send(struct sq *sq, const struct mlx5_cqe64 *cqe, struct i
 	struct staging staging;
 
 	describe_error(wc, cqe);
-	wc->wr_id = sq_record_at(sq, cqe_wqe_index(cqe))->wr_id;
+	wc->wr_id = sq_record_at(sq, cqe_wqe_index_in(cqe, sq->block_mask))->wr_id;
 	if (wc->status != IBV_WC_WR_FLUSH_ERR)
-		explain_failure(wc, sq_read_wqe(sq, cqe_wqe_index(cqe), &staging), NULL,
-				transport_units(sq, sq->transport));
+		explain_failure(wc,
+				sq_read_wqe(sq, cqe_wqe_index_in(cqe, sq->block_mask), &staging),
+				NULL, transport_units(sq, sq->transport));
 }
 
 static void complete_send(const struct cq *cq, struct sq *sq, const struct mlx5_cqe64 *cqe,
 			  struct ibv_wc *wc)
 {
-	uint32_t index = cqe_wqe_index(cqe);
+	uint32_t index = cqe_wqe_index_in(cqe, sq->block_mask);
 	bool failed = cqe_kind(cqe) == MLX5_CQE_REQ_ERR;
 	unsigned int opcode = failed ? wqe_opcode(sq_wqe_at(sq, index)) : cqe_send_opcode(cqe);
 
@@ -128,24 +129,24 @@ static void complete_send(const struct cq *cq, struct sq *sq, const struct mlx5_
 		fail_send(sq, cqe, wc);
 	else if (cqe->op_own & CQE_HAS_PAYLOAD)
 		wc->status = scatter_result(cq, sq, cqe, wc->byte_len);
-	wc->wr_id = sq_retire(sq, index);
+	sq_retire(sq, index, &wc->wr_id);
 }
 
 static void complete_receive(const struct cq *cq, struct rq *rq, const struct mlx5_cqe64 *cqe,
 			     struct ibv_wc *wc)
 {
-	uint32_t slot = cqe_wqe_index(cqe) & rq->slot_mask;
+	uint32_t slot = cqe_wqe_index_in(cqe, rq->slot_mask);
 
 	describe_receive(wc, cqe);
 	wc->wc_flags |= checksum_flag(rq, cqe);
 	if (cqe->op_own & CQE_HAS_PAYLOAD)
 		wc->status = scatter(cq, cqe, wc->byte_len, rq_segments(rq, slot), rq->most_sges);
-	wc->wr_id = rq_retire(rq, rq_is_shared(rq), slot);
+	rq_retire(rq, rq_is_shared(rq), slot, &wc->wr_id);
 }
 
 static enum verdict fail_receive(struct rq *rq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
 {
-	uint32_t slot = cqe_wqe_index(cqe) & rq->slot_mask;
+	uint32_t slot = cqe_wqe_index_in(cqe, rq->slot_mask);
 
 	if (rq_is_shared(rq) && cqe_error(cqe)->syndrome == MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR &&
 	    cqe_error(cqe)->vendor_err_synd == MLX5_CQE_VENDOR_SYNDROME_ODP_PFAULT) {
@@ -157,7 +158,7 @@ static enum verdict fail_receive(struct rq *rq, const struct mlx5_cqe64 *cqe, st
 	wc->wr_id = rq->wr_ids[slot];
 	if (wc->status != IBV_WC_WR_FLUSH_ERR)
 		explain_failure(wc, NULL, rq_segments(rq, slot), 0);
-	rq_retire(rq, rq_is_shared(rq), slot);
+	rq_retire(rq, rq_is_shared(rq), slot, &wc->wr_id);
 	return COMPLETED;
 }
 

@@ -12,8 +12,8 @@ struct wc_template {
 };
 
 /* By the adapter's opcode, and by the kind of CQE. */
-extern const struct wc_template send_templates[MLX5_OPCODE_ATOMIC_FA + 1];
-extern const struct wc_template receive_templates[MLX5_CQE_RESP_SEND_INV + 1];
+extern INTERNAL const struct wc_template send_templates[MLX5_OPCODE_ATOMIC_FA + 1];
+extern INTERNAL const struct wc_template receive_templates[MLX5_CQE_RESP_SEND_INV + 1];
 
 enum verdict {
 	COMPLETED,

@@ -32,11 +32,20 @@ void cq_clear_ring(const struct cq *cq, const struct cq_ring *ring, uint32_t fir
 	}
 }
 
+static void skip(struct cq *cq, uint32_t count)
+{
+	uintptr_t place = place_of(cq, cq->ring, cq_consumed(cq) + count);
+
+	cq->lap_parity = place & LAP_PARITY;
+	cq_advance(cq, cqe_at(place), count);
+}
+
 void cq_use_ring(struct cq *cq, struct cq_ring *ring)
 {
 	cq->ring = ring;
-	cq->ring_end = (uintptr_t)ring->buffer.address + (uintptr_t)ring->entries * cq->stride;
-	cq_advance(cq, place_of(cq, ring, cq_consumed(cq)), 0);
+	cq->first = cqe_at(place_of(cq, ring, 0));
+	cq->ring_end = (const uint8_t *)ring->buffer.address + ring->entries * cq->stride;
+	skip(cq, 0);
 }
 
 int cq_arm(struct ibv_cq *ibv, int solicited_only)
@@ -54,6 +63,11 @@ int cq_arm(struct ibv_cq *ibv, int solicited_only)
 	mmio_write64(cq->arm_register, htobe64((uint64_t)request << 32 | cq->number));
 	flush_doorbell();
 	return 0;
+}
+
+static bool cqe_arrived(uintptr_t place)
+{
+	return !((__atomic_load_n(&cqe_at(place)->op_own, __ATOMIC_RELAXED) ^ place) & LAP_PARITY);
 }
 
 uint32_t cq_count_unpolled(const struct cq *cq)
@@ -88,7 +102,7 @@ static void discard(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 	if (is_tag_event(rq, cqe) && !tag_event_takes_a_slot(cqe))
 		tag_list_complete(cq, rq, cqe, &ignored);
 	else if (cqe_is_receive(cqe) || cqe_kind(cqe) == MLX5_CQE_RESP_ERR)
-		rq_retire(rq, true, cqe_wqe_index(cqe) & rq->slot_mask);
+		rq_retire(rq, true, cqe_wqe_index_in(cqe, rq->slot_mask), &ignored.wr_id);
 }
 
 void cq_purge(struct cq *cq, uint32_t user_index)
@@ -108,7 +122,7 @@ void cq_purge(struct cq *cq, uint32_t user_index)
 			move_cqe(cq, place_of(cq, cq->ring, first + i + dropped), place);
 		}
 	}
-	cq_advance(cq, place_of(cq, cq->ring, first + dropped), dropped);
+	skip(cq, dropped);
 	/* Otherwise the caller is in mid-poll, and may still read its current CQE. */
 	if (seized) {
 		order_wqes_before_record();

@@ -19,20 +19,24 @@ struct cq_ring {
 		*older; /* the caller's memory that a resize replaced, kept for late pollers */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are grouped by cache line. */
 struct cq {
 	union verbs_cq verbs;
 
 	alignas(CACHE_LINE) _Atomic uintptr_t next;
-	uintptr_t ring_end;
+	const uint8_t *ring_end;
+	size_t stride;
+	uintptr_t lap_parity; /* of the CQE that the lock's holder has got to */
 	__be32 *record;
 	struct directory_view queues;
+
 	_Atomic uint32_t consumed;
-	uint32_t stride;
-	__be32 null_key; /* of the region that discards what is written to it */
+	__be32 null_key;		  /* of the region that discards what is written to it */
+	int wanted;			  /* during ibv_poll_cq */
+	const struct mlx5_cqe64 *current; /* between ibv_start_poll and ibv_end_poll */
 	struct lock lock;
 
-	/* Between ibv_start_poll and ibv_end_poll. */
-	const struct mlx5_cqe64 *current;
+	const struct mlx5_cqe64 *first;
 	struct mlx5dv_clock_info conversion;
 	/* When the careful path took the current CQE: a copy of it, and what it came to. */
 	struct mlx5_cqe64 careful_cqe;
@@ -78,12 +82,6 @@ INLINE const struct mlx5_cqe64 *cqe_at(uintptr_t place)
 	return pointer_from(place & ~LAP_PARITY);
 }
 
-/* The rest of the CQE may be read after order_owner_before_cqe. */
-INLINE bool cqe_arrived(uintptr_t place)
-{
-	return !((__atomic_load_n(&cqe_at(place)->op_own, __ATOMIC_RELAXED) ^ place) & LAP_PARITY);
-}
-
 INLINE uintptr_t cq_next(const struct cq *cq)
 {
 	return atomic_load_explicit(&cq->next, memory_order_acquire);
@@ -93,16 +91,18 @@ INLINE uintptr_t cq_next(const struct cq *cq)
  */
 INLINE bool cq_stayed_at(const struct cq *cq, uintptr_t next)
 {
-	order_owner_before_cqe();
 	return cq_next(cq) == next;
 }
 
-INLINE uintptr_t cq_place_after(const struct cq *cq, uintptr_t place)
+/* The CQE after `cqe`, for the holder of the lock. A run of steps ends with cq_advance. */
+INLINE const struct mlx5_cqe64 *cq_step(struct cq *cq, const struct mlx5_cqe64 *cqe)
 {
-	place += cq->stride;
-	if (unlikely(place >= cq->ring_end))
-		place = (place - (uintptr_t)cq->ring->entries * cq->stride) ^ LAP_PARITY;
-	return place;
+	const uint8_t *after = (const uint8_t *)cqe + cq->stride;
+
+	if (likely(after < cq->ring_end))
+		return (const void *)after;
+	cq->lap_parity ^= LAP_PARITY;
+	return cq->first;
 }
 
 INLINE uint32_t cq_consumed(const struct cq *cq)
@@ -111,11 +111,11 @@ INLINE uint32_t cq_consumed(const struct cq *cq)
 }
 
 /* Moves past `count` CQEs, to `next`. Returns how many have been consumed in all. */
-INLINE uint32_t cq_advance(struct cq *cq, uintptr_t next, uint32_t count)
+INLINE uint32_t cq_advance(struct cq *cq, const struct mlx5_cqe64 *next, uint32_t count)
 {
 	uint32_t consumed = cq_consumed(cq) + count;
 
-	atomic_store_explicit(&cq->next, next, memory_order_release);
+	atomic_store_explicit(&cq->next, (uintptr_t)next | cq->lap_parity, memory_order_release);
 	atomic_store_explicit(&cq->consumed, consumed, memory_order_relaxed);
 	return consumed;
 }
@@ -130,14 +130,10 @@ INLINE void cq_publish(const struct cq *cq, uint32_t consumed)
 /* These are null for a CQE that names no such queue. */
 INLINE struct sq *cq_sender(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 {
-	return atomic_load_explicit(
-		&cq->queues.senders[be32toh(cqe->srqn_uidx) & cq->queues.index_mask],
-		memory_order_acquire);
+	return cq->queues.senders[be32toh(cqe->srqn_uidx) & cq->queues.index_mask];
 }
 
 INLINE struct rq *cq_receiver(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 {
-	return atomic_load_explicit(
-		&cq->queues.receivers[be32toh(cqe->srqn_uidx) & cq->queues.index_mask],
-		memory_order_acquire);
+	return cq->queues.receivers[be32toh(cqe->srqn_uidx) & cq->queues.index_mask];
 }

@@ -25,9 +25,9 @@ int directory_init(struct directory *directory, uint32_t most_qps)
 	madvise(tables, tables_size(indices), MADV_NOHUGEPAGE);
 	*directory = (struct directory){
 		.view = { (void *)tables, (void *)(tables + indices), (uint32_t)indices - 1 },
-		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.taken = (void *)(tables + 2 * indices),
 	};
+	pthread_mutex_init(&directory->mutex, NULL);
 	return 0;
 }
 
@@ -61,8 +61,8 @@ int directory_reserve(struct directory *directory, uint32_t *index)
 
 void directory_enter(struct directory *directory, uint32_t index, struct sq *sq, struct rq *rq)
 {
-	atomic_store_explicit(&directory->view.senders[index], sq, memory_order_release);
-	atomic_store_explicit(&directory->view.receivers[index], rq, memory_order_release);
+	directory->view.senders[index] = sq;
+	directory->view.receivers[index] = rq;
 }
 
 void directory_remove(struct directory *directory, uint32_t index)

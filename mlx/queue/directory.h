@@ -1,7 +1,8 @@
 /*
  * Finds the queue that a CQE belongs to. We give each queue a user index, and the adapter copies it
- * into every CQE. The tables never move, so pollers read them without a lock; they are address
- * space only, and take memory as far as they are used.
+ * into every CQE. The tables never move, and an entry changes only while no CQE can name it, so
+ * pollers read them without a lock; they are address space only, and take memory as far as they are
+ * used.
  */
 #pragma once
 
@@ -12,8 +13,8 @@
 
 /* What a poller needs. Each CQ has a copy. */
 struct directory_view {
-	struct sq *_Atomic *senders;
-	struct rq *_Atomic *receivers;
+	struct sq **senders;
+	struct rq **receivers;
 	uint32_t index_mask;
 };
 

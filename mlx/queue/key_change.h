@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "mlx/hw/wqe.h"
+#include "mlx/hw/segments.h"
 
 /* After the control segment. A bind's one translation entry is padded to a block. */
 #define KEY_CHANGE_MOST_UNITS                                                                  \

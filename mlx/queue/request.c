@@ -91,15 +91,15 @@ static void put_header(const struct sq *sq, union unit *wqe, const struct ibv_se
 {
 	unsigned int opcode = wr->opcode;
 	unsigned int more_units = transport_units(sq, sq->transport);
-	__be32 immediate = immediate_of(wr, opcode);
+	uint32_t immediate = immediate_of(wr, opcode);
 
 	if (changes_a_key(opcode)) {
 		more_units = put_key_change(wqe + 1, wr, sq->qp->qp_num);
-		immediate = htobe32(key_to_change(wr));
+		immediate = key_to_change(wr);
 	} else if (has_remote_access(sq->transport)) {
 		put_operation(wqe + 1 + more_units, wr, opcode, is_atomic(opcode));
 		if (opcode == IBV_WR_SEND_WITH_INV)
-			immediate = htobe32(wr->invalidate_rkey);
+			immediate = wr->invalidate_rkey;
 	} else if (carries_frames(sq)) {
 		more_units = put_frame_header(sq, wqe, wr);
 	}

@@ -95,10 +95,16 @@ INLINE unsigned int header_units(const struct sq *sq, enum transport transport, 
 	return units + transport_units(sq, transport);
 }
 
+INLINE union unit *payload_place(const struct sq *sq, enum transport transport, union unit *wqe,
+				 unsigned int opcode)
+{
+	return wqe + header_units(sq, transport, opcode);
+}
+
 /* `more_units` counts all but the control and operation segments. */
 INLINE void put_request_control(const struct sq *sq, union unit *wqe, uint32_t cursor,
 				unsigned int opcode, unsigned int more_units,
-				unsigned int send_flags, __be32 immediate)
+				unsigned int send_flags, uint32_t immediate)
 {
 	put_control(wqe,
 		    CONTROL_INDEX(cursor) + sq->identity + opcode_tables.shape[opcode] +
@@ -106,9 +112,9 @@ INLINE void put_request_control(const struct sq *sq, union unit *wqe, uint32_t c
 		    sq_control_flags(sq, send_flags), immediate);
 }
 
-INLINE __be32 immediate_of(const struct ibv_send_wr *wr, unsigned int opcode)
+INLINE uint32_t immediate_of(const struct ibv_send_wr *wr, unsigned int opcode)
 {
-	return wr->imm_data & (FORCE __be32)opcode_tables.immediate_mask[opcode];
+	return be32toh(wr->imm_data) & opcode_tables.immediate_mask[opcode];
 }
 
 INLINE void put_atomic_operation(union unit *at, unsigned int opcode, uint64_t address,

@@ -11,7 +11,7 @@
 
 #include "mlx/base/lock.h"
 #include "mlx/hw/barrier.h"
-#include "mlx/hw/wqe.h"
+#include "mlx/hw/segments.h"
 
 enum rq_kind {
 	RQ_OWN,
@@ -108,11 +108,10 @@ INLINE void rq_publish(const struct rq *rq, bool shared, uint32_t head)
 	*rq->record = htobe32((shared ? rq->posted : head) & UINT16_MAX);
 }
 
-/* Frees a slot whose payload has been delivered. Returns its wr_id. */
-INLINE uint64_t rq_retire(struct rq *rq, bool shared, uint32_t slot)
+/* Frees a slot whose payload has been delivered. */
+INLINE void rq_retire(struct rq *rq, bool shared, uint32_t slot, uint64_t *wr_id)
 {
-	uint64_t wr_id = rq->wr_ids[slot];
-
+	*wr_id = rq->wr_ids[slot];
 	/* Only one CQ, whose lock we have, frees the slots of a queue that is not shared. */
 	if (shared)
 		atomic_store_explicit(&rq->vacant[slot], true, memory_order_release);
@@ -120,5 +119,4 @@ INLINE uint64_t rq_retire(struct rq *rq, bool shared, uint32_t slot)
 		atomic_store_explicit(&rq->limit,
 				      atomic_load_explicit(&rq->limit, memory_order_relaxed) + 1,
 				      memory_order_release);
-	return wr_id;
 }

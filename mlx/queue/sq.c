@@ -5,21 +5,11 @@
 
 #define LARGEST_WQE (WQE_MOST_UNITS + 1)
 
-static uint64_t flag_bytes(bool signal_all)
+static uint8_t control_flags(unsigned int flags)
 {
-	const unsigned int all = IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED;
-	uint64_t bytes = 0;
-
-	static_assert((IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED) == 7,
-		      "they index it");
-	for (unsigned int flags = 0; flags <= all; flags++) {
-		uint64_t byte = flags & IBV_SEND_FENCE ? MLX5_WQE_CTRL_FENCE : 0;
-
-		byte |= flags & IBV_SEND_SIGNALED || signal_all ? MLX5_WQE_CTRL_CQ_UPDATE : 0;
-		byte |= flags & IBV_SEND_SOLICITED ? MLX5_WQE_CTRL_SOLICITED : 0;
-		bytes |= byte << flags * 8;
-	}
-	return bytes;
+	return (flags & IBV_SEND_FENCE ? MLX5_WQE_CTRL_FENCE : 0) |
+	       (flags & IBV_SEND_SIGNALED ? MLX5_WQE_CTRL_CQ_UPDATE : 0) |
+	       (flags & IBV_SEND_SOLICITED ? MLX5_WQE_CTRL_SOLICITED : 0);
 }
 
 void sq_init(struct sq *sq, const struct ibv_qp *qp, const struct sq_shape *shape,
@@ -35,7 +25,9 @@ void sq_init(struct sq *sq, const struct ibv_qp *qp, const struct sq_shape *shap
 	sq->most_tso_header = shape->most_tso_header;
 	sq->frame_header_size = shape->frame_header_size;
 	sq->refused_flags = IBV_SEND_IP_CSUM;
-	sq->flag_bytes = flag_bytes(shape->signal_all);
+	for (unsigned int flags = 0; flags <= QUEUE_FLAGS; flags++)
+		sq->flag_bytes[flags] =
+			control_flags(flags | (shape->signal_all ? IBV_SEND_SIGNALED : 0));
 	sq->obstacles = shape->signatures ? SIGNATURES : 0;
 }
 
@@ -51,8 +43,7 @@ static void set_quick_limits(struct sq *sq)
 		opcode++;
 	}
 	sq->quick_sges = smaller(sq->most_sges, room);
-	sq->quick_inline =
-		smaller(sq->most_inline, room * UNIT_SIZE - offsetof(struct inline_segment, bytes));
+	sq->quick_inline = smaller(sq->most_inline, room * UNIT_SIZE - INLINE_COUNT_SIZE);
 }
 
 void sq_attach(struct sq *sq, const struct sq_shape *shape, void *ring, __be32 *record,
@@ -64,8 +55,9 @@ void sq_attach(struct sq *sq, const struct sq_shape *shape, void *ring, __be32 *
 	sq->identity = CONTROL_QUEUE(sq->qp->qp_num);
 	sq->capacity = shape->requests * ONE_REQUEST + shape->blocks;
 	sq->block_mask = shape->blocks - 1;
-	sq->inline_flame_units = smaller(doorbell->half_size / UNIT_SIZE, WQE_MOST_UNITS);
-	sq->flame_units = shape->flame_without_inline ? sq->inline_flame_units : 0;
+	sq->inline_flame_blocks =
+		smaller(doorbell->half_size / BLOCK_SIZE, blocks_for(LARGEST_WQE));
+	sq->flame_blocks = shape->flame_without_inline ? sq->inline_flame_blocks : 0;
 	set_quick_limits(sq);
 }
 

@@ -14,6 +14,9 @@
 #define SQ_MOST_BLOCKS 0x8000U
 #define CURSOR_SIGNS 0x80008000U
 
+/* The send flags that go into the control segment. */
+#define QUEUE_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
+
 /* What follows the control segment. */
 enum transport {
 	CONNECTED, /* RC and UC: nothing */
@@ -61,9 +64,8 @@ struct sq {
 	alignas(CACHE_LINE) union unit *ring;
 	__be32 *record;
 	struct doorbell *doorbell;
-	uint64_t identity;   /* the queue's share of each control segment */
-	uint64_t flag_bytes; /* control flags, a byte for each mix of fence, signalled and solicited
-			      */
+	uint64_t identity;		     /* the queue's share of each control segment */
+	uint8_t flag_bytes[QUEUE_FLAGS + 1]; /* the control segment's, by send flags */
 	uint32_t head;
 	_Atomic uint32_t limit; /* how far the head may go; not at all until the QP is ready */
 	uint32_t capacity;	/* the limit of an empty queue at cursor 0 */
@@ -75,8 +77,8 @@ struct sq {
 	post_send_function *post;
 	uint32_t quick_sges;
 	uint32_t quick_inline;
-	uint8_t flame_units, inline_flame_units; /* the largest WQEs to send by BlueFlame */
-	uint8_t frame_header_size;		 /* how much of a frame must be in its WQE */
+	uint8_t flame_blocks, inline_flame_blocks; /* the largest WQEs to send by BlueFlame */
+	uint8_t frame_header_size;		   /* how much of a frame must be in its WQE */
 	uint8_t transport;
 	uint32_t refused_flags; /* send flags that the port cannot honour */
 	struct lock lock;
@@ -159,24 +161,23 @@ INLINE bool sq_wraps(const struct sq *sq, uint32_t cursor, unsigned int units)
 
 INLINE uint8_t sq_control_flags(const struct sq *sq, unsigned int send_flags)
 {
-	return (uint8_t)(sq->flag_bytes >> (send_flags * 8 % 64));
+	return sq->flag_bytes[send_flags & QUEUE_FLAGS];
 }
 
-/* Frees the WQE that has completed and all before it. Returns its wr_id. */
-INLINE uint64_t sq_retire(struct sq *sq, uint32_t wqe_index)
+/* Frees the WQE that has completed and all before it. */
+INLINE void sq_retire(struct sq *sq, uint32_t wqe_index, uint64_t *wr_id)
 {
 	const struct send_record *record = sq_record_at(sq, wqe_index);
-	uint64_t wr_id = record->wr_id;
 
+	*wr_id = record->wr_id;
 	atomic_store_explicit(&sq->limit, record->end + sq->capacity, memory_order_release);
-	return wr_id;
 }
 
 /* BlueFlame is for a request posted alone. A lone control segment gains nothing by it. */
 INLINE bool sq_suits_flame(const struct sq *sq, unsigned int units, bool has_inline)
 {
-	return units > 1 && (likely(units <= sq->flame_units) ||
-			     (has_inline && units <= sq->inline_flame_units));
+	return units > 1 && (likely(blocks_for(units) <= sq->flame_blocks) ||
+			     (has_inline && blocks_for(units) <= sq->inline_flame_blocks));
 }
 
 /*

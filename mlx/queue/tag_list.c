@@ -228,7 +228,7 @@ static bool complete_operation(struct tag_list *list, const struct mlx5_cqe64 *c
 	if (!list->qp || list->operations_done == list->operations_posted)
 		return false;
 	operation = list->operations[list->operations_done++ & list->qp->sq.block_mask];
-	wc->wr_id = sq_retire(&list->qp->sq, operation.cursor);
+	sq_retire(&list->qp->sq, operation.cursor, &wc->wr_id);
 	wc->opcode = cqe->app_op == TAG_APPENDED ? IBV_WC_TM_ADD : IBV_WC_TM_SYNC;
 	if (cqe->app_op == TAG_REMOVED) {
 		wc->opcode = IBV_WC_TM_DEL;

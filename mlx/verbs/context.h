@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include <rdma/mlx5-abi.h>
 #include <stdlib.h>
 
 #include "kernel-abi/messages.h"

@@ -48,7 +48,7 @@ static int create_counted(struct ibv_qp *qp, struct flow *flow, struct ibv_flow_
 			"a flow's counters count nothing; call ibv_attach_counters_point_flow first");
 	if (!counters->flows) {
 		request.sets_described = 1;
-		request.set.counters_data = (uintptr_t)counters->points;
+		request.set.counters_data = counters->points;
 		request.set.ncounters = counters->point_count;
 	}
 	error = ibv_cmd.create_flow(qp, &flow->ibv, attr, &request, sizeof(request));

@@ -16,9 +16,6 @@ static_assert(OPCODE_BIT(RDMA_WRITE) == IBV_QP_EX_WITH_RDMA_WRITE &&
 		      OPCODE_BIT(TSO) == IBV_QP_EX_WITH_TSO,
 	      "send_ops_flags is a set of opcodes");
 
-#define L2_HEADER_SIZE 18
-#define INLINE_COUNT_SIZE offsetof(struct inline_segment, bytes)
-
 static int choose_transport(const struct ibv_qp_init_attr_ex *attr, struct sq_shape *shape)
 {
 	bool underlay = attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS &&

@@ -1,0 +1,42 @@
+/* How segments.h stores units on any processor. unit_avx2.h has the same calls. */
+#pragma once
+
+#include "mlx/hw/wqe.h"
+
+/* Nearly every unit is a 64-bit number and two 32-bit numbers, all big-endian. */
+
+INLINE void put_wide_first(union unit *at, uint64_t wide, uint32_t first, uint32_t second)
+{
+	at->wide[0] = htobe64(wide);
+	at->word[2] = htobe32(first);
+	at->word[3] = htobe32(second);
+}
+
+INLINE void put_wide_last(union unit *at, uint32_t first, uint32_t second, uint64_t wide)
+{
+	at->word[0] = htobe32(first);
+	at->word[1] = htobe32(second);
+	at->wide[1] = htobe64(wide);
+}
+
+/* Adds to the size in a control segment. */
+INLINE void add_units(union unit *wqe, unsigned int units)
+{
+	wqe->byte[CONTROL_UNITS_BYTE] += units;
+}
+
+INLINE void put_sge(union unit *at, const struct ibv_sge *sge)
+{
+	put_wide_last(at, sge->length, sge->lkey, sge->addr);
+}
+
+/* Takes two or more. Returns false, having written nonsense, unless each fits a segment. */
+INLINE bool put_sges(union unit *at, const struct ibv_sge *sges, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (unlikely(!fits_a_segment(sges[i].length)))
+			return false;
+		put_sge(at + i, sges + i);
+	}
+	return true;
+}
