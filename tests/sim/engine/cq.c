@@ -127,10 +127,17 @@ bool cq_arm_is_current(const struct cq *cq, uint32_t request)
 	return !sequence_lag(cq, request);
 }
 
+bool cq_arm_was_overtaken(const struct cq *cq, uint32_t request, uint32_t record)
+{
+	return record == cq->last_arm && sequence_lag(cq, record) <= sequence_lag(cq, request) &&
+	       entries_since(cq, record) <= entries_since(cq, request);
+}
+
 void cq_arm(struct cq *cq, uint32_t request)
 {
 	uint32_t unseen = entries_since(cq, request);
 
+	cq->last_arm = request;
 	/* Software has yet to collect the last event, which therefore serves this request too. */
 	if (sequence_lag(cq, request) == 1)
 		return;

@@ -37,6 +37,7 @@ struct cq {
 	bool overrun;
 	enum cq_arming arming;
 	uint32_t events;     /* its low bits are the sequence number that the next arming carries */
+	uint32_t last_arm;   /* the request that came last */
 	uint32_t unreported; /* CQEs that moderation holds an event back for */
 	struct timer moderation_timer;
 	GList uar_link;
@@ -50,6 +51,8 @@ void cq_destroy(struct cq *cq);
 bool cq_resize(struct cq *cq, const struct cq_ring *ring);
 /* Acts on an arm request: sequence number, command and consumer index, as in the record. */
 void cq_arm(struct cq *cq, uint32_t request);
+/* Whether the record is that of a later request, which another thread has already rung. */
+bool cq_arm_was_overtaken(const struct cq *cq, uint32_t request, uint32_t record);
 /* Whether cq_arm() would take the request for a new one. */
 bool cq_arm_is_current(const struct cq *cq, uint32_t request);
 

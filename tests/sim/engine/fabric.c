@@ -46,7 +46,7 @@ static void adapter_init(struct fabric *fabric, unsigned int index, enum link li
 	port_init(&adapter->port, link, adapter->guid);
 	table_init(&adapter->pds, base, (1U << LOG_MAX_DOMAINS) - base);
 	table_init(&adapter->xrcds, base, (1U << LOG_MAX_DOMAINS) - base);
-	table_init(&adapter->uars, 1, (1U << LOG_MAX_UARS) - 1);
+	table_init(&adapter->uars, FIRST_UAR, (1U << LOG_MAX_UARS) - FIRST_UAR);
 	table_init(&adapter->cqs, base, (1U << LOG_MAX_CQS) - base);
 	table_init(&adapter->qps, base, 1U << LOG_MAX_QPS);
 	table_init(&adapter->srqs, base, (1U << LOG_MAX_SRQS) - base);

@@ -22,6 +22,7 @@ enum adapter_limit {
 	LOG_MAX_MKEYS = 24,
 	LOG_MAX_DOMAINS = 23,
 	LOG_MAX_UARS = 13,
+	FIRST_UAR = 4, /* its number is its page in the BAR, which starts with other registers */
 	LOG_MAX_QUEUE_DEPTH = 15,
 	LOG_MAX_CQ_DEPTH = 22,
 	LOG_MAX_MESSAGE = 30,

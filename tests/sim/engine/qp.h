@@ -79,6 +79,8 @@ struct send_queue {
 	GQueue *waiting_in; /* the fabric's runnable or stalled queue, or NULL */
 	GList waiting_link, uar_link;
 
+	unsigned int register_offset; /* where uar_store.c last saw its doorbell, or 0 */
+
 	/* For polled doorbells: see uar_poll.c. */
 	uint64_t doorbells_at_last_look;
 	bool awaits_doorbell;

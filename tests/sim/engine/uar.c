@@ -21,6 +21,7 @@ struct uar *uar_create(struct adapter *adapter)
 void uar_destroy(struct uar *uar)
 {
 	table_remove(&uar->adapter->uars, uar->number);
+	g_free(uar->stores);
 	g_free(uar);
 }
 
@@ -103,7 +104,7 @@ void uar_ring_arm(struct uar *uar, const void *bytes, bool latest)
 		adapter_fault(uar->adapter, "an arm doorbell names CQ 0x%x, which is not on UAR %u",
 			      number, uar->number);
 	else if (latest && record_read(&cq->context.record, RECORD_ARM, &record) &&
-		 record != request)
+		 record != request && !cq_arm_was_overtaken(cq, request, record))
 		adapter_fault(uar->adapter,
 			      "CQ 0x%x: the arm doorbell says 0x%x, but the record 0x%x", number,
 			      request, record);

@@ -1,6 +1,6 @@
 /*
- * Doorbell pages. A front end that sees each store decodes it and calls uar_ring_send() or
- * uar_ring_arm(). One that cannot shares the page with software and polls it: see uar_poll.h.
+ * Doorbell pages. A front end that sees each store hands it to uar_store.h. One that cannot shares
+ * the page with software and polls it: see uar_poll.h. Both end in the calls below.
  */
 #ifndef SIM_ENGINE_UAR_H
 #define SIM_ENGINE_UAR_H
@@ -23,6 +23,7 @@ struct uar {
 	GQueue senders; /* the QPs whose send queues ring here */
 	GQueue cqs;
 	uint64_t send_doorbells;
+	struct uar_stores *stores; /* of a page that is seen store by store */
 	void *owner;
 };
 
