@@ -1,0 +1,120 @@
+/* Starting and stopping the adapter, and the objects that are little more than a number. */
+#include <string.h>
+
+#include "engine/uar.h"
+#include "firmware/commands.h"
+
+/* The revision of the command set: the one with RMPs for shared receive queues. */
+#define ISSI 1
+#define BOARD_ID "MLXSIM"
+
+/* For steps that prepare state which the model does not have, such as pages of host memory. */
+static enum status acknowledge(struct firmware *firmware G_GNUC_UNUSED,
+			       const struct command *command G_GNUC_UNUSED)
+{
+	return STATUS_OK;
+}
+
+static enum status query_issi(struct firmware *firmware G_GNUC_UNUSED,
+			      const struct command *command)
+{
+	field_set(command->out, query_issi_out_current_issi, ISSI);
+	field_set(command->out, query_issi_out_supported_issi_dw0, 1 << ISSI);
+	return STATUS_OK;
+}
+
+static enum status set_issi(struct firmware *firmware G_GNUC_UNUSED, const struct command *command)
+{
+	return field_get(command->in, set_issi_in_current_issi) == ISSI ? STATUS_OK
+									: STATUS_BAD_PARAMETER;
+}
+
+static enum status query_adapter(struct firmware *firmware G_GNUC_UNUSED,
+				 const struct command *command)
+{
+	uint8_t *block = command->out + FIELD_START(query_adapter_out_query_adapter_struct);
+
+	field_set(block, query_adapter_param_block_ieee_vendor_id, IEEE_VENDOR_MELLANOX);
+	field_set(block, query_adapter_param_block_vsd_vendor_id, PCI_VENDOR_MELLANOX);
+	memcpy(block + FIELD_START(query_adapter_param_block_vsd_contd_psid), BOARD_ID,
+	       sizeof(BOARD_ID));
+	return STATUS_OK;
+}
+
+static enum status alloc_domain(struct table *domains, const struct command *command)
+{
+	uint32_t number;
+
+	if (!table_add(domains, domains, &number))
+		return STATUS_LIMIT_EXCEEDED;
+	return command_created(command, number);
+}
+
+static enum status dealloc_domain(struct table *domains, const struct command *command)
+{
+	if (!command_object(command, domains))
+		return STATUS_NO_SUCH_OBJECT;
+	table_remove(domains, field_get(command->in, OBJECT_NUMBER));
+	return STATUS_OK;
+}
+
+static enum status alloc_pd(struct firmware *firmware, const struct command *command)
+{
+	return alloc_domain(&firmware->adapter->pds, command);
+}
+
+static enum status dealloc_pd(struct firmware *firmware, const struct command *command)
+{
+	return dealloc_domain(&firmware->adapter->pds, command);
+}
+
+static enum status alloc_xrcd(struct firmware *firmware, const struct command *command)
+{
+	return alloc_domain(&firmware->adapter->xrcds, command);
+}
+
+static enum status dealloc_xrcd(struct firmware *firmware, const struct command *command)
+{
+	return dealloc_domain(&firmware->adapter->xrcds, command);
+}
+
+static enum status alloc_uar(struct firmware *firmware, const struct command *command)
+{
+	struct uar *uar = uar_create(firmware->adapter);
+
+	return uar ? command_created(command, uar->number) : STATUS_LIMIT_EXCEEDED;
+}
+
+static enum status dealloc_uar(struct firmware *firmware, const struct command *command)
+{
+	struct uar *uar = command_object(command, &firmware->adapter->uars);
+
+	if (!uar)
+		return STATUS_NO_SUCH_OBJECT;
+	if (uar->senders.length || uar->cqs.length)
+		return STATUS_OBJECT_BUSY;
+	uar_destroy(uar);
+	return STATUS_OK;
+}
+
+const struct command_kind adapter_commands[] = {
+	{ 0x101, "QUERY_ADAPTER", query_adapter,
+	  .out_bytes = FIELD_END(query_adapter_out_query_adapter_struct) },
+	{ 0x102, "INIT_HCA", .run = acknowledge },
+	{ 0x103, "TEARDOWN_HCA", .run = acknowledge },
+	{ 0x104, "ENABLE_HCA", acknowledge, .out_bytes = COMMAND_MIN_BYTES },
+	{ 0x105, "DISABLE_HCA", .run = acknowledge },
+	{ 0x107, "QUERY_PAGES", .run = acknowledge },
+	{ 0x108, "MANAGE_PAGES", .run = acknowledge },
+	{ 0x10a, "QUERY_ISSI", query_issi,
+	  .out_bytes = FIELD_END(query_issi_out_supported_issi_dw0) },
+	{ 0x10b, "SET_ISSI", .run = set_issi },
+	{ 0x800, "ALLOC_PD", .run = alloc_pd },
+	{ 0x801, "DEALLOC_PD", .run = dealloc_pd },
+	{ 0x802, "ALLOC_UAR", .run = alloc_uar },
+	{ 0x803, "DEALLOC_UAR", .run = dealloc_uar },
+	{ 0x80d, "NOP", .run = acknowledge },
+	{ 0x80e, "ALLOC_XRCD", .run = alloc_xrcd },
+	{ 0x80f, "DEALLOC_XRCD", .run = dealloc_xrcd },
+	{ 0 },
+};

@@ -1,0 +1,128 @@
+/* The capability pages: what the driver is told that the adapter can do. */
+#include "engine/uar.h"
+#include "firmware/commands.h"
+
+#define LOG2(power_of_two) __builtin_ctz(power_of_two)
+
+enum page {
+	PAGE_GENERAL = 0,
+	PAGE_ATOMIC = 3,
+};
+
+enum {
+	ATOMIC_COMPARE_AND_SWAP = 1 << 0,
+	ATOMIC_FETCH_AND_ADD = 1 << 1,
+	LOG_MIB = 20,
+	SMALLEST_GID_TABLE = 8,
+	SMALLEST_PKEY_TABLE = 128,
+};
+
+static const struct capability {
+	enum page page;
+	field_t field;
+	uint32_t value;
+} capabilities[] = {
+	/* One InfiniBand port, which the driver reads through the vport commands. */
+	{ PAGE_GENERAL, cmd_hca_cap_num_ports, 1 },
+	{ PAGE_GENERAL, cmd_hca_cap_ib_virt, true },
+	{ PAGE_GENERAL, cmd_hca_cap_vport_group_manager, true },
+	{ PAGE_GENERAL, cmd_hca_cap_gid_table_size, LOG2(PORT_GIDS / SMALLEST_GID_TABLE) },
+	{ PAGE_GENERAL, cmd_hca_cap_pkey_table_size, LOG2(PORT_PKEYS / SMALLEST_PKEY_TABLE) },
+	{ PAGE_GENERAL, cmd_hca_cap_pkv, true },
+	{ PAGE_GENERAL, cmd_hca_cap_qkv, true },
+	{ PAGE_GENERAL, cmd_hca_cap_stat_rate_support, UINT16_MAX },
+	{ PAGE_GENERAL, cmd_hca_cap_local_ca_ack_delay, 16 },
+	{ PAGE_GENERAL, cmd_hca_cap_device_frequency_khz, CLOCK_KHZ },
+	{ PAGE_GENERAL, cmd_hca_cap_device_frequency_mhz, CLOCK_KHZ / 1000 },
+
+	{ PAGE_GENERAL, cmd_hca_cap_uar_sz, LOG_BAR_BYTES - LOG_MIB },
+	{ PAGE_GENERAL, cmd_hca_cap_log_pg_sz, LOG2(UAR_BYTES) },
+	{ PAGE_GENERAL, cmd_hca_cap_bf, true },
+	{ PAGE_GENERAL, cmd_hca_cap_log_bf_reg_size, LOG2(UAR_REGISTER_BYTES) },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_eq, LOG_MAX_EQS },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_eq_sz, LOG_MAX_EQ_DEPTH },
+
+	{ PAGE_GENERAL, cmd_hca_cap_rc, true },
+	{ PAGE_GENERAL, cmd_hca_cap_uc, true },
+	{ PAGE_GENERAL, cmd_hca_cap_ud, true },
+	{ PAGE_GENERAL, cmd_hca_cap_xrc, true },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_qp, LOG_MAX_QPS },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_qp_sz, LOG_MAX_QUEUE_DEPTH },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_sq, LOG_MAX_QPS },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_srq, LOG_MAX_SRQS },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_srq_sz, LOG_MAX_QUEUE_DEPTH },
+	{ PAGE_GENERAL, cmd_hca_cap_max_wqe_sz_sq, MAX_SEND_WQE_BYTES },
+	{ PAGE_GENERAL, cmd_hca_cap_max_wqe_sz_rq, MAX_RECEIVE_WQE_BYTES },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_msg, LOG_MAX_MESSAGE },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_ra_req_qp, LOG_MAX_READS },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_ra_res_qp, LOG_MAX_READS },
+	{ PAGE_GENERAL, cmd_hca_cap_wq_signature, true },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_mcg, 21 },
+	{ PAGE_GENERAL, cmd_hca_cap_max_qp_mcg, 240 },
+	{ PAGE_GENERAL, cmd_hca_cap_block_lb_mc, true },
+
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_cq, LOG_MAX_CQS },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_cq_sz, LOG_MAX_CQ_DEPTH },
+	{ PAGE_GENERAL, cmd_hca_cap_cqe_version, 1 },
+	{ PAGE_GENERAL, cmd_hca_cap_sctr_data_cqe, true },
+	{ PAGE_GENERAL, cmd_hca_cap_cq_oi, true },
+	{ PAGE_GENERAL, cmd_hca_cap_cq_resize, true },
+	{ PAGE_GENERAL, cmd_hca_cap_cq_moderation, true },
+
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_pd, LOG_MAX_DOMAINS },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_xrcd, LOG_MAX_DOMAINS },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_mkey, LOG_MAX_MKEYS },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_mrw_sz, 64 },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_klm_list_size, 16 },
+	{ PAGE_GENERAL, cmd_hca_cap_umr_extended_translation_offset, true },
+	{ PAGE_GENERAL, cmd_hca_cap_imaicl, true }, /* memory windows */
+	{ PAGE_GENERAL, cmd_hca_cap_dump_fill_mkey, true },
+
+	{ PAGE_GENERAL, cmd_hca_cap_atomic, true },
+	{ PAGE_ATOMIC, atomic_caps_atomic_operations,
+	  ATOMIC_COMPARE_AND_SWAP | ATOMIC_FETCH_AND_ADD },
+	{ PAGE_ATOMIC, atomic_caps_atomic_size_qp, sizeof(uint64_t) },
+	/* An atomic's result arrives in the host's byte order. */
+	{ PAGE_ATOMIC, atomic_caps_supported_atomic_req_8B_endianness_mode_1, true },
+	{ PAGE_ATOMIC, atomic_caps_atomic_req_8B_endianness_mode, 1 },
+};
+
+/* The modifier's low bit asks for current or maximum values, which are the same here. */
+static enum page page_of(const struct command *command)
+{
+	return field_get(command->in, nop_in_op_mod) >> 1;
+}
+
+/* Any other page is all zeros, which offers nothing. */
+static enum status query_hca_cap(struct firmware *firmware G_GNUC_UNUSED,
+				 const struct command *command)
+{
+	uint8_t *page = command->out + COMMAND_HEADER_BYTES;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(capabilities); i++)
+		if (capabilities[i].page == page_of(command))
+			field_set(page, capabilities[i].field, capabilities[i].value);
+	return STATUS_OK;
+}
+
+/* A driver may ask for less than is offered. It keeps the whole offer all the same. */
+static enum status set_hca_cap(struct firmware *firmware G_GNUC_UNUSED,
+			       const struct command *command)
+{
+	const uint8_t *page = command->in + COMMAND_HEADER_BYTES;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(capabilities); i++)
+		if (capabilities[i].page == page_of(command) &&
+		    field_get(page, capabilities[i].field) > capabilities[i].value)
+			return STATUS_BAD_PARAMETER;
+	return STATUS_OK;
+}
+
+#define PAGE_COMMAND_BYTES \
+	(COMMAND_HEADER_BYTES + FIELD_END(cmd_hca_cap_match_definer_format_supported))
+
+const struct command_kind capability_commands[] = {
+	{ 0x100, "QUERY_HCA_CAP", query_hca_cap, .out_bytes = PAGE_COMMAND_BYTES },
+	{ 0x109, "SET_HCA_CAP", set_hca_cap, .in_bytes = PAGE_COMMAND_BYTES },
+	{ 0 },
+};

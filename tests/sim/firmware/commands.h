@@ -1,0 +1,61 @@
+/* What the files that implement commands share. Each exports a table of the commands that it has.
+ */
+#ifndef SIM_FIRMWARE_COMMANDS_H
+#define SIM_FIRMWARE_COMMANDS_H
+
+#include "firmware/firmware.h"
+#include "firmware/layouts.h"
+
+enum status {
+	STATUS_OK = 0x00,
+	STATUS_BAD_OPCODE = 0x02,
+	STATUS_BAD_PARAMETER = 0x03,
+	STATUS_NO_SUCH_OBJECT = 0x05,
+	STATUS_OBJECT_BUSY = 0x06,
+	STATUS_LIMIT_EXCEEDED = 0x08,
+	STATUS_BAD_QP_STATE = 0x10,
+	STATUS_BAD_PACKET = 0x30,
+	STATUS_CQES_OUTSTANDING = 0x40,
+	STATUS_BAD_INPUT_LENGTH = 0x50,
+	STATUS_BAD_OUTPUT_LENGTH = 0x51,
+};
+
+struct command_kind {
+	uint16_t opcode;
+	const char *name; /* NULL ends a table */
+	enum status (*run)(struct firmware *firmware, const struct command *command);
+	size_t in_bytes, out_bytes; /* the least that run() needs; 0 for just a header */
+};
+
+extern const struct command_kind adapter_commands[], capability_commands[], port_commands[],
+	eq_commands[], cq_commands[], qp_commands[], sq_commands[], srq_commands[], mkey_commands[];
+
+/* Whatever the kind of object, its number is in the same place in input and output. */
+#define OBJECT_NUMBER destroy_qp_in_qpn
+
+/* Returns the object that the command names, or NULL. */
+void *command_object(const struct command *command, const struct table *table);
+/* Answers a command that has made an object. */
+enum status command_created(const struct command *command, uint32_t number);
+
+/* Every command that makes a ring or a key is this long, and goes on with a list of pages. */
+#define RING_COMMAND_BYTES FIELD_START(create_qp_in_pas)
+
+/* A receive ring's stride is counted in 16-byte segments. */
+#define LOG_SEGMENT_BYTES 4
+
+/* How a context lays its ring over the listed pages. */
+struct ring_pages {
+	unsigned int log_page_size; /* in units of 4 KiB */
+	unsigned int page_offset;   /* in 64ths of a page */
+	uint64_t ring_bytes;
+};
+
+/* Returns false if the command lists too few pages for the ring. */
+bool command_ring(const struct firmware *firmware, const struct command *command,
+		  const struct ring_pages *pages, struct buffer *buffer);
+
+struct ring_pages wq_ring_pages(const uint8_t *wq);
+struct record firmware_record(const struct firmware *firmware, uint64_t address);
+
+#endif

@@ -1,0 +1,113 @@
+/* Creating, moderating, resizing and destroying completion queues. */
+#include "engine/cq.h"
+#include "firmware/commands.h"
+
+#define SMALL_CQE_BYTES 64
+#define LARGE_CQE_BYTES 128
+#define MODIFIER_RESIZE 1
+
+enum moderation_select {
+	SELECT_PERIOD = 1 << 0,
+	SELECT_COUNT = 1 << 1,
+};
+
+static enum status decode_ring(const struct firmware *firmware, const struct command *command,
+			       const uint8_t *cqc, struct cq_ring *ring)
+{
+	struct ring_pages pages = {
+		.log_page_size = field_get(cqc, cqc_log_page_size),
+		.page_offset = field_get(cqc, cqc_page_offset),
+	};
+
+	ring->log_entries = field_get(cqc, cqc_log_cq_size);
+	ring->entry_bytes = field_get(cqc, cqc_cqe_sz) ? LARGE_CQE_BYTES : SMALL_CQE_BYTES;
+	if (ring->log_entries > LOG_MAX_CQ_DEPTH)
+		return STATUS_BAD_PARAMETER;
+
+	pages.ring_bytes = (uint64_t)ring->entry_bytes << ring->log_entries;
+	if (!command_ring(firmware, command, &pages, &ring->buffer))
+		return STATUS_BAD_INPUT_LENGTH;
+	return STATUS_OK;
+}
+
+static enum status create_cq(struct firmware *firmware, const struct command *command)
+{
+	const uint8_t *cqc = command->in + FIELD_START(create_cq_in_cq_context);
+	uint32_t eq_number = field_get(cqc, cqc_c_eqn_or_apu_element);
+	struct cq_context context = {
+		.record = firmware_record(firmware, field_get(cqc, cqc_dbr_addr)),
+		.uar = table_find(&firmware->adapter->uars, field_get(cqc, cqc_uar_page)),
+		.ignore_overrun = field_get(cqc, cqc_oi),
+		.moderation_count = field_get(cqc, cqc_cq_max_count),
+		.moderation_us = field_get(cqc, cqc_cq_period),
+	};
+	enum status status;
+	struct cq *cq;
+
+	if (!context.uar || !table_find(&firmware->eqs, eq_number))
+		return STATUS_NO_SUCH_OBJECT;
+	status = decode_ring(firmware, command, cqc, &context.ring);
+	if (status)
+		return status;
+
+	cq = cq_create(firmware->adapter, &context);
+	if (!cq) {
+		buffer_release(&context.ring.buffer);
+		return STATUS_LIMIT_EXCEEDED;
+	}
+	cq->owner = GUINT_TO_POINTER(eq_number);
+	return command_created(command, cq->number);
+}
+
+static enum status destroy_cq(struct firmware *firmware, const struct command *command)
+{
+	struct cq *cq = command_object(command, &firmware->adapter->cqs);
+
+	if (!cq)
+		return STATUS_NO_SUCH_OBJECT;
+	cq_destroy(cq);
+	return STATUS_OK;
+}
+
+static enum status resize(const struct firmware *firmware, const struct command *command,
+			  const uint8_t *cqc, struct cq *cq)
+{
+	struct cq_ring ring;
+	enum status status = decode_ring(firmware, command, cqc, &ring);
+
+	if (status)
+		return status;
+	if (!cq_resize(cq, &ring)) {
+		buffer_release(&ring.buffer);
+		return STATUS_CQES_OUTSTANDING;
+	}
+	return STATUS_OK;
+}
+
+static enum status modify_cq(struct firmware *firmware, const struct command *command)
+{
+	const uint8_t *cqc = command->in + FIELD_START(modify_cq_in_cq_context);
+	uint32_t select =
+		field_get(command->in, modify_cq_in_modify_field_select_resize_field_select);
+	struct cq *cq = command_object(command, &firmware->adapter->cqs);
+
+	if (!cq)
+		return STATUS_NO_SUCH_OBJECT;
+	if (field_get(command->in, nop_in_op_mod) == MODIFIER_RESIZE)
+		return resize(firmware, command, cqc, cq);
+
+	if (select & ~(SELECT_PERIOD | SELECT_COUNT))
+		return STATUS_BAD_PARAMETER;
+	if (select & SELECT_PERIOD)
+		cq->context.moderation_us = field_get(cqc, cqc_cq_period);
+	if (select & SELECT_COUNT)
+		cq->context.moderation_count = field_get(cqc, cqc_cq_max_count);
+	return STATUS_OK;
+}
+
+const struct command_kind cq_commands[] = {
+	{ 0x400, "CREATE_CQ", create_cq, .in_bytes = RING_COMMAND_BYTES },
+	{ 0x401, "DESTROY_CQ", .run = destroy_cq },
+	{ 0x403, "MODIFY_CQ", modify_cq, .in_bytes = RING_COMMAND_BYTES },
+	{ 0 },
+};

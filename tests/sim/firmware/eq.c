@@ -1,0 +1,222 @@
+/* Creates event queues, writes their entries and raises their interrupts. */
+#include "firmware/eq.h"
+
+#include "engine/qp.h"
+#include "firmware/commands.h"
+
+#define EQE_BYTES 64
+#define EQ_COUNTER_BITS 24
+#define EQ_COUNTER_MASK ((1 << EQ_COUNTER_BITS) - 1)
+#define CQ_SYNDROME_OVERRUN 1
+
+/* The types that the firmware raises, beside the engine's enum event_type. */
+enum {
+	EVENT_COMPLETION = 0x00,
+	EVENT_PORT_CHANGE = 0x09,
+	EVENT_COMMAND = 0x0a,
+};
+
+FIELD(eqe, type, 0x08, 8);
+FIELD(eqe, subtype, 0x18, 8);
+FIELD(eqe, command_slots, 0x100, 32);
+FIELD(eqe, failed_cq, 0x108, 24);
+FIELD(eqe, port, 0x140, 4);
+FIELD(eqe, cq_syndrome, 0x158, 8);
+FIELD(eqe, queue, 0x1c8, 24);
+FIELD(eqe, owner, 0x1ff, 1);
+
+/* The first word of create_eq_in's event mask, which covers every type that the model raises. */
+FIELD(event_mask, low_types, 0, 64);
+
+struct eq {
+	uint32_t number;
+	struct buffer ring;
+	unsigned int log_entries;
+	unsigned int vector;
+	uint64_t subscriptions; /* a bit for each event type */
+	uint32_t produced, consumed;
+	bool armed;
+};
+
+static uint32_t unread(const struct eq *eq)
+{
+	return (eq->produced - eq->consumed) & EQ_COUNTER_MASK;
+}
+
+static void interrupt_if_due(struct firmware *firmware, struct eq *eq)
+{
+	if (eq->armed && unread(eq)) {
+		eq->armed = false;
+		firmware->host->interrupt(firmware->host, eq->vector);
+	}
+}
+
+static void push(struct firmware *firmware, struct eq *eq, uint8_t *eqe)
+{
+	uint32_t entries = 1U << eq->log_entries;
+	uint64_t offset = (uint64_t)(eq->produced % entries) * EQE_BYTES;
+
+	field_set(eqe, eqe_owner, eq->produced / entries % 2);
+	if (unread(eq) == entries || !buffer_write(&eq->ring, offset, eqe, EQE_BYTES)) {
+		adapter_fault(firmware->adapter, "EQ %u has no room for an event", eq->number);
+		return;
+	}
+	eq->produced++;
+	interrupt_if_due(firmware, eq);
+}
+
+static struct eq *subscriber(const struct firmware *firmware, unsigned int type)
+{
+	for (uint32_t i = 0; i < 1 << LOG_MAX_EQS; i++) {
+		struct eq *eq = table_find(&firmware->eqs, firmware->eqs.first + i);
+
+		if (eq && eq->subscriptions >> type & 1)
+			return eq;
+	}
+	return NULL;
+}
+
+static void publish(struct firmware *firmware, unsigned int type, uint8_t *eqe)
+{
+	struct eq *eq = subscriber(firmware, type);
+
+	field_set(eqe, eqe_type, type);
+	if (eq)
+		push(firmware, eq, eqe);
+}
+
+bool eq_takes_command_events(const struct firmware *firmware)
+{
+	return subscriber(firmware, EVENT_COMMAND);
+}
+
+void eq_report_command(struct firmware *firmware, unsigned int slot)
+{
+	uint8_t eqe[EQE_BYTES] = { 0 };
+
+	field_set(eqe, eqe_command_slots, 1U << slot);
+	publish(firmware, EVENT_COMMAND, eqe);
+}
+
+void eq_report_port_change(struct firmware *firmware, enum port_change change)
+{
+	uint8_t eqe[EQE_BYTES] = { 0 };
+
+	field_set(eqe, eqe_subtype, change);
+	field_set(eqe, eqe_port, PORT_NUMBER);
+	publish(firmware, EVENT_PORT_CHANGE, eqe);
+}
+
+/* A CQ's owner is the number of its EQ. */
+static void report_completion(struct cq *cq)
+{
+	struct firmware *firmware = cq->adapter->owner;
+	struct eq *eq = table_find(&firmware->eqs, GPOINTER_TO_UINT(cq->owner));
+	uint8_t eqe[EQE_BYTES] = { 0 };
+
+	field_set(eqe, eqe_type, EVENT_COMPLETION);
+	field_set(eqe, eqe_queue, cq->number);
+	if (eq)
+		push(firmware, eq, eqe);
+}
+
+static void report_cq_event(struct cq *cq, enum event_type type)
+{
+	uint8_t eqe[EQE_BYTES] = { 0 };
+
+	field_set(eqe, eqe_failed_cq, cq->number);
+	field_set(eqe, eqe_cq_syndrome, CQ_SYNDROME_OVERRUN);
+	publish(cq->adapter->owner, type, eqe);
+}
+
+static void report_queue_event(struct adapter *adapter, uint32_t number, enum event_type type)
+{
+	uint8_t eqe[EQE_BYTES] = { 0 };
+
+	field_set(eqe, eqe_queue, number);
+	publish(adapter->owner, type, eqe);
+}
+
+static void report_qp_event(struct qp *qp, enum event_type type)
+{
+	report_queue_event(qp->adapter, qp->number, type);
+}
+
+static void report_srq_event(struct srq *srq, enum event_type type)
+{
+	report_queue_event(srq->adapter, srq->number, type);
+}
+
+const struct adapter_events eq_events = {
+	.completion = report_completion,
+	.cq = report_cq_event,
+	.qp = report_qp_event,
+	.srq = report_srq_event,
+};
+
+void eq_ring(struct firmware *firmware, uint32_t doorbell, bool arm)
+{
+	uint32_t number = doorbell >> EQ_COUNTER_BITS;
+	struct eq *eq = table_find(&firmware->eqs, number);
+
+	if (!eq) {
+		adapter_fault(firmware->adapter, "a doorbell names EQ %u, which does not exist",
+			      number);
+		return;
+	}
+	eq->consumed = doorbell & EQ_COUNTER_MASK;
+	eq->armed |= arm;
+	interrupt_if_due(firmware, eq);
+}
+
+static void eq_free(struct eq *eq)
+{
+	buffer_release(&eq->ring);
+	g_free(eq);
+}
+
+static enum status create_eq(struct firmware *firmware, const struct command *command)
+{
+	const uint8_t *eqc = command->in + FIELD_START(create_eq_in_eq_context_entry);
+	const uint8_t *mask = command->in + FIELD_START(create_eq_in_event_bitmask);
+	struct eq wanted = {
+		.log_entries = field_get(eqc, eqc_log_eq_size),
+		.vector = field_get(eqc, eqc_intr),
+		.subscriptions = field_get(mask, event_mask_low_types),
+	};
+	const struct ring_pages pages = {
+		.log_page_size = field_get(eqc, eqc_log_page_size),
+		.page_offset = field_get(eqc, eqc_page_offset),
+		.ring_bytes = (uint64_t)EQE_BYTES << wanted.log_entries,
+	};
+	struct eq *eq;
+
+	if (wanted.log_entries > LOG_MAX_EQ_DEPTH || wanted.vector >= INTERRUPT_VECTORS)
+		return STATUS_BAD_PARAMETER;
+	if (!command_ring(firmware, command, &pages, &wanted.ring))
+		return STATUS_BAD_INPUT_LENGTH;
+
+	eq = g_memdup2(&wanted, sizeof(wanted));
+	if (!table_add(&firmware->eqs, eq, &eq->number)) {
+		eq_free(eq);
+		return STATUS_LIMIT_EXCEEDED;
+	}
+	return command_created(command, eq->number);
+}
+
+static enum status destroy_eq(struct firmware *firmware, const struct command *command)
+{
+	struct eq *eq = command_object(command, &firmware->eqs);
+
+	if (!eq)
+		return STATUS_NO_SUCH_OBJECT;
+	table_remove(&firmware->eqs, eq->number);
+	eq_free(eq);
+	return STATUS_OK;
+}
+
+const struct command_kind eq_commands[] = {
+	{ 0x301, "CREATE_EQ", create_eq, .in_bytes = RING_COMMAND_BYTES },
+	{ 0x302, "DESTROY_EQ", .run = destroy_eq },
+	{ 0 },
+};

@@ -1,0 +1,62 @@
+/*
+ * An adapter's firmware: it decodes the commands of the programming manual into engine objects,
+ * queues events, and is the port's subnet management agent. It knows nothing of how commands
+ * reach it.
+ */
+#ifndef SIM_FIRMWARE_FIRMWARE_H
+#define SIM_FIRMWARE_FIRMWARE_H
+
+#include "engine/mkey.h"
+#include "firmware/sma.h"
+
+/* ConnectX-5 */
+enum identity {
+	PCI_VENDOR_MELLANOX = 0x15b3,
+	PCI_DEVICE_CONNECTX5 = 0x1017,
+	IEEE_VENDOR_MELLANOX = 0x02c9,
+	FIRMWARE_MAJOR = 16,
+	FIRMWARE_MINOR = 35,
+	FIRMWARE_SUBMINOR = 1000,
+};
+
+enum firmware_limit {
+	LOG_BAR_BYTES = 25,
+	LOG_MAX_EQS = 4,
+	LOG_MAX_EQ_DEPTH = 22,
+	INTERRUPT_VECTORS = 1 << LOG_MAX_EQS,
+};
+
+/* What the firmware needs of the machine that it is plugged into. */
+struct host {
+	struct memory *memory; /* where the addresses in commands point */
+	void (*interrupt)(struct host *host, unsigned int vector);
+};
+
+struct firmware {
+	struct adapter *adapter;
+	struct host *host;
+	struct table eqs;
+	struct mkey *null_mkey;
+	struct sma sma;
+};
+
+struct command {
+	const uint8_t *in;
+	size_t in_bytes;
+	uint8_t *out; /* starts zeroed */
+	size_t out_bytes;
+};
+
+/* Input and output each begin with this much: the opcode or status, and a few arguments. */
+#define COMMAND_HEADER_BYTES 16
+
+/* Input or output that is shorter than even the opcode or the status cannot be answered. */
+#define COMMAND_MIN_BYTES 8
+
+void firmware_init(struct firmware *firmware, struct adapter *adapter, struct host *host);
+void firmware_release(struct firmware *firmware);
+
+/* Runs a command. Its status, good or bad, is in the output. */
+void firmware_execute(struct firmware *firmware, const struct command *command);
+
+#endif

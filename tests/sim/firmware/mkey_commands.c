@@ -1,0 +1,108 @@
+/* Creating and destroying memory keys. Changing one is the work of a UMR WQE, in the engine. */
+#include "firmware/commands.h"
+
+#define MAX_TRANSLATION_OCTWORDS (1 << 24)
+
+/* A UMR WQE writes a translation in whole blocks of 64 bytes, so room is made in those too. */
+#define BLOCK_OCTWORDS 4
+
+enum access_mode {
+	MODE_PHYSICAL,
+	MODE_MTT,
+	MODE_KLM,
+};
+
+static const enum mkey_kind kinds[] = {
+	[MODE_PHYSICAL] = MKEY_PHYSICAL,
+	[MODE_MTT] = MKEY_PAGES,
+	[MODE_KLM] = MKEY_INDIRECT,
+};
+
+static unsigned int decode_access(const uint8_t *mkc)
+{
+	return (field_get(mkc, mkc_lr) ? ACCESS_LOCAL_READ : 0) |
+	       (field_get(mkc, mkc_lw) ? ACCESS_LOCAL_WRITE : 0) |
+	       (field_get(mkc, mkc_rr) ? ACCESS_REMOTE_READ : 0) |
+	       (field_get(mkc, mkc_rw) ? ACCESS_REMOTE_WRITE : 0) |
+	       (field_get(mkc, mkc_a) ? ACCESS_ATOMIC : 0);
+}
+
+static enum status decode_context(const struct firmware *firmware, const uint8_t *mkc,
+				  struct mkey_context *context)
+{
+	unsigned int mode = field_get(mkc, mkc_access_mode_1_0);
+	uint32_t octwords = field_get(mkc, mkc_translations_octword_size);
+
+	if (field_get(mkc, mkc_access_mode_4_2) || mode >= G_N_ELEMENTS(kinds))
+		return STATUS_BAD_PARAMETER;
+	if (octwords > MAX_TRANSLATION_OCTWORDS)
+		return STATUS_LIMIT_EXCEEDED;
+
+	*context = (struct mkey_context){
+		.kind = kinds[mode],
+		.variant = field_get(mkc, mkc_mkey_7_0),
+		.pd = field_get(mkc, mkc_pd),
+		.qpn = field_get(mkc, mkc_qpn),
+		.access = decode_access(mkc),
+		.free = field_get(mkc, mkc_free),
+		.umr_enabled = field_get(mkc, mkc_umr_en),
+		.remote_invalidate = field_get(mkc, mkc_en_rinval),
+		.unbounded = field_get(mkc, mkc_length64),
+		.start = field_get(mkc, mkc_start_addr),
+		.length = field_get(mkc, mkc_len),
+		.memory = firmware->host->memory,
+		.page_shift = field_get(mkc, mkc_log_page_size),
+		.translation_octwords = (octwords + BLOCK_OCTWORDS - 1) & -BLOCK_OCTWORDS,
+	};
+	return table_find(&firmware->adapter->pds, context->pd) ? STATUS_OK : STATUS_NO_SUCH_OBJECT;
+}
+
+static enum status create_mkey(struct firmware *firmware, const struct command *command)
+{
+	const uint8_t *mkc = command->in + FIELD_START(create_mkey_in_memory_key_mkey_entry);
+	uint64_t translation_bytes =
+		field_get(command->in, create_mkey_in_translations_octword_actual_size) *
+		OCTWORD_BYTES;
+	struct mkey_context context;
+	enum status status = decode_context(firmware, mkc, &context);
+	struct mkey *mkey;
+
+	if (status)
+		return status;
+	if (translation_bytes > command->in_bytes - RING_COMMAND_BYTES)
+		return STATUS_BAD_INPUT_LENGTH;
+
+	mkey = mkey_create(firmware->adapter, &context);
+	if (!mkey)
+		return STATUS_LIMIT_EXCEEDED;
+	if (translation_bytes &&
+	    !mkey_set_translation(mkey, 0, command->in + RING_COMMAND_BYTES, translation_bytes)) {
+		mkey_destroy(mkey);
+		return STATUS_BAD_PARAMETER;
+	}
+	return command_created(command, mkey->index);
+}
+
+static enum status destroy_mkey(struct firmware *firmware, const struct command *command)
+{
+	struct mkey *mkey = command_object(command, &firmware->adapter->mkeys);
+
+	if (!mkey || mkey == firmware->null_mkey)
+		return STATUS_NO_SUCH_OBJECT;
+	mkey_destroy(mkey);
+	return STATUS_OK;
+}
+
+static enum status query_special_contexts(struct firmware *firmware, const struct command *command)
+{
+	field_set(command->out, query_special_contexts_out_dump_fill_mkey,
+		  mkey_key(firmware->null_mkey));
+	return STATUS_OK;
+}
+
+const struct command_kind mkey_commands[] = {
+	{ 0x200, "CREATE_MKEY", create_mkey, .in_bytes = RING_COMMAND_BYTES },
+	{ 0x202, "DESTROY_MKEY", .run = destroy_mkey },
+	{ 0x203, "QUERY_SPECIAL_CONTEXTS", .run = query_special_contexts },
+	{ 0 },
+};

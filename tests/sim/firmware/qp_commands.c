@@ -1,0 +1,176 @@
+/* A queue pair's life: creation, state transitions, queries and multicast groups. */
+#include <string.h>
+
+#include "engine/multicast.h"
+#include "firmware/qp_context.h"
+
+/* A lone send queue shares the QPs' numbers, but has its own commands and no context. */
+static struct qp *find_qp(const struct firmware *firmware, const struct command *command)
+{
+	struct qp *qp = command_object(command, &firmware->adapter->qps);
+
+	return qp && qp->owner ? qp : NULL;
+}
+
+static enum status create_qp(struct firmware *firmware, const struct command *command)
+{
+	const uint8_t *qpc = command->in + FIELD_START(create_qp_in_qpc);
+	struct ring_pages pages = {
+		.log_page_size = field_get(qpc, qpc_log_page_size),
+		.page_offset = field_get(qpc, qpc_page_offset),
+	};
+	struct qp_context context;
+	enum status status = qpc_decode(firmware, qpc, &context);
+	struct qp *qp;
+
+	if (status)
+		return status;
+	pages.ring_bytes = context.send_offset + (uint64_t)context.send_blocks * SEND_BLOCK_BYTES;
+	if (!command_ring(firmware, command, &pages, &context.buffer))
+		return STATUS_BAD_INPUT_LENGTH;
+
+	qp = qp_create(firmware->adapter, &context);
+	if (!qp) {
+		buffer_release(&context.buffer);
+		return STATUS_LIMIT_EXCEEDED;
+	}
+	qp->owner = g_memdup2(qpc, QPC_BYTES);
+	return command_created(command, qp->number);
+}
+
+static enum status destroy_qp(struct firmware *firmware, const struct command *command)
+{
+	struct qp *qp = find_qp(firmware, command);
+
+	if (!qp)
+		return STATUS_NO_SUCH_OBJECT;
+	g_free(qp->owner);
+	qp_destroy(qp);
+	return STATUS_OK;
+}
+
+static enum status advance(struct firmware *firmware, const struct command *command,
+			   enum ibv_qp_state from, enum ibv_qp_state to, enum qp_step step)
+{
+	struct qp *qp = find_qp(firmware, command);
+
+	if (!qp)
+		return STATUS_NO_SUCH_OBJECT;
+	if (qp->state != from)
+		return STATUS_BAD_QP_STATE;
+
+	/* Every transition that carries a context is laid out like the first. */
+	qpc_modify(qp, command->in + FIELD_START(rst2init_qp_in_qpc), step,
+		   field_get(command->in, rst2init_qp_in_opt_param_mask));
+	qp_set_state(qp, to);
+	return STATUS_OK;
+}
+
+static enum status reset_to_init(struct firmware *firmware, const struct command *command)
+{
+	return advance(firmware, command, IBV_QPS_RESET, IBV_QPS_INIT, STEP_INIT);
+}
+
+static enum status init_to_init(struct firmware *firmware, const struct command *command)
+{
+	return advance(firmware, command, IBV_QPS_INIT, IBV_QPS_INIT, STEP_NONE);
+}
+
+static enum status init_to_rtr(struct firmware *firmware, const struct command *command)
+{
+	return advance(firmware, command, IBV_QPS_INIT, IBV_QPS_RTR, STEP_RECEIVE);
+}
+
+static enum status rtr_to_rts(struct firmware *firmware, const struct command *command)
+{
+	return advance(firmware, command, IBV_QPS_RTR, IBV_QPS_RTS, STEP_SEND);
+}
+
+static enum status rts_to_rts(struct firmware *firmware, const struct command *command)
+{
+	return advance(firmware, command, IBV_QPS_RTS, IBV_QPS_RTS, STEP_NONE);
+}
+
+static enum status sqe_to_rts(struct firmware *firmware, const struct command *command)
+{
+	return advance(firmware, command, IBV_QPS_SQE, IBV_QPS_RTS, STEP_NONE);
+}
+
+static enum status to_error(struct firmware *firmware, const struct command *command)
+{
+	struct qp *qp = find_qp(firmware, command);
+
+	if (!qp)
+		return STATUS_NO_SUCH_OBJECT;
+	qp_set_state(qp, IBV_QPS_ERR);
+	return STATUS_OK;
+}
+
+static enum status to_reset(struct firmware *firmware, const struct command *command)
+{
+	struct qp *qp = find_qp(firmware, command);
+
+	if (!qp)
+		return STATUS_NO_SUCH_OBJECT;
+	qpc_reset(qp);
+	qp_set_state(qp, IBV_QPS_RESET);
+	return STATUS_OK;
+}
+
+static enum status query_qp(struct firmware *firmware, const struct command *command)
+{
+	const struct qp *qp = find_qp(firmware, command);
+
+	if (!qp)
+		return STATUS_NO_SUCH_OBJECT;
+	qpc_query(qp, command->out + FIELD_START(query_qp_out_qpc));
+	return STATUS_OK;
+}
+
+/* Attaching and detaching have the same layout. */
+static union ibv_gid group_of(const struct command *command)
+{
+	union ibv_gid group;
+
+	memcpy(&group, command->in + FIELD_START(attach_to_mcg_in_multicast_gid), sizeof(group));
+	return group;
+}
+
+static enum status attach_to_group(struct firmware *firmware, const struct command *command)
+{
+	const union ibv_gid group = group_of(command);
+	struct qp *qp = find_qp(firmware, command);
+
+	if (!qp)
+		return STATUS_NO_SUCH_OBJECT;
+	multicast_attach(qp, &group);
+	return STATUS_OK;
+}
+
+static enum status detach_from_group(struct firmware *firmware, const struct command *command)
+{
+	const union ibv_gid group = group_of(command);
+	struct qp *qp = find_qp(firmware, command);
+
+	return qp && multicast_detach(qp, &group) ? STATUS_OK : STATUS_NO_SUCH_OBJECT;
+}
+
+#define TRANSITION_BYTES FIELD_END(rst2init_qp_in_qpc)
+#define GROUP_COMMAND_BYTES FIELD_END(attach_to_mcg_in_multicast_gid)
+
+const struct command_kind qp_commands[] = {
+	{ 0x500, "CREATE_QP", create_qp, .in_bytes = RING_COMMAND_BYTES },
+	{ 0x501, "DESTROY_QP", .run = destroy_qp },
+	{ 0x502, "RST2INIT_QP", reset_to_init, .in_bytes = TRANSITION_BYTES },
+	{ 0x503, "INIT2RTR_QP", init_to_rtr, .in_bytes = TRANSITION_BYTES },
+	{ 0x504, "RTR2RTS_QP", rtr_to_rts, .in_bytes = TRANSITION_BYTES },
+	{ 0x505, "RTS2RTS_QP", rts_to_rts, .in_bytes = TRANSITION_BYTES },
+	{ 0x506, "SQERR2RTS_QP", sqe_to_rts, .in_bytes = TRANSITION_BYTES },
+	{ 0x507, "2ERR_QP", .run = to_error },
+	{ 0x50a, "2RST_QP", .run = to_reset },
+	{ 0x50b, "QUERY_QP", query_qp, .out_bytes = FIELD_END(query_qp_out_qpc) },
+	{ 0x50e, "INIT2INIT_QP", init_to_init, .in_bytes = TRANSITION_BYTES },
+	{ 0x806, "ATTACH_TO_MCG", attach_to_group, .in_bytes = GROUP_COMMAND_BYTES },
+	{ 0x807, "DETACH_FROM_MCG", detach_from_group, .in_bytes = GROUP_COMMAND_BYTES },
+	{ 0 },
+};

@@ -1,0 +1,31 @@
+/*
+ * A QP's context as the driver wrote it. The firmware keeps it as the QP's owner, because a query
+ * must give back fields that the engine has no use for.
+ */
+#ifndef SIM_FIRMWARE_QP_CONTEXT_H
+#define SIM_FIRMWARE_QP_CONTEXT_H
+
+#include "engine/qp.h"
+#include "firmware/commands.h"
+
+#define QPC_BYTES FIELD_BYTES(create_qp_in_qpc)
+
+/* The fields that a transition always sets. Any other needs its bit in the optional mask. */
+enum qp_step {
+	STEP_NONE,
+	STEP_INIT,    /* RESET to INIT */
+	STEP_RECEIVE, /* INIT to RTR */
+	STEP_SEND,    /* RTR to RTS */
+};
+
+/* Reads what is fixed at creation, all but the ring's pages. */
+enum status qpc_decode(const struct firmware *firmware, const uint8_t *qpc,
+		       struct qp_context *context);
+
+/* Takes a transition's fields from the driver's context into the QP's. */
+void qpc_modify(struct qp *qp, const uint8_t *qpc, enum qp_step step, uint32_t optional);
+/* Forgets all that transitions have set. */
+void qpc_reset(struct qp *qp);
+void qpc_query(const struct qp *qp, uint8_t *qpc);
+
+#endif
