@@ -1,3 +1,5 @@
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 
 add_subdirectory(engine)
+add_subdirectory(firmware)
+add_subdirectory(vm)

@@ -13,7 +13,8 @@ struct options {
 	enum link link;
 	bool held;
 	bool vm;
-	char *kernel; /* NULL for the default */
+	int timeout_s; /* for CMD in the guest; 0 for none */
+	char *kernel;  /* NULL for the default */
 };
 
 /* Exits with a message if the command line is wrong. */
