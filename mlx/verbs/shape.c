@@ -88,6 +88,7 @@ static int size_ring(const struct context *context, const struct ibv_qp_cap *cap
 	blocks = blocks_for(
 		larger(header + cap->max_send_sge,
 		       cap->max_inline_data ? overhead + inline_units(cap->max_inline_data) : 0));
+	assume(blocks);
 	if (cap->max_send_wr * blocks > most_blocks)
 		return invalid(
 			"a QP's max_send_wr is %u; with its max_send_sge and max_inline_data a request takes %" PRIu64
