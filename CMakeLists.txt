@@ -1,7 +1,6 @@
 cmake_minimum_required(VERSION 3.18)
 project(mlxv VERSION 0.1.0 DESCRIPTION "A libibverbs provider for ConnectX adapters" LANGUAGES C)
 
-include(GNUInstallDirs)
 option(BUILD_TESTING "Build mlxsim, the benchmark and the tests" ON)
 option(MLXV_BUILD_TESTS "Turn off to build mlxsim and the benchmark without the tests" ON)
 
@@ -14,9 +13,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
 
-# The build tree is laid out like an installation, so that the commands work in place.
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+include(mlx/packaging/layout.cmake)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(IBVERBS REQUIRED IMPORTED_TARGET libibverbs)

@@ -1,6 +1,6 @@
 /*
  * libibverbs' ibv_cmd_* helpers, which turn a verb into a kernel command. They are private symbols
- * whose version changes with the release, so release.c looks them up and we call them through
+ * whose version changes with the release, so helpers.c looks them up and we call them through
  * `ibv_cmd`. Each returns an errno value.
  */
 #pragma once
@@ -67,17 +67,38 @@
 	HELPER(reg_mr, (struct ibv_pd *, void *, size_t, uint64_t, int, struct verbs_mr *, MESSAGE, MESSAGE)) \
 	HELPER(rereg_mr, (struct verbs_mr *, uint32_t, void *, size_t, uint64_t, int, struct ibv_pd *, MESSAGE, MESSAGE)) \
 	HELPER(resize_cq, (struct ibv_cq *, int, MESSAGE, MESSAGE))
+
+/*
+ * These are null before the release given, which brought the operations that call them too.
+ * export_dmabuf_fd returns a descriptor, or -1 with errno set.
+ */
+#define VERBS_LATER_HELPERS(LATER) \
+	LATER(59, alloc_dmah, (struct ibv_context *, struct verbs_dmah *, struct verbs_dmah_attr *)) \
+	LATER(59, free_dmah, (struct verbs_dmah *)) \
+	LATER(59, reg_mr_ex, (struct ibv_pd *, struct verbs_mr *, struct verbs_mr_attr *)) \
+	LATER(62, export_dmabuf_fd, (struct ibv_context *, off_t)) \
+	LATER(62, query_port_speed, (struct ibv_context *, uint32_t, uint64_t *))
 /* clang-format on */
 
 #define HELPER_MEMBER(name, parameters) FUNCTION_MEMBER(int, name, parameters)
+#define LATER_HELPER_MEMBER(release, name, parameters) HELPER_MEMBER(name, parameters)
 
 struct verbs_helpers {
 	VERBS_HELPERS(HELPER_MEMBER)
+	VERBS_LATER_HELPERS(LATER_HELPER_MEMBER)
 	int (*execute_ioctl)(struct ibv_context *, struct method *);
 	int (*query_gid_type)(struct ibv_context *, uint8_t, unsigned int, enum verbs_gid_type *);
+
+	/* These need to know the release, so call them through release.h. */
+	void *(*alloc_context)(struct ibv_device *, int, size_t, size_t, uint32_t);
+	void (*uninit_context)(struct verbs_context *);
+	void (*set_ops)(struct verbs_context *, void *const *);
 };
 
 extern struct verbs_helpers ibv_cmd;
+
+/* Fills `ibv_cmd`. Returns false unless the library has just the helpers that its release had. */
+bool verbs_bind_helpers(void);
 
 /* Exported under a public version by every release, but declared in no installed header. */
 int ibv_dontfork_range(void *base, size_t size);

@@ -9,7 +9,7 @@
 
 #define NO_DRIVER_DATA 0xff
 
-static_assert(offsetof(struct method, length) == BY_WORD_SIZE(32, 24), "ibv_command_buffer");
+ASSERT_OFFSET(struct method, length, 32, 24);
 static_assert(offsetof(struct method, attributes) - offsetof(struct method, length) ==
 		      sizeof(struct ib_uverbs_ioctl_hdr),
 	      "ib_uverbs_ioctl_hdr");

@@ -1,6 +1,6 @@
 /*
  * The structures that libibverbs shares with its providers but does not install. Their layouts are
- * the same in every release that release.c lists, except where a comment says otherwise.
+ * the same in every release that library.c lists, except where a comment says otherwise.
  */
 #pragma once
 
@@ -11,8 +11,15 @@
 #include <sys/types.h>
 #include <time.h>
 
-/* A size or offset as libibverbs has it under the 64-bit and the 32-bit ABIs. */
+/* A size or offset as libibverbs has it on the 64-bit processors, and on i386. */
 #define BY_WORD_SIZE(wide, narrow) (sizeof(void *) == 8 ? (wide) : (narrow))
+#define ASSERT_SIZE(type, wide, narrow) \
+	static_assert(sizeof(type) == BY_WORD_SIZE(wide, narrow), "the size of " #type)
+#define ASSERT_OFFSET(type, member, wide, narrow) \
+	static_assert(offsetof(type, member) == BY_WORD_SIZE(wide, narrow), #member " in " #type)
+
+/* The one member whose size differs between the 64-bit processors. */
+#define MUTEX_SIZE sizeof(pthread_mutex_t)
 
 enum verbs_match_kind {
 	VERBS_MATCH_END = 0,
@@ -27,6 +34,7 @@ struct verbs_match_ent {
 	uint16_t device;
 	uint8_t kind;
 };
+ASSERT_SIZE(struct verbs_match_ent, 24, 20);
 
 /* A device that the kernel lists, before any provider has claimed it. */
 struct verbs_sysfs_dev {
@@ -40,7 +48,8 @@ struct verbs_sysfs_dev {
 	char ibdev_path[IBV_SYSFS_PATH_MAX];
 	/* The library's further fields are its own. */
 };
-static_assert(offsetof(struct verbs_sysfs_dev, match) == BY_WORD_SIZE(24, 12), "verbs_sysfs_dev");
+ASSERT_OFFSET(struct verbs_sysfs_dev, ibdev_name, 112, 92);
+ASSERT_OFFSET(struct verbs_sysfs_dev, match, 24, 12);
 
 struct verbs_device {
 	struct ibv_device device;
@@ -50,7 +59,8 @@ struct verbs_device {
 	struct verbs_sysfs_dev *sysfs;
 	uint64_t core_support;
 };
-static_assert(offsetof(struct verbs_device, sysfs) == BY_WORD_SIZE(696, 672), "verbs_device");
+ASSERT_SIZE(struct verbs_device, 712, 684);
+ASSERT_OFFSET(struct verbs_device, sysfs, 696, 672);
 
 struct verbs_device_ops {
 	const char *name;
@@ -64,7 +74,7 @@ struct verbs_device_ops {
 	struct verbs_device *(*alloc_device)(struct verbs_sysfs_dev *);
 	void (*uninit_device)(struct verbs_device *);
 };
-static_assert(sizeof(struct verbs_device_ops) == BY_WORD_SIZE(72, 40), "verbs_device_ops");
+ASSERT_SIZE(struct verbs_device_ops, 72, 40);
 
 enum verbs_mr_type {
 	VERBS_MR_REGISTERED,
@@ -78,14 +88,13 @@ struct verbs_mr {
 	enum verbs_mr_type type;
 	int access;
 };
-static_assert(sizeof(struct verbs_mr) == BY_WORD_SIZE(56, 36), "verbs_mr");
+ASSERT_SIZE(struct verbs_mr, 56, 36);
 
 union verbs_cq {
 	struct ibv_cq ibv;
 	struct ibv_cq_ex ex;
 };
-static_assert(sizeof(void *) != 8 || sizeof(pthread_mutex_t) != 40 || sizeof(union verbs_cq) == 288,
-	      "verbs_cq");
+ASSERT_SIZE(union verbs_cq, 248 + MUTEX_SIZE, 200);
 
 /*
  * The library keeps a mask and an XRC domain behind ibv_qp_ex, which has gained builders over the
@@ -99,12 +108,14 @@ union verbs_qp {
 	struct ibv_qp_ex ex;
 	uint8_t room[VERBS_QP_FIRST_TAIL + (VERBS_QP_MOST_ADDED_BUILDERS + 3) * sizeof(void *)];
 };
+static_assert(VERBS_QP_FIRST_TAIL == BY_WORD_SIZE(304 + MUTEX_SIZE, 208), "ibv_qp_ex as in 39");
 
 struct verbs_xrcd {
 	struct ibv_xrcd ibv;
 	uint32_t comp_mask;
 	uint32_t handle;
 };
+ASSERT_SIZE(struct verbs_xrcd, 16, 12);
 
 struct verbs_srq {
 	struct ibv_srq ibv;
@@ -113,23 +124,66 @@ struct verbs_srq {
 	struct ibv_cq *cq;
 	uint32_t srq_num;
 };
+ASSERT_SIZE(struct verbs_srq, 120 + MUTEX_SIZE, 108);
 
 struct verbs_dm {
 	struct ibv_dm ibv;
 	uint32_t handle;
 };
-static_assert(sizeof(struct verbs_dm) == BY_WORD_SIZE(40, 24), "verbs_dm");
+ASSERT_SIZE(struct verbs_dm, 40, 24);
 
 struct verbs_counters {
 	struct ibv_counters ibv;
 	uint32_t handle;
 };
+ASSERT_SIZE(struct verbs_counters, 16, 8);
 
 struct verbs_flow_action {
 	struct ibv_flow_action ibv;
 	uint32_t handle;
 	int type;
 };
+ASSERT_SIZE(struct verbs_flow_action, 16, 12);
+
+/*
+ * What came with later releases, under names of our own, as the headers that we are built against
+ * may or may not have it.
+ */
+
+/* ibv_mr_init_attr */
+struct verbs_mr_attr {
+	size_t length;
+	int access;
+	/* The further fields are for the library's helper. */
+};
+ASSERT_OFFSET(struct verbs_mr_attr, access, 8, 4);
+
+enum {
+	VERBS_DMAH_CPU = 1 << 0,
+	VERBS_DMAH_PROCESSING_HINT = 1 << 1,
+	VERBS_DMAH_MEMORY_TYPE = 1 << 2,
+};
+
+/* ibv_dmah_init_attr */
+struct verbs_dmah_attr {
+	uint32_t comp_mask;
+	/* The further fields are for the library's helper. */
+};
+
+struct verbs_dmah {
+	struct ibv_context *context;
+	uint32_t handle;
+};
+ASSERT_SIZE(struct verbs_dmah, 16, 8);
+
+/* ibv_buf */
+struct verbs_buffer {
+	void *address;
+	size_t size;
+	struct ibv_pd *pd;
+	int dmabuf_fd;
+};
+ASSERT_SIZE(struct verbs_buffer, 32, 16);
 
 enum verbs_gid_type {
 	VERBS_GID_IB_OR_ROCE_V1,

@@ -8,14 +8,16 @@
 
 #define FIRST_RELEASE 39
 
-/* OP(result, name, parameters) is in every release; LATER(release, name) is a slot we leave empty.
+/*
+ * An OP is in every release. A LATER is in those from the one given, and so is an UNUSED, which no
+ * ConnectX has.
  */
 /* clang-format off */
-#define VERBS_OPERATIONS(OP, LATER) \
+#define VERBS_OPERATIONS(OP, LATER, UNUSED) \
 	OP(int, advise_mr, (struct ibv_pd *, enum ibv_advise_mr_advice, uint32_t, struct ibv_sge *, uint32_t)) \
-	LATER(64, alloc_buf) \
+	LATER(64, void *, alloc_buf, (struct ibv_pd *, size_t, struct verbs_buffer **)) \
 	OP(struct ibv_dm *, alloc_dm, (struct ibv_context *, struct ibv_alloc_dm_attr *)) \
-	LATER(59, alloc_dmah) \
+	LATER(59, struct verbs_dmah *, alloc_dmah, (struct ibv_context *, struct verbs_dmah_attr *)) \
 	OP(struct ibv_mw *, alloc_mw, (struct ibv_pd *, enum ibv_mw_type)) \
 	OP(struct ibv_mr *, alloc_null_mr, (struct ibv_pd *)) \
 	OP(struct ibv_pd *, alloc_parent_domain, (struct ibv_context *, struct ibv_parent_domain_init_attr *)) \
@@ -28,7 +30,7 @@
 	OP(int, close_xrcd, (struct ibv_xrcd *)) \
 	OP(void, cq_event, (struct ibv_cq *)) \
 	OP(struct ibv_ah *, create_ah, (struct ibv_pd *, struct ibv_ah_attr *)) \
-	LATER(65, create_comp_cntr) \
+	UNUSED(65, create_comp_cntr) \
 	OP(struct ibv_counters *, create_counters, (struct ibv_context *, struct ibv_counters_init_attr *)) \
 	OP(struct ibv_cq *, create_cq, (struct ibv_context *, int, struct ibv_comp_channel *, int)) \
 	OP(struct ibv_cq_ex *, create_cq_ex, (struct ibv_context *, struct ibv_cq_init_attr_ex *)) \
@@ -40,13 +42,13 @@
 	OP(struct ibv_srq *, create_srq, (struct ibv_pd *, struct ibv_srq_init_attr *)) \
 	OP(struct ibv_srq *, create_srq_ex, (struct ibv_context *, struct ibv_srq_init_attr_ex *)) \
 	OP(struct ibv_wq *, create_wq, (struct ibv_context *, struct ibv_wq_init_attr *)) \
-	LATER(59, dealloc_dmah) \
+	LATER(59, int, dealloc_dmah, (struct verbs_dmah *)) \
 	OP(int, dealloc_mw, (struct ibv_mw *)) \
 	OP(int, dealloc_pd, (struct ibv_pd *)) \
 	OP(int, dealloc_td, (struct ibv_td *)) \
 	OP(int, dereg_mr, (struct verbs_mr *)) \
 	OP(int, destroy_ah, (struct ibv_ah *)) \
-	LATER(65, destroy_comp_cntr) \
+	UNUSED(65, destroy_comp_cntr) \
 	OP(int, destroy_counters, (struct ibv_counters *)) \
 	OP(int, destroy_cq, (struct ibv_cq *)) \
 	OP(int, destroy_flow, (struct ibv_flow *)) \
@@ -56,16 +58,16 @@
 	OP(int, destroy_srq, (struct ibv_srq *)) \
 	OP(int, destroy_wq, (struct ibv_wq *)) \
 	OP(int, detach_mcast, (struct ibv_qp *, const union ibv_gid *, uint16_t)) \
-	LATER(62, dm_export_dmabuf_fd) \
-	LATER(64, free_buf) \
+	LATER(62, int, dm_export_dmabuf_fd, (struct ibv_dm *)) \
+	LATER(64, void, free_buf, (struct verbs_buffer *)) \
 	OP(void, free_context, (struct ibv_context *)) \
 	OP(int, free_dm, (struct ibv_dm *)) \
 	OP(int, get_srq_num, (struct ibv_srq *, uint32_t *)) \
 	OP(struct ibv_dm *, import_dm, (struct ibv_context *, uint32_t)) \
 	OP(struct ibv_mr *, import_mr, (struct ibv_pd *, uint32_t)) \
 	OP(struct ibv_pd *, import_pd, (struct ibv_context *, uint32_t)) \
-	LATER(65, inc_comp_cntr) \
-	LATER(65, inc_err_comp_cntr) \
+	UNUSED(65, inc_comp_cntr) \
+	UNUSED(65, inc_err_comp_cntr) \
 	OP(int, modify_cq, (struct ibv_cq *, struct ibv_modify_cq_attr *)) \
 	OP(int, modify_flow_action_esp, (struct ibv_flow_action *, struct ibv_flow_action_esp_attr *)) \
 	OP(int, modify_qp, (struct ibv_qp *, struct ibv_qp_attr *, int)) \
@@ -79,29 +81,29 @@
 	OP(int, post_send, (struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **)) \
 	OP(int, post_srq_ops, (struct ibv_srq *, struct ibv_ops_wr *, struct ibv_ops_wr **)) \
 	OP(int, post_srq_recv, (struct ibv_srq *, struct ibv_recv_wr *, struct ibv_recv_wr **)) \
-	LATER(65, qp_attach_comp_cntr) \
-	LATER(65, query_comp_cntr_caps) \
+	UNUSED(65, qp_attach_comp_cntr) \
+	UNUSED(65, query_comp_cntr_caps) \
 	OP(int, query_device_ex, (struct ibv_context *, const struct ibv_query_device_ex_input *, struct ibv_device_attr_ex *, size_t)) \
 	OP(int, query_ece, (struct ibv_qp *, struct ibv_ece *)) \
 	OP(int, query_port, (struct ibv_context *, uint8_t, struct ibv_port_attr *)) \
-	LATER(62, query_port_speed) \
+	LATER(62, int, query_port_speed, (struct ibv_context *, uint32_t, uint64_t *)) \
 	OP(int, query_qp, (struct ibv_qp *, struct ibv_qp_attr *, int, struct ibv_qp_init_attr *)) \
 	OP(int, query_qp_data_in_order, (struct ibv_qp *, enum ibv_wr_opcode, uint32_t)) \
 	OP(int, query_rt_values, (struct ibv_context *, struct ibv_values_ex *)) \
 	OP(int, query_srq, (struct ibv_srq *, struct ibv_srq_attr *)) \
-	LATER(65, read_comp_cntr) \
+	UNUSED(65, read_comp_cntr) \
 	OP(int, read_counters, (struct ibv_counters *, uint64_t *, uint32_t, uint32_t)) \
-	LATER(65, read_err_comp_cntr) \
+	UNUSED(65, read_err_comp_cntr) \
 	OP(struct ibv_mr *, reg_dm_mr, (struct ibv_pd *, struct ibv_dm *, uint64_t, size_t, unsigned int)) \
 	OP(struct ibv_mr *, reg_dmabuf_mr, (struct ibv_pd *, uint64_t, size_t, uint64_t, int, int)) \
 	OP(struct ibv_mr *, reg_mr, (struct ibv_pd *, void *, size_t, uint64_t, int)) \
-	LATER(59, reg_mr_ex) \
+	LATER(59, struct ibv_mr *, reg_mr_ex, (struct ibv_pd *, struct verbs_mr_attr *)) \
 	OP(int, req_notify_cq, (struct ibv_cq *, int)) \
 	OP(int, rereg_mr, (struct verbs_mr *, int, struct ibv_pd *, void *, size_t, int)) \
 	OP(int, resize_cq, (struct ibv_cq *, int)) \
-	LATER(65, set_comp_cntr) \
+	UNUSED(65, set_comp_cntr) \
 	OP(int, set_ece, (struct ibv_qp *, struct ibv_ece *)) \
-	LATER(65, set_err_comp_cntr) \
+	UNUSED(65, set_err_comp_cntr) \
 	OP(void, unimport_dm, (struct ibv_dm *)) \
 	OP(void, unimport_mr, (struct ibv_mr *)) \
 	OP(void, unimport_pd, (struct ibv_pd *))
@@ -109,9 +111,10 @@
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator's parameter list cannot take more. */
 #define FUNCTION_MEMBER(result, name, parameters) result(*name) parameters;
+#define LATER_MEMBER(release, result, name, parameters) FUNCTION_MEMBER(result, name, parameters)
 #define NO_MEMBER(release, name)
 
 /* Our own layout. A null member leaves the library's slot as it is. */
 struct verbs_operations {
-	VERBS_OPERATIONS(FUNCTION_MEMBER, NO_MEMBER)
+	VERBS_OPERATIONS(FUNCTION_MEMBER, LATER_MEMBER, NO_MEMBER)
 };

@@ -6,11 +6,16 @@
 
 #include "kernel-abi/helpers.h"
 
+/* Offers the driver to libibverbs, whatever its release. */
+void verbs_register(const struct verbs_device_ops *driver);
+
 /*
- * Offers the driver to libibverbs. If this returns false the library is not one that we know,
- * nothing else here may be used, and the driver's match_device must decline every device.
+ * Null if we can serve the library. Otherwise the reason, worded to follow its name; match_device
+ * must then decline without a look at the device. Until this has returned null, neither `ibv_cmd`
+ * nor the contexts and QPs below may be used. libibverbs calls match_device under a lock, which is
+ * all the exclusion that this needs.
  */
-bool verbs_register(const struct verbs_device_ops *driver);
+const char *verbs_library_objection(void);
 
 /* The loaded library's file name, which carries its release. */
 const char *verbs_library_name(void);
@@ -20,7 +25,7 @@ const char *verbs_library_name(void);
  * release. A provider's context starts with this.
  */
 struct verbs_context_room {
-	void *for_later_releases[8];
+	void *for_later_releases[16];
 	struct verbs_context built_against;
 };
 

@@ -19,7 +19,7 @@ add_provider_objects(mlxv-core
 	queue/tag_list.c
 	path/choose.c
 	verbs/address.c verbs/context.c verbs/counters.c verbs/cq.c verbs/device_memory.c verbs/domain.c
-	verbs/driver.c verbs/firmware.c verbs/flow.c verbs/memory.c verbs/qp.c verbs/qp_state.c
+	verbs/firmware.c verbs/flow.c verbs/memory.c verbs/newer.c verbs/qp.c verbs/qp_state.c
 	verbs/query.c verbs/shape.c verbs/srq.c verbs/wq.c)
 
 # The data path, once for each instruction set that path/choose.c knows.
@@ -37,33 +37,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_SIZEOF_VOID_P EQUAL 8
 	add_data_path(avx512 ${AVX2_OPTIONS} -mavx512bw -mavx512vl -mavx512vbmi)
 endif()
 
-# Neither library may be unloaded: libibverbs keeps our driver, and threads our exit handler.
-function(add_provider_library name)
-	add_library(${name} SHARED ${ARGN})
-	target_link_libraries(${name} PRIVATE ${PROVIDER_OBJECTS} Threads::Threads)
-	target_link_options(${name} PRIVATE LINKER:-z,nodelete)
-endfunction()
-find_package(Threads REQUIRED)
+set(DIRECT_VERBS dv/unimplemented.c)
 
-add_provider_library(mlxv-plugin)
-set_target_properties(mlxv-plugin PROPERTIES OUTPUT_NAME mlxv-rdmav34)
-
-add_provider_library(mlxv-stand-in dv/unimplemented.c)
-set(SYMBOL_VERSIONS ${CMAKE_CURRENT_SOURCE_DIR}/dv/libmlx5.map)
-set_target_properties(mlxv-stand-in PROPERTIES
-	NO_SONAME ON
-	LINK_DEPENDS ${SYMBOL_VERSIONS}
-	LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/mlxv)
-target_link_options(mlxv-stand-in PRIVATE
-	LINKER:-soname,libmlx5.so.1 "LINKER:--version-script=${SYMBOL_VERSIONS}")
-foreach(name libmlx5.so.1 libmlx5.so)
-	add_custom_command(TARGET mlxv-stand-in POST_BUILD VERBATIM
-		COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE_NAME:mlxv-stand-in>
-			$<TARGET_FILE_DIR:mlxv-stand-in>/${name})
-endforeach()
-
-add_executable(mlxv mlxv/main.c mlxv/run.c)
-target_include_directories(mlxv PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(mlxv PRIVATE
-	STAND_IN_FROM_BINDIR="../lib/mlxv/$<TARGET_FILE_NAME:mlxv-stand-in>")
-add_dependencies(mlxv mlxv-stand-in)
+include(packaging/libraries.cmake)
+add_subdirectory(mlxv)

@@ -63,6 +63,7 @@ static void install_verbs(struct context *context)
 		&domain_verbs,
 		&flow_verbs,
 		&memory_verbs,
+		&newer_verbs,
 		&qp_lifetime_verbs,
 		&qp_state_verbs,
 		&query_verbs,

@@ -90,5 +90,5 @@ static inline int destroyed(void *object, int error)
 }
 
 extern const struct verbs_operations address_verbs, counter_verbs, cq_verbs, device_memory_verbs,
-	domain_verbs, flow_verbs, memory_verbs, qp_lifetime_verbs, qp_state_verbs, query_verbs,
-	srq_verbs, wq_verbs;
+	domain_verbs, flow_verbs, memory_verbs, newer_verbs, qp_lifetime_verbs, qp_state_verbs,
+	query_verbs, srq_verbs, wq_verbs;

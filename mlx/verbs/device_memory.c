@@ -172,10 +172,17 @@ static struct ibv_mr *reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t o
 	return created(mr, error);
 }
 
+static int dm_export_dmabuf_fd(struct ibv_dm *dm)
+{
+	return ibv_cmd.export_dmabuf_fd(
+		dm->context, mmap_offset(MLX5_IB_MMAP_DEVICE_MEM, memory_of(dm)->page_index));
+}
+
 const struct verbs_operations device_memory_verbs = {
 	.alloc_dm = alloc_dm,
 	.import_dm = import_dm,
 	.unimport_dm = unimport_dm,
 	.free_dm = free_dm,
 	.reg_dm_mr = reg_dm_mr,
+	.dm_export_dmabuf_fd = dm_export_dmabuf_fd,
 };

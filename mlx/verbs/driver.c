@@ -1,7 +1,11 @@
 /*
  * Registers with libibverbs, and says which devices are ours. A device that we decline goes to the
  * next provider; one that we accept and then fail to open does not. So every doubt is settled here.
+ *
+ * Each of our libraries compiles this file for itself. ON_STANDBY is true in the one that an
+ * installation configures, which serves only where stock does not, in whichever order they load.
  */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
@@ -31,8 +35,6 @@ static const struct verbs_match_ent adapters[] = {
 };
 /* clang-format on */
 
-static bool library_is_known;
-
 /* It has the same kernel driver, but its CQEs lack the user index. */
 static bool is_connect_ib(const struct verbs_sysfs_dev *device)
 {
@@ -59,16 +61,29 @@ static bool lacks_uar_object(const struct verbs_sysfs_dev *device)
 	return !exists;
 }
 
+/* libibverbs has loaded every plugin by the time that it asks us. */
+static bool stock_is_loaded(void)
+{
+	void *stock = dlopen("libmlx5.so.1", RTLD_LAZY | RTLD_NOLOAD);
+
+	return stock && !dlclose(stock);
+}
+
+static bool library_suits_us(void)
+{
+	const char *objection = verbs_library_objection();
+
+	if (objection)
+		explain(LOG_ERRORS, "leaving all devices to other providers: %s %s",
+			verbs_library_name(), objection);
+	return !objection;
+}
+
 static bool match_device(struct verbs_sysfs_dev *device)
 {
-	if (!device->match)
+	if ((ON_STANDBY && stock_is_loaded()) || !library_suits_us() || !device->match)
 		return false;
-	if (!library_is_known)
-		explain(LOG_ERRORS,
-			"leaving %s to other providers: %s is not a release that mlxv " MLXV_VERSION
-			" knows",
-			device->ibdev_name, verbs_library_name());
-	else if (is_connect_ib(device))
+	if (is_connect_ib(device))
 		explain(LOG_ERRORS, "leaving %s to other providers: it is a Connect-IB",
 			device->ibdev_name);
 	else if (lacks_uar_object(device))
@@ -107,6 +122,6 @@ static __attribute__((constructor)) void register_driver(void)
 {
 	int saved_errno = errno;
 
-	library_is_known = verbs_register(&driver);
+	verbs_register(&driver);
 	errno = saved_errno;
 }
