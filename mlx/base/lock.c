@@ -25,6 +25,7 @@
 #define STORES_DRAINED_NS 20000000
 
 static struct thread_mark marks[MOST_MARKS];
+static atomic_size_t marks_ever_claimed;
 /* Neither of these ever owns a lock. */
 static struct thread_mark no_mark_yet, no_mark_left;
 
@@ -43,6 +44,7 @@ static void give_mark_back(void *mark)
 static void claim_mark(void)
 {
 	this_thread = &no_mark_left;
+	marks_ever_claimed++;
 	for (struct thread_mark *mark = marks; have_exit_key && mark < marks + MOST_MARKS; mark++) {
 		if (atomic_load(&mark->claimed) || atomic_exchange(&mark->claimed, true))
 			continue;
@@ -54,10 +56,23 @@ static void claim_mark(void)
 	}
 }
 
+/* A child has only the thread that forked. The others would seem to be inside for ever. */
+static void forget_other_threads(void)
+{
+	for (struct thread_mark *mark = marks;
+	     mark < marks + smaller(marks_ever_claimed, MOST_MARKS); mark++) {
+		if (mark == this_thread)
+			continue;
+		mark->inside = false;
+		mark->claimed = false;
+	}
+}
+
 static void setup_once(void)
 {
 	have_exit_key = !pthread_key_create(&exit_key, give_mark_back);
-	can_revoke = !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+	can_revoke = !pthread_atfork(NULL, NULL, forget_other_threads) &&
+		     !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
 }
 
 void lock_setup(void)
@@ -135,13 +150,14 @@ static void barrier_on_every_core(void)
 	nap(STORES_DRAINED_NS);
 }
 
-static COLD void revoke_bias(struct lock *lock, struct thread_mark *owner)
+static COLD void revoke_bias(struct lock *lock)
 {
+	const struct thread_mark *owner = atomic_exchange(&lock->owner, NULL);
 	unsigned int pauses = FIRST_PAUSES;
 	int saved_errno = errno;
 	bool left = false;
 
-	atomic_store(&lock->owner, NULL);
+	lock->revocations += lock->revocations < MOST_DOUBLINGS;
 	barrier_on_every_core();
 	for (;;) {
 		/* Once is enough: whatever section the owner starts next is on another lock. */
@@ -158,52 +174,46 @@ static COLD void revoke_bias(struct lock *lock, struct thread_mark *owner)
 	errno = saved_errno;
 }
 
-/* Returns the owner, who may still be inside. */
-INLINE struct thread_mark *take_mutex(struct lock *lock)
+INLINE void take_mutex(struct lock *lock)
 {
 	if (unlikely(atomic_exchange_explicit(&lock->mutex, 1, memory_order_acquire)))
 		wait_for_mutex(lock);
 	atomic_store_explicit(&lock->holder, &this_thread, memory_order_relaxed);
-	return atomic_load_explicit(&lock->owner, memory_order_relaxed);
+	lock->streak = lock->last_holder == &this_thread ? lock->streak + 1 : 0;
+	lock->last_holder = &this_thread;
 }
 
-static OUT_OF_LINE void grant_bias(struct lock *lock)
+static bool has_earned(const struct lock *lock)
 {
-	if (this_thread == &no_mark_yet)
-		claim_mark();
-	atomic_store_explicit(&lock->owner, this_thread == &no_mark_left ? NULL : this_thread,
-			      memory_order_relaxed);
+	return lock->one_at_a_time || !lock->revocations ||
+	       lock->streak >= FIRST_STREAK << lock->revocations;
 }
 
 void lock_acquire_mutex(struct lock *lock)
 {
-	struct thread_mark *owner = take_mutex(lock);
-
-	if (unlikely(lock->one_at_a_time)) {
-		grant_bias(lock);
-		return;
+	/* Also where it will own nothing, so that threads do not all write to one mark. */
+	if (unlikely(this_thread == &no_mark_yet))
+		claim_mark();
+	take_mutex(lock);
+	if (unlikely(atomic_load_explicit(&lock->owner, memory_order_relaxed))) {
+		if (lock->one_at_a_time)
+			atomic_store_explicit(&lock->owner, NULL, memory_order_relaxed);
+		else
+			revoke_bias(lock);
 	}
-	if (unlikely(owner)) {
-		revoke_bias(lock, owner);
-		lock->revocations += lock->revocations < MOST_DOUBLINGS;
-	}
-	lock->streak = lock->last_holder == &this_thread ? lock->streak + 1 : 0;
-	lock->last_holder = &this_thread;
-	if (unlikely(!lock->revocations || lock->streak >= FIRST_STREAK << lock->revocations) &&
+	if (unlikely(has_earned(lock)) && this_thread != &no_mark_left &&
 	    atomic_load_explicit(&can_revoke, memory_order_relaxed))
-		grant_bias(lock);
+		atomic_store_explicit(&lock->owner, this_thread, memory_order_relaxed);
 }
 
 bool lock_seize(struct lock *lock)
 {
-	struct thread_mark *owner;
-
 	if (atomic_load(&lock->keeper) == this_thread || atomic_load(&lock->holder) == &this_thread)
 		return false;
 	if (lock_acquire_if_owner(lock))
 		return true;
-	owner = take_mutex(lock);
-	if (owner)
-		revoke_bias(lock, owner);
+	take_mutex(lock);
+	if (atomic_load(&lock->owner))
+		revoke_bias(lock);
 	return true;
 }

@@ -115,7 +115,7 @@ INLINE void lock_keep_or_acquire(struct lock *lock, struct thread_mark *mark)
 		lock_acquire(lock);
 }
 
-/* During a hold: this thread's mark, or null if the hold is on the mutex. */
+/* During a hold: the mark of the thread that began it, or null if the hold is on the mutex. */
 INLINE struct thread_mark *lock_keeper(const struct lock *lock)
 {
 	return atomic_load_explicit(&lock->keeper, memory_order_relaxed);

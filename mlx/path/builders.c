@@ -37,12 +37,12 @@ static void start(struct ibv_qp_ex *qp)
 static int complete(struct ibv_qp_ex *qp)
 {
 	struct sq *sq = sq_of_ex(qp);
-	struct thread_mark *mark = lock_keeper(&sq->lock);
+	struct thread_mark *mark = this_thread;
 	struct doorbell *doorbell = sq->doorbell;
 	const union unit *last = sq->batch.last;
 	uint32_t head = sq->head;
 
-	if (unlikely(!mark || sq->obstacles || head == sq->batch.start))
+	if (unlikely(lock_keeper(&sq->lock) != mark || sq->obstacles || head == sq->batch.start))
 		return batch_complete(qp);
 	if (doorbell->shared && unlikely(!lock_enter(&doorbell->lock, mark)))
 		return batch_complete(qp);

@@ -22,7 +22,7 @@ enum payload_form {
 struct quick_payload {
 	enum payload_form form;
 	uint64_t address;
-	size_t length; /* of the range; or of all the ranges to copy, once measured */
+	uint64_t length; /* of the range; or of all the ranges to copy, once measured */
 	uint32_t lkey;
 	const struct ibv_sge *sges;
 	const struct ibv_data_buf *buffers;
@@ -44,20 +44,26 @@ INLINE bool is_one_range(const struct quick_payload *payload)
 	return payload->form != SGE_LIST && payload->form <= INLINE_BYTES;
 }
 
-/* Returns false if one buffer is so long that the sum might wrap. */
+INLINE struct ibv_data_buf piece_to_copy(const struct quick_payload *payload, size_t i)
+{
+	if (payload->form == INLINE_BUFFERS)
+		return payload->buffers[i];
+	return (struct ibv_data_buf){ pointer_from(payload->sges[i].addr),
+				      payload->sges[i].length };
+}
+
+/* Returns false if a buffer is null, or so long that the sum might wrap. */
 INLINE bool add_up_lengths(struct quick_payload *payload)
 {
-	size_t any_bits = 0;
-
 	payload->length = 0;
 	for (size_t i = 0; i < payload->count; i++) {
-		size_t length = payload->form == INLINE_SGES ? payload->sges[i].length
-							     : payload->buffers[i].length;
+		struct ibv_data_buf piece = piece_to_copy(payload, i);
 
-		payload->length += length;
-		any_bits |= length;
+		if (unlikely(!piece.addr || piece.length > UINT32_MAX))
+			return false;
+		payload->length += piece.length;
 	}
-	return any_bits <= UINT16_MAX;
+	return true;
 }
 
 /* The payload's size in units, or DECLINED. `skipped` bytes of it go into a frame's header. */
@@ -67,7 +73,8 @@ INLINE unsigned int measure_payload(const struct sq *sq, struct quick_payload *p
 	switch (payload->form) {
 	case POINTER:
 	case ONE_SGE:
-		if (unlikely(!fits_a_segment(payload->length) || payload->length <= skipped))
+		if (unlikely(!fits_a_segment(payload->length) || payload->length <= skipped ||
+			     (skipped && !payload->address)))
 			return DECLINED;
 		return 1;
 	case RESULT_BUFFER:
@@ -76,7 +83,7 @@ INLINE unsigned int measure_payload(const struct sq *sq, struct quick_payload *p
 		return 1;
 	case SGE_LIST:
 		if (payload->count < 2 || payload->count > sq->quick_sges ||
-		    (skipped && payload->sges[0].length <= skipped))
+		    (skipped && (payload->sges[0].length <= skipped || !payload->sges[0].addr)))
 			return DECLINED;
 		return payload->count;
 	case INLINE_SGES:
@@ -87,6 +94,8 @@ INLINE unsigned int measure_payload(const struct sq *sq, struct quick_payload *p
 			return DECLINED;
 		break;
 	case INLINE_BYTES:
+		if (unlikely(!payload->address))
+			return DECLINED;
 		break;
 	}
 	/* An empty one wraps round here, and is declined. */
@@ -98,14 +107,10 @@ INLINE unsigned int measure_payload(const struct sq *sq, struct quick_payload *p
 INLINE void gather(uint8_t *to, const struct quick_payload *payload)
 {
 	for (size_t i = 0; i < payload->count; i++) {
-		bool from_sges = payload->form == INLINE_SGES;
-		size_t length = from_sges ? payload->sges[i].length : payload->buffers[i].length;
+		struct ibv_data_buf piece = piece_to_copy(payload, i);
 
-		copy_short(to,
-			   from_sges ? pointer_from(payload->sges[i].addr)
-				     : payload->buffers[i].addr,
-			   length);
-		to += length;
+		copy_short(to, piece.addr, piece.length);
+		to += piece.length;
 	}
 }
 

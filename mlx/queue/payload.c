@@ -40,12 +40,12 @@ static bool more_to_read(struct reader *reader)
 	return reader->piece.length;
 }
 
-/* Returns how many bytes there were, up to `most`. */
+/* Returns how many bytes there were, up to `most`. It stops at a null address. */
 static size_t read_bytes(struct reader *reader, uint8_t *to, size_t most)
 {
 	size_t done = 0;
 
-	while (done < most && more_to_read(reader)) {
+	while (done < most && more_to_read(reader) && reader->piece.address) {
 		size_t length = smaller(reader->piece.length, most - done);
 
 		copy_short(to + done, pointer_from(reader->piece.address), length);
@@ -96,7 +96,7 @@ static int add_frame_headers(const struct sq *sq, union unit *wqe, struct reader
 	}
 	if (read_bytes(reader, ethernet_header(segment), size) < size)
 		return invalid(
-			"QP %#x: the frame is shorter than the %u bytes of header that the adapter needs",
+			"QP %#x: the adapter needs the frame's first %u bytes in the WQE, but it is shorter or at address 0",
 			sq->qp->qp_num, size);
 	return 0;
 }
@@ -114,7 +114,10 @@ static int add_inline(const struct sq *sq, union unit *wqe, struct reader *reade
 	if (wqe_units(wqe) + inline_units(length) > sq->most_units)
 		return refuse_size(sq);
 	put_inline_count(at, length);
-	read_bytes(reader, inline_bytes(at), length);
+	if (read_bytes(reader, inline_bytes(at), length) < length)
+		return invalid(
+			"QP %#x: inline data has the address 0; it needs a pointer, not an offset into a region",
+			sq->qp->qp_num);
 	wqe->byte[CONTROL_UNITS_BYTE] += inline_units(length);
 	return 0;
 }

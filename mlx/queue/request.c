@@ -64,6 +64,8 @@ static int check_operation(const struct sq *sq, const struct ibv_send_wr *wr)
 	    (wr->tso.hdr_sz < SHORTEST_TSO_HEADER || wr->tso.hdr_sz > sq->most_tso_header))
 		return invalid("QP %#x: tso.hdr_sz is %u; it must be from %d to max_tso_header, %u",
 			       qp, wr->tso.hdr_sz, SHORTEST_TSO_HEADER, sq->most_tso_header);
+	if (opcode == IBV_WR_TSO && !wr->tso.hdr)
+		return invalid("QP %#x: tso.hdr is null", qp);
 	return changes_a_key(opcode) ? key_change_check(wr, qp) : 0;
 }
 

@@ -32,11 +32,15 @@ void rq_open(struct rq *rq)
 
 void rq_reset(struct rq *rq)
 {
+	bool seized = lock_seize(&rq->lock);
+
 	atomic_store(&rq->ready, false);
 	atomic_store(&rq->limit, 0);
 	rq->head = 0;
 	if (rq->record)
 		*rq->record = 0;
+	if (seized)
+		lock_release(&rq->lock);
 }
 
 bool rq_find_vacant(const struct rq *rq, uint32_t *slot)

@@ -71,14 +71,19 @@ void sq_open(struct sq *sq)
 
 void sq_reset(struct sq *sq)
 {
+	bool seized = lock_seize(&sq->lock);
+
 	atomic_store(&sq->ready, false);
 	atomic_store(&sq->limit, 0);
 	sq->head = 0;
 	sq->head_when_last_full = 0;
+	sq->batch.start = 0;
 	sq->batch.end_of_inline = 0;
 	sq->obstacles &= ~FENCE_DUE;
 	if (sq->record)
 		*sq->record = 0;
+	if (seized)
+		lock_release(&sq->lock);
 }
 
 union unit *sq_building_site(struct sq *sq, struct staging *staging)

@@ -290,9 +290,9 @@ bool tag_list_complete(const struct cq *cq, struct rq *rq, const struct mlx5_cqe
 		       struct ibv_wc *wc)
 {
 	struct tag_list *list = container_of(rq, struct srq, rq)->tags;
+	bool seized = lock_seize(&rq->lock); /* a purge comes here too */
 	bool known = true;
 
-	lock_acquire(&rq->lock);
 	if (cqe->app_op == TAG_NONE) {
 		wc->opcode = IBV_WC_TM_NO_TAG;
 	} else if (cqe->app_op == TAG_UNEXPECTED) {
@@ -305,6 +305,7 @@ bool tag_list_complete(const struct cq *cq, struct rq *rq, const struct mlx5_cqe
 	} else {
 		known = complete_match(cq, list, cqe, wc);
 	}
-	lock_release(&rq->lock);
+	if (seized)
+		lock_release(&rq->lock);
 	return known;
 }
