@@ -19,6 +19,7 @@ struct doorbell {
 
 	/* The rest is the UAR pool's. */
 	uint32_t page_id;
+	const struct uar_page *page;
 	unsigned int users;
 	struct doorbell_list *home;
 	TAILQ_ENTRY(doorbell) neighbours;

@@ -8,11 +8,11 @@
 #include "kernel-abi/helpers.h"
 #include "mlx/base/explain.h"
 
-#define FIRST_REGISTER 0x800
+#define UNCACHED_REGISTER_SIZE 0x100
 
 static void list_init(struct doorbell_list *list, unsigned int most, bool shared)
 {
-	*list = (struct doorbell_list){ .most = most, .shared = shared };
+	*list = (struct doorbell_list){ .most = most, .shared = shared, .shortage = EOPNOTSUPP };
 	TAILQ_INIT(&list->members);
 }
 
@@ -33,6 +33,8 @@ void uar_pool_init(struct uar_pool *pool, struct ibv_context *context,
 	list_init(&pool->shared,
 		  blueflame ? settings->registers - settings->dedicated_registers : 0, true);
 	list_init(&pool->for_domains, register_size ? UINT_MAX : 0, false);
+	list_init(&pool->uncached_for_callers, UINT_MAX, false);
+	pool->uncached_for_callers.uncached = true;
 }
 
 static void destroy_in_kernel(const struct uar_pool *pool, uint32_t handle)
@@ -48,13 +50,13 @@ static int map_page(const struct uar_pool *pool, unsigned int type, struct uar_p
 {
 	const struct ib_uverbs_attr *handle;
 	struct method alloc;
-	uint64_t offset = 0;
 	int error;
 
 	method_init(&alloc, MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_ALLOC);
 	handle = method_object(&alloc, MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE, 0);
 	method_constant(&alloc, MLX5_IB_ATTR_UAR_OBJ_ALLOC_TYPE, type);
-	method_out(&alloc, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &offset, sizeof(offset));
+	method_out(&alloc, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &page->offset,
+		   sizeof(page->offset));
 	method_out(&alloc, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH, &page->length,
 		   sizeof(page->length));
 	method_out(&alloc, MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID, &page->page_id,
@@ -69,7 +71,7 @@ static int map_page(const struct uar_pool *pool, unsigned int type, struct uar_p
 
 	page->handle = (uint32_t)handle->data;
 	page->base = mmap(NULL, page->length, PROT_WRITE, MAP_SHARED, pool->context->cmd_fd,
-			  (off_t)offset);
+			  (off_t)page->offset);
 	if (page->base != MAP_FAILED)
 		return 0;
 	error = explain_mapping(errno, "a doorbell page", page->length);
@@ -124,15 +126,20 @@ int uar_uncached_page(struct uar_pool *pool, const struct uar_page **page)
 /* Failure is no error here, since there is always something to share. */
 static void grow_list(struct uar_pool *pool, struct doorbell_list *list)
 {
+	unsigned int type =
+		list->uncached ? MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC : MLX5_IB_UAPI_UAR_ALLOC_TYPE_BF;
+	unsigned int size = list->uncached ? UNCACHED_REGISTER_SIZE : pool->register_size;
 	int error;
 
 	if (list->count >= list->most)
 		return;
-	error = add_page(pool, MLX5_IB_UAPI_UAR_ALLOC_TYPE_BF, pool->registers_per_page);
+	error = add_page(pool, type, pool->registers_per_page);
 	if (error == EOPNOTSUPP) /* this machine has no write combining */
 		list->most = 0;
-	if (error)
+	if (error) {
+		list->shortage = error;
 		return;
+	}
 
 	for (size_t i = 0; i < pool->registers_per_page; i++) {
 		struct doorbell *doorbell = &pool->pages->registers[i];
@@ -140,10 +147,11 @@ static void grow_list(struct uar_pool *pool, struct doorbell_list *list)
 
 		*doorbell = (struct doorbell){
 			.half = (uintptr_t)pool->pages->base + uar * UAR_SIZE + FIRST_REGISTER +
-				i % REGISTERS_PER_UAR * pool->register_size,
-			.half_size = pool->register_size / 2,
+				i % REGISTERS_PER_UAR * size,
+			.half_size = list->uncached ? 0 : size / 2,
 			.shared = list->shared && !pool->single_threaded,
 			.page_id = pool->pages->page_id + (uint32_t)uar,
+			.page = pool->pages,
 			.home = list,
 		};
 		lock_init(&doorbell->lock, false);
@@ -194,6 +202,7 @@ static int uncached_doorbell(struct uar_pool *pool, struct doorbell **doorbell)
 	**doorbell = (struct doorbell){
 		.half = (uintptr_t)page->base + FIRST_REGISTER,
 		.page_id = page->page_id,
+		.page = page,
 	};
 	return 0;
 }
@@ -210,6 +219,14 @@ int uar_doorbell_for_domain(struct uar_pool *pool, struct doorbell **doorbell)
 {
 	*doorbell = take_from(pool, &pool->for_domains);
 	return *doorbell ? 0 : uncached_doorbell(pool, doorbell);
+}
+
+int uar_doorbell_for_caller(struct uar_pool *pool, bool uncached, struct doorbell **doorbell)
+{
+	struct doorbell_list *list = uncached ? &pool->uncached_for_callers : &pool->for_domains;
+
+	*doorbell = take_from(pool, list);
+	return *doorbell ? 0 : list->shortage;
 }
 
 void uar_return_doorbell(struct uar_pool *pool, struct doorbell *doorbell)

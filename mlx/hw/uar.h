@@ -14,10 +14,12 @@
 /* Each 4 KiB UAR has four registers, of which only two may carry BlueFlame. */
 #define UAR_SIZE 4096U
 #define REGISTERS_PER_UAR 2U
+#define FIRST_REGISTER 0x800
 
 struct uar_page {
 	struct uar_page *next;
 	uint8_t *base;
+	uint64_t offset; /* in the uverbs file */
 	uint32_t length;
 	uint32_t page_id;
 	uint32_t handle;
@@ -27,7 +29,8 @@ struct uar_page {
 struct doorbell_list {
 	TAILQ_HEAD(, doorbell) members;
 	unsigned int count, most;
-	bool shared;
+	bool shared, uncached;
+	atomic_int shortage; /* why it last failed to grow */
 };
 
 struct uar_pool {
@@ -39,7 +42,7 @@ struct uar_pool {
 	pthread_mutex_t mutex;
 	struct uar_page *pages;
 	struct uar_page *uncached;
-	struct doorbell_list dedicated, shared, for_domains;
+	struct doorbell_list dedicated, shared, for_domains, uncached_for_callers;
 };
 
 void uar_pool_init(struct uar_pool *pool, struct ibv_context *context,
@@ -51,5 +54,7 @@ void uar_pool_destroy(struct uar_pool *pool);
 int uar_uncached_page(struct uar_pool *pool, const struct uar_page **page);
 int uar_doorbell_for_qp(struct uar_pool *pool, struct doorbell **doorbell);
 int uar_doorbell_for_domain(struct uar_pool *pool, struct doorbell **doorbell);
+/* A register that the caller rings itself, and so must be of the kind asked for. */
+int uar_doorbell_for_caller(struct uar_pool *pool, bool uncached, struct doorbell **doorbell);
 
 void uar_return_doorbell(struct uar_pool *pool, struct doorbell *doorbell);

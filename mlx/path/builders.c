@@ -201,18 +201,6 @@ INLINE bool set_buffers(struct ibv_qp_ex *qp, enum transport transport, size_t c
 				   .form = INLINE_BUFFERS, .buffers = buffers, .count = count });
 }
 
-/* Returns the transport's segment of the last WQE, if that awaits a destination of this kind. */
-INLINE union unit *take_destination(struct sq *sq, bool fitting)
-{
-	if (unlikely(!(sq->obstacles & AWAITS_ADDRESS) || !fitting)) {
-		batch_refuse_destination(sq);
-		return NULL;
-	}
-	sq->obstacles &= ~AWAITS_ADDRESS;
-	assume(sq->batch.last);
-	return sq->batch.last + 1;
-}
-
 static void set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t qp_number, uint32_t qkey)
 {
 	union unit *at = take_destination(sq_of_ex(qp), ah && sq_of_ex(qp)->transport == DATAGRAM);

@@ -251,11 +251,11 @@ DEFINE_POST_SEND(post_ethernet, ETHERNET)
 
 post_send_function *WITH_ISA(post_send_for)(enum transport transport)
 {
-	/* An underlay QP has no quick opcodes, so any of these takes it to the careful path. */
+	/* The last two have no quick opcodes, so any of these takes them to the careful path. */
 	static post_send_function *const functions[] = {
 		[CONNECTED] = post_connected, [XRC] = post_xrc,
 		[DATAGRAM] = post_datagram,   [ETHERNET] = post_ethernet,
-		[UNDERLAY] = post_datagram,
+		[UNDERLAY] = post_datagram,   [DYNAMIC] = post_datagram,
 	};
 
 	return functions[transport];

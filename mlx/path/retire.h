@@ -30,6 +30,12 @@ enum sort {
 	RECEIVES_WITH_PAYLOAD,
 };
 
+/* One of the two bits. Both at once mark the title of compressed CQEs. */
+INLINE bool carries_payload(unsigned int state)
+{
+	return (state + MLX5_INLINE_SCATTER_32) & MLX5_INLINE_SCATTER_64;
+}
+
 /* False for a CQE that has not arrived. */
 INLINE bool is_of_sort(unsigned int state, enum sort sort)
 {
@@ -41,12 +47,12 @@ INLINE bool is_of_sort(unsigned int state, enum sort sort)
 	case SENDS:
 		return !(state & ~solicited);
 	case SENDS_WITH_PAYLOAD:
-		return !(state & ~(solicited | CQE_HAS_PAYLOAD)) && state & CQE_HAS_PAYLOAD;
+		return !(state & ~(solicited | CQE_HAS_PAYLOAD)) && carries_payload(state);
 	case RECEIVES: /* kinds 1 to 3 */
 		return !(state & ~(solicited | send | send_or_send_imm)) && state > solicited;
 	case RECEIVES_WITH_PAYLOAD:
 		return (state & ~(solicited | send_or_send_imm | CQE_HAS_PAYLOAD)) == send &&
-		       state & CQE_HAS_PAYLOAD;
+		       carries_payload(state);
 	}
 	return false;
 }

@@ -3,23 +3,36 @@
 #include "mlx/base/explain.h"
 
 #define AWAITS_DATA (AWAITS_PAYLOAD | AWAITS_RESULT_BUFFER)
+#define AWAITS_SETTERS (AWAITS_ADDRESS | AWAITS_DATA | AWAITS_KEY_SETTERS)
 
-static void fail(struct sq *sq, int error)
+void batch_fail(struct sq *sq, int error)
 {
 	sq->batch.error = error;
 	sq->batch.payload = NULL;
-	sq->obstacles = (sq->obstacles & ~(AWAITS_ADDRESS | AWAITS_DATA)) | BATCH_FAILED;
+	sq->obstacles = (sq->obstacles & ~AWAITS_SETTERS) | BATCH_FAILED;
 }
 
-/* Fails the batch if its last WQE is unfinished. Returns whether the batch is still good. */
-static bool sound_so_far(struct sq *sq)
+static const char *destination_setter(enum transport transport)
+{
+	if (transport == DYNAMIC)
+		return "mlx5dv_wr_set_dc_addr";
+	return transport == XRC ? "ibv_wr_set_xrc_srqn" : "ibv_wr_set_ud_addr";
+}
+
+bool batch_sound_so_far(struct sq *sq)
 {
 	if (sq->obstacles & AWAITS_ADDRESS)
-		fail(sq, invalid("QP %#x: a request has no destination; call ibv_wr_set_%s",
-				 sq->qp->qp_num, sq->transport == XRC ? "xrc_srqn" : "ud_addr"));
+		batch_fail(sq, invalid("QP %#x: a request has no destination; call %s",
+				       sq->qp->qp_num, destination_setter(sq->transport)));
 	else if (sq->obstacles & AWAITS_DATA)
-		fail(sq, invalid("QP %#x: a request has no data; call ibv_wr_set_sge or the like",
-				 sq->qp->qp_num));
+		batch_fail(sq,
+			   invalid("QP %#x: a request has no data; call ibv_wr_set_sge or the like",
+				   sq->qp->qp_num));
+	else if (sq->obstacles & AWAITS_KEY_SETTERS)
+		batch_fail(
+			sq,
+			invalid("QP %#x: a key's configuration got fewer setters than its num_setters",
+				sq->qp->qp_num));
 	return !(sq->obstacles & BATCH_FAILED);
 }
 
@@ -30,14 +43,14 @@ static void build(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, struct ibv_se
 	uint32_t start = sq->head;
 	int error;
 
-	if (!sound_so_far(sq))
+	if (!batch_sound_so_far(sq))
 		return;
 	wr->opcode = opcode;
 	wr->wr_id = qp->wr_id;
 	wr->send_flags = qp->wr_flags;
 	error = request_append_header(sq, wr);
 	if (error) {
-		fail(sq, error);
+		batch_fail(sq, error);
 		return;
 	}
 	sq->batch.last = sq_wqe_at(sq, start);
@@ -156,8 +169,8 @@ static void set_payload(struct ibv_qp_ex *qp, const struct payload *payload)
 	if (sq->obstacles & BATCH_FAILED)
 		return;
 	if (!sq->batch.payload && !(sq->obstacles & AWAITS_DATA)) {
-		fail(sq, invalid("QP %#x: data was set with no request that awaits any",
-				 sq->qp->qp_num));
+		batch_fail(sq, invalid("QP %#x: data was set with no request that awaits any",
+				       sq->qp->qp_num));
 		return;
 	}
 	sq->head -= cursor_after(0, wqe_units(sq->batch.last));
@@ -167,7 +180,7 @@ static void set_payload(struct ibv_qp_ex *qp, const struct payload *payload)
 	error = request_add_payload(sq, wqe, payload)
 			?: sq_append(sq, wqe, sq_record_at(sq, sq->head)->wr_id);
 	if (error) {
-		fail(sq, error);
+		batch_fail(sq, error);
 		return;
 	}
 	sq->batch.payload = NULL;
@@ -205,9 +218,10 @@ void batch_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 void batch_refuse_destination(struct sq *sq)
 {
 	if (!(sq->obstacles & BATCH_FAILED))
-		fail(sq,
-		     invalid("QP %#x: a destination is null, or was set with no request that awaits one",
-			     sq->qp->qp_num));
+		batch_fail(
+			sq,
+			invalid("QP %#x: a destination is null, or was set with no request that awaits one",
+				sq->qp->qp_num));
 }
 
 void batch_abort(struct ibv_qp_ex *qp)
@@ -225,7 +239,7 @@ int batch_complete(struct ibv_qp_ex *qp)
 	struct sq *sq = sq_of(&qp->qp_base);
 	int error;
 
-	if (!sound_so_far(sq)) {
+	if (!batch_sound_so_far(sq)) {
 		error = sq->batch.error;
 		batch_abort(qp);
 		return error;

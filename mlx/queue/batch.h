@@ -29,15 +29,32 @@ void batch_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 int batch_complete(struct ibv_qp_ex *qp);
 void batch_abort(struct ibv_qp_ex *qp);
 
+/* Keeps the error for ibv_wr_complete. */
+void batch_fail(struct sq *sq, int error);
+/* Fails the batch if its last WQE is unfinished. Returns whether the batch is still good. */
+bool batch_sound_so_far(struct sq *sq);
+
 /* For a destination that the last WQE does not await, or that is null. */
 void batch_refuse_destination(struct sq *sq);
+
+/* Returns the transport's segment of the last WQE, if that awaits a destination of this kind. */
+INLINE union unit *take_destination(struct sq *sq, bool fitting)
+{
+	if (unlikely(!(sq->obstacles & AWAITS_ADDRESS) || !fitting)) {
+		batch_refuse_destination(sq);
+		return NULL;
+	}
+	sq->obstacles &= ~AWAITS_ADDRESS;
+	assume(sq->batch.last);
+	return sq->batch.last + 1;
+}
 
 /* What a WQE still needs when its builder has run. */
 INLINE uint32_t awaited_after(enum transport transport, unsigned int opcode)
 {
 	uint32_t awaited = is_atomic(opcode) ? AWAITS_RESULT_BUFFER : 0;
 
-	if (transport == XRC || transport == DATAGRAM)
+	if (transport == XRC || transport == DATAGRAM || transport == DYNAMIC)
 		awaited |= AWAITS_ADDRESS;
 	if (transport == ETHERNET)
 		awaited |= AWAITS_PAYLOAD;

@@ -1,6 +1,7 @@
 #include "mlx/queue/completion.h"
 
 #include "mlx/base/explain.h"
+#include "mlx/queue/compression.h"
 #include "mlx/queue/request.h"
 #include "mlx/queue/srq.h"
 #include "mlx/queue/tag_list.h"
@@ -111,6 +112,13 @@ static COLD void fail_send(struct sq *sq, const struct mlx5_cqe64 *cqe, struct i
 				NULL, transport_units(sq, sq->transport));
 }
 
+static enum ibv_wc_opcode key_change_done(uint64_t request)
+{
+	if (request == IBV_WR_DRIVER1)
+		return (enum ibv_wc_opcode)MLX5DV_WC_UMR;
+	return request == IBV_WR_BIND_MW ? IBV_WC_BIND_MW : IBV_WC_LOCAL_INV;
+}
+
 static void complete_send(const struct cq *cq, struct sq *sq, const struct mlx5_cqe64 *cqe,
 			  struct ibv_wc *wc)
 {
@@ -119,10 +127,12 @@ static void complete_send(const struct cq *cq, struct sq *sq, const struct mlx5_
 	unsigned int opcode = failed ? wqe_opcode(sq_wqe_at(sq, index)) : cqe_send_opcode(cqe);
 
 	describe_send(wc, cqe, opcode < COUNT(send_templates) ? opcode : MLX5_OPCODE_NOP);
-	if (opcode == MLX5_OPCODE_UMR)
-		wc->opcode = key_change_record(sq, index)->wr_id == IBV_WR_BIND_MW
-				     ? IBV_WC_BIND_MW
-				     : IBV_WC_LOCAL_INV;
+	if (sq->raw_marks && sq->raw_marks[index])
+		wc->opcode = (enum ibv_wc_opcode)MLX5DV_WC_RAW_WQE;
+	else if (opcode == MLX5_OPCODE_MMO)
+		wc->opcode = (enum ibv_wc_opcode)MLX5DV_WC_MEMCPY;
+	else if (opcode == MLX5_OPCODE_UMR)
+		wc->opcode = key_change_done(key_change_record(sq, index)->wr_id);
 	if (fetches_old_value(opcode))
 		wc->byte_len = ATOMIC_BYTES;
 	if (failed)
@@ -176,9 +186,11 @@ static enum verdict complete_tagged(const struct cq *cq, struct rq *rq,
 
 static enum verdict decode(struct cq *cq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
 {
-	struct sq *sq = cq_sender(cq, cqe);
+	struct sq *sq = cq_sender(cq, cqe) ?: directory_diverted(&cq->queues, cqe_user_index(cqe));
 	struct rq *rq = cq_receiver(cq, cqe);
 
+	if (cqe_is_title(cqe) && !cq_expand(cq, (uintptr_t)cqe | cq->lap_parity))
+		return UNDECODED;
 	if (sq && (cqe_kind(cqe) == MLX5_CQE_REQ || cqe_kind(cqe) == MLX5_CQE_REQ_ERR))
 		complete_send(cq, sq, cqe, wc);
 	else if (rq && is_tag_event(rq, cqe))

@@ -2,6 +2,7 @@
 #include "mlx/queue/cq.h"
 
 #include "mlx/base/explain.h"
+#include "mlx/queue/compression.h"
 #include "mlx/queue/tag_list.h"
 
 #define ARM_RECORD 1 /* the record's second word */
@@ -75,10 +76,15 @@ uint32_t cq_count_unpolled(const struct cq *cq)
 {
 	uint32_t count = 0;
 
-	while (count < cq->ring->entries &&
-	       cqe_arrived(place_of(cq, cq->ring, cq_consumed(cq) + count)))
-		count++;
-	order_owner_before_cqe();
+	for (; count < cq->ring->entries; count++) {
+		uintptr_t place = place_of(cq, cq->ring, cq_consumed(cq) + count);
+
+		if (!cqe_arrived(place))
+			break;
+		order_owner_before_cqe();
+		if (cqe_is_title(cqe_at(place)))
+			cq_expand(cq, place);
+	}
 	return count;
 }
 
@@ -106,7 +112,7 @@ static void discard(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 		rq_retire(rq, true, cqe_wqe_index_in(cqe, rq->slot_mask), &ignored.wr_id);
 }
 
-void cq_purge(struct cq *cq, uint32_t user_index)
+static void purge(struct cq *cq, uint32_t user_index)
 {
 	bool seized = lock_seize(&cq->lock);
 	uint32_t first = cq_consumed(cq);
@@ -130,6 +136,12 @@ void cq_purge(struct cq *cq, uint32_t user_index)
 		cq_publish(cq, cq_consumed(cq));
 		lock_release(&cq->lock);
 	}
+}
+
+void cq_purge(struct cq *cq, uint32_t user_index)
+{
+	if (!cq->exposed)
+		purge(cq, user_index);
 }
 
 int cq_move_to(struct cq *cq, struct cq_ring *ring)

@@ -50,6 +50,7 @@ struct cq {
 	atomic_uint events;
 	uint32_t number;
 	bool extended;
+	atomic_bool exposed; /* the caller knows where the ring is, and may be consuming it */
 };
 
 INLINE struct cq *cq_of(struct ibv_cq *cq)

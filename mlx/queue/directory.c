@@ -9,7 +9,7 @@
 
 static size_t tables_size(size_t indices)
 {
-	return indices * (sizeof(struct sq *) + sizeof(struct rq *) + sizeof(uint8_t));
+	return indices * (2 * sizeof(struct sq *) + sizeof(struct rq *) + sizeof(uint8_t));
 }
 
 int directory_init(struct directory *directory, uint32_t most_qps)
@@ -25,7 +25,7 @@ int directory_init(struct directory *directory, uint32_t most_qps)
 	madvise(tables, tables_size(indices), MADV_NOHUGEPAGE);
 	*directory = (struct directory){
 		.view = { (void *)tables, (void *)(tables + indices), (uint32_t)indices - 1 },
-		.taken = (void *)(tables + 2 * indices),
+		.taken = (void *)(tables + 3 * indices),
 	};
 	pthread_mutex_init(&directory->mutex, NULL);
 	return 0;
@@ -65,8 +65,27 @@ void directory_enter(struct directory *directory, uint32_t index, struct sq *sq,
 	directory->view.receivers[index] = rq;
 }
 
+/* This table follows the other two. */
+static struct sq **diverted_senders(const struct directory_view *view)
+{
+	return (void *)(view->receivers + view->index_mask + 1);
+}
+
+void directory_divert(struct directory *directory, uint32_t index)
+{
+	diverted_senders(&directory->view)[index] = directory->view.senders[index];
+	directory->view.senders[index] = NULL;
+}
+
+struct sq *directory_diverted(const struct directory_view *view, uint32_t index)
+{
+	return diverted_senders(view)[index & view->index_mask];
+}
+
 void directory_remove(struct directory *directory, uint32_t index)
 {
+	if (!directory->view.senders[index] && directory_diverted(&directory->view, index))
+		diverted_senders(&directory->view)[index] = NULL;
 	directory_enter(directory, index, NULL, NULL);
 	pthread_mutex_lock(&directory->mutex);
 	directory->taken[index] = false;

@@ -31,6 +31,10 @@ int directory_reserve(struct directory *directory, uint32_t *index);
 
 /* Either queue may be null. */
 void directory_enter(struct directory *directory, uint32_t index, struct sq *sq, struct rq *rq);
+/* Hides a send queue that has not been used yet from the quick path. */
+void directory_divert(struct directory *directory, uint32_t index);
+/* The send queue that was hidden under this index, if any. */
+struct sq *directory_diverted(const struct directory_view *view, uint32_t index);
 /* No CQ may still hold a completion with this index. */
 void directory_remove(struct directory *directory, uint32_t index);
 void directory_destroy(struct directory *directory);

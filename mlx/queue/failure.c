@@ -52,6 +52,18 @@ static unsigned int opcode_of(const struct ibv_wc *wc, const union unit *wqe)
 	return opcode;
 }
 
+static const char *name_of(const struct ibv_wc *wc, unsigned int opcode)
+{
+	switch ((int)wc->opcode) {
+	case MLX5DV_WC_UMR:
+		return "MKEY_CONFIGURE";
+	case MLX5DV_WC_MEMCPY:
+		return "MEMCPY";
+	default:
+		return request_name(opcode);
+	}
+}
+
 void explain_failure(const struct ibv_wc *wc, const union unit *wqe, const union unit *segment,
 		     unsigned int transport_units)
 {
@@ -75,6 +87,6 @@ void explain_failure(const struct ibv_wc *wc, const union unit *wqe, const union
 		describe_data(local, sizeof(local), segment);
 	say(LOG_ERRORS, &told[wc->status][!wqe],
 	    "QP %#x: %s with wr_id %" PRIu64 "%s%s failed: %s (vendor code %#x); usually %s",
-	    wc->qp_num, wqe ? request_name(opcode) : "RECV", wc->wr_id, local, remote,
+	    wc->qp_num, wqe ? name_of(wc, opcode) : "RECV", wc->wr_id, local, remote,
 	    ibv_wc_status_str(wc->status), wc->vendor_err, usual_causes[wc->status]);
 }

@@ -5,13 +5,6 @@
 #include "mlx/base/explain.h"
 
 #define LONGEST_WINDOW (1ULL << 31)
-#define ANY_QP 0xffffffU
-#define KEY_TAG_MASK 0xffU
-
-#define MASK(field) MLX5_WQE_UMR_CTRL_MKEY_MASK_##field
-#define RANGE_AND_RIGHTS                                                                      \
-	(MASK(LEN) | MASK(START_ADDR) | MASK(ACCESS_LOCAL_WRITE) | MASK(ACCESS_REMOTE_READ) | \
-	 MASK(ACCESS_REMOTE_WRITE) | MASK(ACCESS_ATOMIC))
 
 int key_change_check(const struct ibv_send_wr *wr, uint32_t qp_number)
 {
@@ -29,7 +22,7 @@ int key_change_check(const struct ibv_send_wr *wr, uint32_t qp_number)
 	return 0;
 }
 
-static uint8_t rights_of(unsigned int access)
+uint8_t key_rights(unsigned int access)
 {
 	return (access & IBV_ACCESS_LOCAL_WRITE ? MLX5_WQE_MKEY_CONTEXT_ACCESS_FLAGS_LOCAL_WRITE
 						: 0) |
@@ -59,7 +52,7 @@ unsigned int put_key_change(union unit *at, const struct ibv_send_wr *wr, uint32
 	bool binds = wr->opcode == IBV_WR_BIND_MW;
 	/* A type 2 window belongs to the QP that bound it. Only such keys can be invalidated. */
 	bool tied = !binds || wr->bind_mw.mw->type == IBV_MW_TYPE_2;
-	uint64_t fields = MASK(FREE) | MASK(MKEY) | (tied ? MASK(QPN) : 0);
+	uint64_t fields = KEY_FIELD(FREE) | KEY_FIELD(MKEY) | (tied ? KEY_FIELD(QPN) : 0);
 	uint32_t tag = binds ? wr->bind_mw.rkey & KEY_TAG_MASK : 0;
 
 	clear_units(at, KEY_CHANGE_MOST_UNITS - UNITS_PER_BLOCK);
@@ -73,9 +66,9 @@ unsigned int put_key_change(union unit *at, const struct ibv_send_wr *wr, uint32
 	}
 
 	change->flags |= tied ? MLX5_WQE_UMR_CTRL_FLAG_CHECK_FREE : 0;
-	change->mkey_mask = htobe64(fields | RANGE_AND_RIGHTS);
+	change->mkey_mask = htobe64(fields | KEY_FIELD(LEN) | KEY_FIELD(START_ADDR) | KEY_RIGHTS);
 	change->klm_octowords = htobe16(UNITS_PER_BLOCK);
-	key->access_flags = rights_of(range->mw_access_flags);
+	key->access_flags = key_rights(range->mw_access_flags);
 	key->qpn_mkey = htobe32((tied ? qp_number : ANY_QP) << 8 | tag);
 	key->start_addr = htobe64(range->mw_access_flags & IBV_ACCESS_ZERO_BASED ? 0 : range->addr);
 	key->len = htobe64(range->length);

@@ -15,11 +15,18 @@ struct qp {
 	struct domain *domain;
 	struct doorbell *own_doorbell;
 	uint32_t user_index;
-	bool has_queues, hashes_packets;
+	bool has_queues, hashes_packets, is_dc_target;
+	bool out_of_order, needs_copy_engine; /* both are asked of the adapter at INIT */
 	uint32_t ece_to_set, ece_agreed;
 	/* A queue of frames receives as soon as its record says so, and so counts here until RTR.
 	 */
 	__be32 unheard_record;
+	/* The adapter's objects behind a raw packet or RSS QP. */
+	struct {
+		uint32_t tirn, tisn, rqn, sqn;
+		uint64_t tir_address;
+	} parts;
+	struct extension *_Atomic extension;
 
 	struct rq rq;
 	struct sq sq;

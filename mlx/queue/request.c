@@ -35,6 +35,8 @@ static const char *type_name(enum ibv_qp_type type)
 		[IBV_QPT_XRC_SEND] = "XRC_SEND",
 	};
 
+	if (type == IBV_QPT_DRIVER)
+		return "DC";
 	return type < COUNT(names) && names[type] ? names[type] : "other";
 }
 
@@ -106,13 +108,14 @@ static void put_header(const struct sq *sq, union unit *wqe, const struct ibv_se
 		more_units = put_frame_header(sq, wqe, wr);
 	}
 	put_request_control(sq, wqe, sq->head, opcode, more_units, wr->send_flags, immediate);
-	/* The WQE after a key change must wait for it. The caller's own fence does that too. */
-	if (sq->obstacles & FENCE_DUE && !(wr->send_flags & IBV_SEND_FENCE))
-		wqe->control.fm_ce_se |= MLX5_WQE_CTRL_INITIATOR_SMALL_FENCE;
+	wqe->control.fm_ce_se |= sq_due_fence(sq, wr->send_flags);
 }
 
 static int put_destination(const struct sq *sq, union unit *wqe, const struct ibv_send_wr *wr)
 {
+	if (sq->transport == DYNAMIC)
+		return invalid("QP %#x: ibv_post_send cannot name a DC target; use ibv_wr_*",
+			       sq->qp->qp_num);
 	if (sq->transport == XRC)
 		put_xrc(wqe + 1, wr->qp_type.xrc.remote_srqn);
 	if (sq->transport != DATAGRAM && sq->transport != UNDERLAY)

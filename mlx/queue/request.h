@@ -13,7 +13,8 @@
 struct address_handle {
 	struct ibv_ah ibv;
 	struct mlx5_wqe_av path;
-	bool in_kernel;
+	bool in_kernel, global;
+	struct extension *_Atomic extension;
 };
 
 INLINE const struct mlx5_wqe_av *path_of(const struct ibv_ah *ah)
@@ -60,7 +61,7 @@ INLINE bool is_atomic(unsigned int opcode)
 
 INLINE bool has_remote_access(enum transport transport)
 {
-	return transport == CONNECTED || transport == XRC;
+	return transport == CONNECTED || transport == XRC || transport == DYNAMIC;
 }
 
 /* No later quick opcode but the atomics has a longer header than this one. */
@@ -75,6 +76,7 @@ INLINE unsigned int transport_units(const struct sq *sq, enum transport transpor
 	case XRC:
 		return 1;
 	case DATAGRAM:
+	case DYNAMIC:
 		return DATAGRAM_UNITS;
 	case ETHERNET:
 		return ethernet_units(sq->frame_header_size);
@@ -161,7 +163,7 @@ INLINE bool changes_a_key(unsigned int opcode)
 	return opcode == IBV_WR_LOCAL_INV || opcode == IBV_WR_BIND_MW;
 }
 
-/* The adapter has one opcode for both, so the record of the WQE's second block tells them apart. */
+/* The adapter has one opcode for all, so the record of the WQE's second block tells them apart. */
 INLINE struct send_record *key_change_record(struct sq *sq, uint32_t cursor)
 {
 	return sq_record_at(sq, cursor + 1);

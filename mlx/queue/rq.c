@@ -17,6 +17,7 @@ void rq_attach(struct rq *rq, const struct rq_shape *shape, void *ring, uint64_t
 	rq->wr_ids = wr_ids;
 	rq->record = record;
 	rq->slot_mask = shape->slots - 1;
+	rq->capacity = shape->slots - shape->spare_slots;
 	rq->slot_shift = shape->slot_shift;
 	rq->most_sges = shape->most_sges;
 	rq->quick_sges = rq->signatures ? 0 : rq->most_sges;
@@ -26,7 +27,7 @@ void rq_open(struct rq *rq)
 {
 	if (!rq->segments || atomic_load(&rq->ready))
 		return;
-	atomic_store(&rq->limit, rq->slot_mask + 1);
+	atomic_store(&rq->limit, rq->capacity);
 	atomic_store(&rq->ready, true);
 }
 

@@ -40,11 +40,14 @@ struct rq {
 	atomic_bool ready;
 	const char *name; /* "QP", "WQ" or "SRQ", for explanations */
 	uint32_t number;
+	uint32_t capacity; /* own: the limit of an empty queue */
 };
 
 struct rq_shape {
 	enum rq_kind kind;
 	uint32_t slots;
+	uint32_t spare_slots; /* own: of those, how many stay empty for receives that end out of
+				 turn */
 	unsigned int slot_shift;
 	unsigned int most_sges;
 	bool signatures;

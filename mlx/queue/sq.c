@@ -37,7 +37,7 @@ static void set_quick_limits(struct sq *sq)
 	unsigned int opcode = first_quick_opcode(sq->transport);
 	unsigned int room = sq->most_units - header_units(sq, sq->transport, opcode);
 
-	while (sq->most_sges && sq->transport != UNDERLAY && opcode < QUICK_OPCODES_END &&
+	while (sq->most_sges && sq->transport < UNDERLAY && opcode < QUICK_OPCODES_END &&
 	       sq->opcodes >> opcode & 1) {
 		sq->quick_opcodes++;
 		opcode++;
@@ -133,6 +133,8 @@ int sq_append(struct sq *sq, const union unit *wqe, uint64_t wr_id)
 		for (size_t i = 0; i < blocks; i++)
 			memcpy(sq_wqe_at(sq, sq->head + i), wqe + i * UNITS_PER_BLOCK, BLOCK_SIZE);
 	*sq_record_at(sq, sq->head) = (struct send_record){ wr_id, end };
+	if (sq->raw_marks)
+		sq->raw_marks[sq->head & sq->block_mask] = false;
 	sq->head = end;
 	return 0;
 }

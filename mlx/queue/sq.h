@@ -24,6 +24,7 @@ enum transport {
 	DATAGRAM,
 	ETHERNET,
 	UNDERLAY, /* IP over InfiniBand: a datagram segment, then an Ethernet segment */
+	DYNAMIC,  /* a DC initiator: a datagram segment, then any operation of RC */
 };
 
 /* Reasons why the next WQE cannot simply be appended. Any of them sends it down the careful path.
@@ -31,11 +32,13 @@ enum transport {
 enum obstacle {
 	FENCE_DUE = 1 << 0, /* the last WQE changed a key */
 	SIGNATURES = 1 << 1,
+	RAW_WQES = 1 << 2, /* each WQE must be marked as raw or not */
 	/* The rest are only ever set between ibv_wr_start and ibv_wr_complete. */
-	BATCH_FAILED = 1 << 2,
-	AWAITS_ADDRESS = 1 << 3,
-	AWAITS_PAYLOAD = 1 << 4,
-	AWAITS_RESULT_BUFFER = 1 << 5,
+	BATCH_FAILED = 1 << 3,
+	AWAITS_ADDRESS = 1 << 4,
+	AWAITS_PAYLOAD = 1 << 5,
+	AWAITS_RESULT_BUFFER = 1 << 6,
+	AWAITS_KEY_SETTERS = 1 << 7,
 };
 
 /* Kept by the index of a WQE's first block. */
@@ -91,6 +94,7 @@ struct sq {
 	uint32_t most_tso_header, most_tso_payload;
 	uint32_t head_when_last_full;
 	const struct ibv_qp *qp; /* for explanations */
+	bool *raw_marks; /* with RAW_WQES: by a WQE's first block, whether the caller wrote it */
 };
 
 /* How a queue is laid out, and what it accepts. */
@@ -162,6 +166,14 @@ INLINE bool sq_wraps(const struct sq *sq, uint32_t cursor, unsigned int units)
 INLINE uint8_t sq_control_flags(const struct sq *sq, unsigned int send_flags)
 {
 	return sq->flag_bytes[send_flags & QUEUE_FLAGS];
+}
+
+/* The WQE after a key change must wait for it. The caller's own fence does that too. */
+INLINE uint8_t sq_due_fence(const struct sq *sq, unsigned int send_flags)
+{
+	return sq->obstacles & FENCE_DUE && !(send_flags & IBV_SEND_FENCE)
+		       ? MLX5_WQE_CTRL_INITIATOR_SMALL_FENCE
+		       : 0;
 }
 
 /* Frees the WQE that has completed and all before it. */
