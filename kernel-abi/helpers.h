@@ -103,4 +103,5 @@ bool verbs_bind_helpers(void);
 /* Exported under a public version by every release, but declared in no installed header. */
 int ibv_dontfork_range(void *base, size_t size);
 int ibv_dofork_range(void *base, size_t size);
+const char *ibv_get_sysfs_path(void);
 int ibv_read_sysfs_file(const char *directory, const char *file, char *text, size_t size);

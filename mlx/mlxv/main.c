@@ -13,6 +13,9 @@ static const struct {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{ "run", command_run },
+	{ "enable", command_enable },
+	{ "disable", command_disable },
+	{ "doctor", command_doctor },
 };
 
 static error_t parse(int key, char *word, struct argp_state *state)
@@ -43,10 +46,14 @@ int main(int argc, char **argv)
 {
 	static const struct argp usage = {
 		.parser = parse,
-		.args_doc = "run -- COMMAND [ARGUMENT...]",
+		.args_doc =
+			"run -- COMMAND [ARGUMENT...]\nenable\ndisable\ndoctor [--json] [PROGRAM...]",
 		.doc = "A libibverbs provider for ConnectX adapters.\v"
 		       "Subcommands:\n"
-		       "  run    run a command and its children on this provider",
+		       "  run      run a command and its children on this provider\n"
+		       "  enable   put this provider ahead of stock, system-wide\n"
+		       "  disable  give the devices back to stock\n"
+		       "  doctor   report the devices, their providers and any problems",
 	};
 	int status = EXIT_USAGE;
 

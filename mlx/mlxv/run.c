@@ -4,83 +4,48 @@
  */
 #include <argp.h>
 #include <err.h>
+#include <glib.h>
 #include <libgen.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "mlx/mlxv/command.h"
+#include "mlx/mlxv/parts.h"
 
 /* As env(1) has them. */
-#define EXIT_OWN_FAILURE 125
 #define EXIT_CANNOT_EXECUTE 126
 #define EXIT_NOT_FOUND 127
 
-static char *joined(const char *first, char separator, const char *second)
-{
-	char *text;
-
-	if (asprintf(&text, "%s%c%s", first, separator, second) < 0)
-		err(EXIT_OWN_FAILURE, "cannot build the environment");
-	return text;
-}
-
-/* It is found from our own place, so that a build tree and an installation both work. */
-static char *find_stand_in(void)
-{
-	char *self = realpath("/proc/self/exe", NULL);
-	char *path, *resolved;
-
-	if (!self)
-		err(EXIT_OWN_FAILURE, "cannot find my own file through /proc/self/exe");
-	path = joined(dirname(self), '/', STAND_IN_FROM_BINDIR);
-	resolved = realpath(path, NULL);
-	if (!resolved)
-		err(EXIT_OWN_FAILURE, "cannot find the provider at %s", path);
-	if (strpbrk(resolved, ":;$"))
-		errx(EXIT_OWN_FAILURE,
-		     "the dynamic loader cannot take a path with : ; or $ in it: %s", resolved);
-	free(path);
-	free(self);
-	return resolved;
-}
-
-static bool is_listed(const char *list, const char *entry)
-{
-	size_t length = strlen(entry);
-
-	for (const char *at = list; (at = strstr(at, entry)); at++)
-		if ((at == list || at[-1] == ':') && (!at[length] || at[length] == ':'))
-			return true;
-	return false;
-}
-
 static void extend(const char *variable, const char *entry, bool at_front)
 {
-	const char *list = getenv(variable);
-	char *longer = NULL;
+	const char *list = getenv(variable) ?: "";
+	g_auto(GStrv) entries = g_strsplit(list, ":", 0);
+	g_autofree char *longer =
+		g_strjoin(":", at_front ? entry : list, at_front ? list : entry, NULL);
 
-	if (list && is_listed(list, entry))
-		return;
-	if (list && *list)
-		longer = at_front ? joined(entry, ':', list) : joined(list, ':', entry);
-	if (setenv(variable, longer ? longer : entry, true))
+	if (!g_strv_contains((const char *const *)entries, entry) &&
+	    setenv(variable, *list ? longer : entry, true))
 		err(EXIT_OWN_FAILURE, "cannot set %s", variable);
-	free(longer);
 }
 
 static void prepare_environment(void)
 {
-	char *path = find_stand_in();
+	g_autofree char *path = stand_in_path();
 
-	/* Last, as a sanitizer's runtime must be first. The list splits at spaces; a search does
-	 * not. */
+	if (access(path, R_OK))
+		err(EXIT_OWN_FAILURE, "cannot find the provider at %s", path);
+	if (strpbrk(path, ":;$"))
+		errx(EXIT_OWN_FAILURE,
+		     "the dynamic loader cannot take a path with : ; or $ in it: %s", path);
+	/*
+	 * Last, as a sanitizer's runtime must be first. This list splits at spaces, so a path that
+	 * has one is left to the search below.
+	 */
 	extend("LD_PRELOAD", strchr(path, ' ') ? strrchr(path, '/') + 1 : path, false);
 	/* This also serves programs that dlopen libmlx5.so by that name. */
 	extend("LD_LIBRARY_PATH", dirname(path), true);
-	free(path);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type. */

@@ -1,0 +1,6 @@
+/* Finds the provider's libraries from mlxv's own place, so that an installation can be anywhere. */
+#pragma once
+
+/* These return a path for the caller to free, whether or not a file is there. */
+char *stand_in_path(void);
+char *plugin_path(void);
