@@ -59,13 +59,17 @@ struct ibv_qp_attr connection_attr(const struct adapter *from, const struct adap
 	};
 }
 
+int mask_to_reach(enum ibv_qp_type type, enum ibv_qp_state state)
+{
+	return IBV_QP_STATE | types[type].mask_to_reach[state];
+}
+
 void qp_advance(struct ibv_qp *qp, const struct ibv_qp_attr *attr, enum ibv_qp_state state)
 {
-	const int *mask_to_reach = types[qp->qp_type].mask_to_reach;
 	struct ibv_qp_attr step = *attr;
 
 	for (step.qp_state = qp->state + 1; step.qp_state <= state; step.qp_state++)
-		MUST(ibv_modify_qp(qp, &step, IBV_QP_STATE | mask_to_reach[step.qp_state]));
+		MUST(ibv_modify_qp(qp, &step, mask_to_reach(qp->qp_type, step.qp_state)));
 }
 
 void qp_move(struct ibv_qp *qp, enum ibv_qp_state state)

@@ -14,6 +14,9 @@ enum {
 struct ibv_qp_attr connection_attr(const struct adapter *from, const struct adapter *to,
 				   uint32_t peer_qp_num);
 
+/* The attributes that a step to INIT, RTR or RTS takes. */
+int mask_to_reach(enum ibv_qp_type type, enum ibv_qp_state state);
+
 /* Steps from the state that the QP is in, through INIT and RTR, as far as `state`. */
 void qp_advance(struct ibv_qp *qp, const struct ibv_qp_attr *attr, enum ibv_qp_state state);
 
