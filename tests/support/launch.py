@@ -14,6 +14,7 @@ MLXSIM = BUILD / "bin/mlxsim"
 
 # Only ends a hang; a healthy run on a loaded machine stays far below it.
 HANG_SECONDS = 300
+LONG_HANG_SECONDS = 3600  # for builds, downloads and emulation
 
 Command = Sequence[str | Path]
 Result = subprocess.CompletedProcess[str]
@@ -48,10 +49,12 @@ def simulated(command: Command, *options: str | Path, link: str = "ib") -> Comma
     return [*as_root, MLXSIM, "--link", link, *options, "--", *command]
 
 
-def run(command: Command, environment: Mapping[str, str] | None = None) -> Result:
+def run(
+    command: Command, environment: Mapping[str, str] | None = None, seconds: int = HANG_SECONDS
+) -> Result:
     """Unlike subprocess, timeout(1) also ends the descendants of a command that hangs."""
     return subprocess.run(
-        ["timeout", "--verbose", "--kill-after=10", str(HANG_SECONDS), *command],
+        ["timeout", "--verbose", "--kill-after=10", str(seconds), *command],
         env={**os.environ, **(environment or {})},
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -61,8 +64,10 @@ def run(command: Command, environment: Mapping[str, str] | None = None) -> Resul
     )
 
 
-def succeed(command: Command, environment: Mapping[str, str] | None = None) -> Result:
-    result = run(command, environment)
+def succeed(
+    command: Command, environment: Mapping[str, str] | None = None, seconds: int = HANG_SECONDS
+) -> Result:
+    result = run(command, environment, seconds)
     assert result.returncode == 0, (
         f"exit status {result.returncode} from {' '.join(map(str, command))}\n"
         f"{result.stdout[-2000:]}{result.stderr[-6000:]}"
