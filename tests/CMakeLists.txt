@@ -2,7 +2,8 @@
 #   all     slow; run only by tests/run --all
 #   device  needs the real adapter that MLXV_TEST_DEVICE names; run only by tests/run --device
 
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+# Test programs stay beside their CMake files, out of bin/.
+unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
 
 file(GLOB lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
 list(REMOVE_ITEM lists sim/CMakeLists.txt) # the top level adds it, ahead of perf/
