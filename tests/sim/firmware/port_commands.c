@@ -10,6 +10,7 @@
 
 #define MODIFIER_IGNORE_M_KEY 1
 #define MODIFIER_READ_REGISTER 1
+#define MAX_DATA_VLS 15
 
 /* The capability bits that stand for software on the host. */
 #define HOST_CAPABILITIES                                                                      \
@@ -105,6 +106,12 @@ static enum status query_vport_pkey(struct firmware *firmware, const struct comm
 	return STATUS_OK;
 }
 
+/* PVLC counts the data VLs. PortInfo has a code for each power of two, and one for all 15. */
+static unsigned int vl_count(unsigned int code)
+{
+	return MIN(1U << (code - 1), MAX_DATA_VLS);
+}
+
 static enum status read_register(const struct sma *sma, enum register_id id, uint8_t *data)
 {
 	uint8_t info[SMP_DATA_BYTES];
@@ -121,9 +128,9 @@ static enum status read_register(const struct sma *sma, enum register_id id, uin
 		field_set(data, ptys_reg_ib_proto_oper, PTYS_SPEED_EDR);
 		return STATUS_OK;
 	case REGISTER_PVLC:
-		field_set(data, pvlc_reg_vl_hw_cap, field_get(info, port_info_vl_cap));
+		field_set(data, pvlc_reg_vl_hw_cap, vl_count(field_get(info, port_info_vl_cap)));
 		field_set(data, pvlc_reg_vl_operational,
-			  field_get(info, port_info_operational_vls));
+			  vl_count(field_get(info, port_info_operational_vls)));
 		return STATUS_OK;
 	case REGISTER_NODE_DESCRIPTION:
 		memcpy(data, sma->node_description, sizeof(sma->node_description));
