@@ -101,7 +101,9 @@ static bool take_shared(struct receive *receive, struct srq *srq)
 	    !read_wqe(&wqe, &context->buffer, srq->next_index, context->log_stride))
 		return false;
 	receive->index = srq->next_index;
-	srq->next_index = be16toh(wqe.link.next_wqe_index) % entries;
+	srq->next_index =
+		(context->cyclic ? srq->next_index + 1U : be16toh(wqe.link.next_wqe_index)) %
+		entries;
 	srq->consumed++;
 	decode(receive, &wqe, 1);
 	check_limit(srq);

@@ -18,6 +18,7 @@ struct srq_context {
 	unsigned int log_stride; /* of a WQE, in bytes */
 	uint32_t pd;
 	bool signatures;
+	bool cyclic;	/* WQEs are taken in ring order, whatever their links say */
 	uint16_t limit; /* set at any time to arm the limit event, which clears it */
 
 	/* XRC and tag matching complete to the SRQ's own CQ. */

@@ -23,4 +23,11 @@ bool table_add(struct table *table, void *object, uint32_t *number);
 void *table_find(const struct table *table, uint32_t number);
 void table_remove(struct table *table, uint32_t number);
 
+/* Visits each object as `name`. The body may remove it. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments make a declaration */
+#define TABLE_FOREACH(type, name, table)                               \
+	for (uint32_t slot_ = 0; slot_ < (table)->slots->len; slot_++) \
+		for (type *name = (table)->slots->pdata[slot_]; name; name = NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 #endif

@@ -1,4 +1,4 @@
-/* Starting and stopping the adapter, and the objects that are little more than a number. */
+/* Starting and stopping the adapter, and handing out its doorbell pages. */
 #include <string.h>
 
 #include "engine/uar.h"
@@ -41,43 +41,6 @@ static enum status query_adapter(struct firmware *firmware G_GNUC_UNUSED,
 	return STATUS_OK;
 }
 
-static enum status alloc_domain(struct table *domains, const struct command *command)
-{
-	uint32_t number;
-
-	if (!table_add(domains, domains, &number))
-		return STATUS_LIMIT_EXCEEDED;
-	return command_created(command, number);
-}
-
-static enum status dealloc_domain(struct table *domains, const struct command *command)
-{
-	if (!command_object(command, domains))
-		return STATUS_NO_SUCH_OBJECT;
-	table_remove(domains, field_get(command->in, OBJECT_NUMBER));
-	return STATUS_OK;
-}
-
-static enum status alloc_pd(struct firmware *firmware, const struct command *command)
-{
-	return alloc_domain(&firmware->adapter->pds, command);
-}
-
-static enum status dealloc_pd(struct firmware *firmware, const struct command *command)
-{
-	return dealloc_domain(&firmware->adapter->pds, command);
-}
-
-static enum status alloc_xrcd(struct firmware *firmware, const struct command *command)
-{
-	return alloc_domain(&firmware->adapter->xrcds, command);
-}
-
-static enum status dealloc_xrcd(struct firmware *firmware, const struct command *command)
-{
-	return dealloc_domain(&firmware->adapter->xrcds, command);
-}
-
 static enum status alloc_uar(struct firmware *firmware, const struct command *command)
 {
 	struct uar *uar = uar_create(firmware->adapter);
@@ -103,18 +66,14 @@ const struct command_kind adapter_commands[] = {
 	{ 0x102, "INIT_HCA", .run = acknowledge },
 	{ 0x103, "TEARDOWN_HCA", .run = acknowledge },
 	{ 0x104, "ENABLE_HCA", acknowledge, .out_bytes = COMMAND_MIN_BYTES },
-	{ 0x105, "DISABLE_HCA", .run = acknowledge },
+	{ 0x105, "DISABLE_HCA", acknowledge, .out_bytes = COMMAND_MIN_BYTES },
 	{ 0x107, "QUERY_PAGES", .run = acknowledge },
 	{ 0x108, "MANAGE_PAGES", .run = acknowledge },
 	{ 0x10a, "QUERY_ISSI", query_issi,
 	  .out_bytes = FIELD_END(query_issi_out_supported_issi_dw0) },
 	{ 0x10b, "SET_ISSI", .run = set_issi },
-	{ 0x800, "ALLOC_PD", .run = alloc_pd },
-	{ 0x801, "DEALLOC_PD", .run = dealloc_pd },
 	{ 0x802, "ALLOC_UAR", .run = alloc_uar },
 	{ 0x803, "DEALLOC_UAR", .run = dealloc_uar },
 	{ 0x80d, "NOP", .run = acknowledge },
-	{ 0x80e, "ALLOC_XRCD", .run = alloc_xrcd },
-	{ 0x80f, "DEALLOC_XRCD", .run = dealloc_xrcd },
 	{ 0 },
 };

@@ -22,7 +22,7 @@ static const struct capability {
 	field_t field;
 	uint32_t value;
 } capabilities[] = {
-	/* One InfiniBand port, which the driver reads through the vport commands. */
+	/* One port, which the driver reads through the vport commands. */
 	{ PAGE_GENERAL, cmd_hca_cap_num_ports, 1 },
 	{ PAGE_GENERAL, cmd_hca_cap_ib_virt, true },
 	{ PAGE_GENERAL, cmd_hca_cap_vport_group_manager, true },
@@ -50,6 +50,7 @@ static const struct capability {
 	{ PAGE_GENERAL, cmd_hca_cap_log_max_qp_sz, LOG_MAX_QUEUE_DEPTH },
 	{ PAGE_GENERAL, cmd_hca_cap_log_max_sq, LOG_MAX_QPS },
 	{ PAGE_GENERAL, cmd_hca_cap_log_max_srq, LOG_MAX_SRQS },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_rmp, LOG_MAX_SRQS },
 	{ PAGE_GENERAL, cmd_hca_cap_log_max_srq_sz, LOG_MAX_QUEUE_DEPTH },
 	{ PAGE_GENERAL, cmd_hca_cap_max_wqe_sz_sq, MAX_SEND_WQE_BYTES },
 	{ PAGE_GENERAL, cmd_hca_cap_max_wqe_sz_rq, MAX_RECEIVE_WQE_BYTES },
@@ -78,6 +79,9 @@ static const struct capability {
 	{ PAGE_GENERAL, cmd_hca_cap_imaicl, true }, /* memory windows */
 	{ PAGE_GENERAL, cmd_hca_cap_dump_fill_mkey, true },
 
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_uctx, LOG_MAX_DEVX_OBJECTS },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_umem, LOG_MAX_DEVX_OBJECTS },
+
 	{ PAGE_GENERAL, cmd_hca_cap_atomic, true },
 	{ PAGE_ATOMIC, atomic_caps_atomic_operations,
 	  ATOMIC_COMPARE_AND_SWAP | ATOMIC_FETCH_AND_ADD },
@@ -94,14 +98,16 @@ static enum page page_of(const struct command *command)
 }
 
 /* Any other page is all zeros, which offers nothing. */
-static enum status query_hca_cap(struct firmware *firmware G_GNUC_UNUSED,
-				 const struct command *command)
+static enum status query_hca_cap(struct firmware *firmware, const struct command *command)
 {
 	uint8_t *page = command->out + COMMAND_HEADER_BYTES;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(capabilities); i++)
 		if (capabilities[i].page == page_of(command))
 			field_set(page, capabilities[i].field, capabilities[i].value);
+	if (page_of(command) == PAGE_GENERAL)
+		field_set(page, cmd_hca_cap_port_type,
+			  firmware->adapter->port.link == LINK_ETHERNET);
 	return STATUS_OK;
 }
 

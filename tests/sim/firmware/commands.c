@@ -1,8 +1,10 @@
 /* The arguments that many commands have in common: object numbers, rings and records. */
 #include "firmware/commands.h"
 
-#define ADAPTER_PAGE_SHIFT 12
+#include "firmware/umem.h"
+
 #define PAGE_OFFSET_BITS 6
+#define RECORD_BYTES 8
 
 void *command_object(const struct command *command, const struct table *table)
 {
@@ -15,43 +17,67 @@ enum status command_created(const struct command *command, uint32_t number)
 	return STATUS_OK;
 }
 
-bool command_ring(const struct firmware *firmware, const struct command *command,
-		  const struct ring_pages *pages, struct buffer *buffer)
+bool command_pages(const struct command *command, size_t start, struct buffer *buffer)
 {
-	const uint8_t *entry = command->in + RING_COMMAND_BYTES;
-	size_t listed = (command->in_bytes - RING_COMMAND_BYTES) / sizeof(uint64_t);
-	unsigned int shift = ADAPTER_PAGE_SHIFT + pages->log_page_size;
-	uint64_t offset = (uint64_t)pages->page_offset << (shift - PAGE_OFFSET_BITS);
-	uint64_t needed = (offset + pages->ring_bytes + (UINT64_C(1) << shift) - 1) >> shift;
+	const uint8_t *entry = command->in + start;
 
-	if (listed < needed)
+	if (buffer->page_count > (command->in_bytes - start) / sizeof(uint64_t))
 		return false;
 
-	*buffer = (struct buffer){
-		.memory = firmware->host->memory,
-		.address = offset,
-		.pages = g_new(uint64_t, needed),
-		.page_count = needed,
-		.page_shift = shift,
-	};
-	for (size_t i = 0; i < needed; i++, entry += sizeof(uint64_t))
+	buffer->pages = g_new(uint64_t, buffer->page_count);
+	for (size_t i = 0; i < buffer->page_count; i++, entry += sizeof(uint64_t))
 		buffer->pages[i] = field_get(entry, cmd_pas_pa_h) << 32 |
 				   field_get(entry, cmd_pas_pa_l) << ADAPTER_PAGE_SHIFT;
 	return true;
 }
 
-struct ring_pages wq_ring_pages(const uint8_t *wq)
+enum status command_ring(const struct firmware *firmware, const struct command *command,
+			 const struct ring_place *place, struct buffer *buffer)
+{
+	unsigned int shift = ADAPTER_PAGE_SHIFT + place->log_page_size;
+	uint64_t offset = (uint64_t)place->page_offset << (shift - PAGE_OFFSET_BITS);
+
+	if (place->umem.valid) {
+		*buffer = (struct buffer){
+			.memory = umem_memory(firmware, place->umem.number, place->umem.offset,
+					      place->bytes),
+			.address = place->umem.offset,
+		};
+		return buffer->memory ? STATUS_OK : STATUS_NO_SUCH_OBJECT;
+	}
+
+	*buffer = (struct buffer){
+		.memory = firmware->host->memory,
+		.address = offset,
+		.page_count = (offset + place->bytes + (UINT64_C(1) << shift) - 1) >> shift,
+		.page_shift = shift,
+	};
+	return command_pages(command, RING_COMMAND_BYTES, buffer) ? STATUS_OK
+								  : STATUS_BAD_INPUT_LENGTH;
+}
+
+bool decode_record(const struct firmware *firmware, const uint8_t *context,
+		   const struct record_fields *fields, struct record *record)
+{
+	record->address = field_get(context, fields->address);
+	record->memory = field_get(context, fields->umem_valid)
+				 ? umem_memory(firmware, field_get(context, fields->umem),
+					       record->address, RECORD_BYTES)
+				 : firmware->host->memory;
+	return record->memory;
+}
+
+const struct record_fields wq_record = { wq_dbr_addr, wq_dbr_umem_valid, wq_dbr_umem_id };
+
+struct ring_place wq_ring_place(const uint8_t *wq)
 {
 	unsigned int log_bytes = field_get(wq, wq_log_wq_sz) + field_get(wq, wq_log_wq_stride);
 
-	return (struct ring_pages){
+	return (struct ring_place){
+		.bytes = UINT64_C(1) << log_bytes,
 		.log_page_size = field_get(wq, wq_log_wq_pg_sz),
 		.page_offset = field_get(wq, wq_page_offset),
-		.ring_bytes = UINT64_C(1) << log_bytes,
+		.umem = { field_get(wq, wq_wq_umem_valid), field_get(wq, wq_wq_umem_id),
+			  field_get(wq, wq_wq_umem_offset) },
 	};
-}
-
-struct record firmware_record(const struct firmware *firmware, uint64_t address)
-{
-	return (struct record){ .memory = firmware->host->memory, .address = address };
 }

@@ -28,7 +28,8 @@ struct command_kind {
 };
 
 extern const struct command_kind adapter_commands[], capability_commands[], port_commands[],
-	eq_commands[], cq_commands[], qp_commands[], sq_commands[], srq_commands[], mkey_commands[];
+	eq_commands[], cq_commands[], qp_commands[], sq_commands[], srq_commands[], mkey_commands[],
+	umem_commands[], number_commands[];
 
 /* Whatever the kind of object, its number is in the same place in input and output. */
 #define OBJECT_NUMBER destroy_qp_in_qpn
@@ -44,18 +45,36 @@ enum status command_created(const struct command *command, uint32_t number);
 /* A receive ring's stride is counted in 16-byte segments. */
 #define LOG_SEGMENT_BYTES 4
 
-/* How a context lays its ring over the listed pages. */
-struct ring_pages {
-	unsigned int log_page_size; /* in units of 4 KiB */
+#define ADAPTER_PAGE_SHIFT 12
+
+/* Where a command puts a ring: over the pages that it lists, or else in a umem. */
+struct ring_place {
+	uint64_t bytes;
+	unsigned int log_page_size; /* in adapter pages */
 	unsigned int page_offset;   /* in 64ths of a page */
-	uint64_t ring_bytes;
+	struct {
+		bool valid;
+		uint32_t number;
+		uint64_t offset;
+	} umem;
 };
 
-/* Returns false if the command lists too few pages for the ring. */
-bool command_ring(const struct firmware *firmware, const struct command *command,
-		  const struct ring_pages *pages, struct buffer *buffer);
+/* Reads the buffer's page_count addresses from `start` on. Returns false if there are fewer. */
+bool command_pages(const struct command *command, size_t start, struct buffer *buffer);
+enum status command_ring(const struct firmware *firmware, const struct command *command,
+			 const struct ring_place *place, struct buffer *buffer);
 
-struct ring_pages wq_ring_pages(const uint8_t *wq);
-struct record firmware_record(const struct firmware *firmware, uint64_t address);
+/* How a kind of context names its doorbell record. */
+struct record_fields {
+	field_t address, umem_valid, umem;
+};
+
+/* Returns false if the record lies in no umem that exists. */
+bool decode_record(const struct firmware *firmware, const uint8_t *context,
+		   const struct record_fields *fields, struct record *record);
+
+/* For the `wq` layout, which several kinds of queue embed. */
+struct ring_place wq_ring_place(const uint8_t *wq);
+extern const struct record_fields wq_record;
 
 #endif

@@ -1,6 +1,8 @@
 /* Creating, moderating, resizing and destroying completion queues. */
 #include "engine/cq.h"
 #include "firmware/commands.h"
+#include "firmware/dependents.h"
+#include "firmware/umem.h"
 
 #define SMALL_CQE_BYTES 64
 #define LARGE_CQE_BYTES 128
@@ -11,12 +13,18 @@ enum moderation_select {
 	SELECT_COUNT = 1 << 1,
 };
 
+static const struct record_fields cq_record = { cqc_dbr_addr, cqc_dbr_umem_valid, cqc_dbr_umem_id };
+
+/* A resize describes its ring just as a creation does. */
 static enum status decode_ring(const struct firmware *firmware, const struct command *command,
 			       const uint8_t *cqc, struct cq_ring *ring)
 {
-	struct ring_pages pages = {
+	struct ring_place place = {
 		.log_page_size = field_get(cqc, cqc_log_page_size),
 		.page_offset = field_get(cqc, cqc_page_offset),
+		.umem = { field_get(command->in, create_cq_in_cq_umem_valid),
+			  field_get(command->in, create_cq_in_cq_umem_id),
+			  field_get(command->in, create_cq_in_cq_umem_offset) },
 	};
 
 	ring->log_entries = field_get(cqc, cqc_log_cq_size);
@@ -24,10 +32,8 @@ static enum status decode_ring(const struct firmware *firmware, const struct com
 	if (ring->log_entries > LOG_MAX_CQ_DEPTH)
 		return STATUS_BAD_PARAMETER;
 
-	pages.ring_bytes = (uint64_t)ring->entry_bytes << ring->log_entries;
-	if (!command_ring(firmware, command, &pages, &ring->buffer))
-		return STATUS_BAD_INPUT_LENGTH;
-	return STATUS_OK;
+	place.bytes = (uint64_t)ring->entry_bytes << ring->log_entries;
+	return command_ring(firmware, command, &place, &ring->buffer);
 }
 
 static enum status create_cq(struct firmware *firmware, const struct command *command)
@@ -35,7 +41,6 @@ static enum status create_cq(struct firmware *firmware, const struct command *co
 	const uint8_t *cqc = command->in + FIELD_START(create_cq_in_cq_context);
 	uint32_t eq_number = field_get(cqc, cqc_c_eqn_or_apu_element);
 	struct cq_context context = {
-		.record = firmware_record(firmware, field_get(cqc, cqc_dbr_addr)),
 		.uar = table_find(&firmware->adapter->uars, field_get(cqc, cqc_uar_page)),
 		.ignore_overrun = field_get(cqc, cqc_oi),
 		.moderation_count = field_get(cqc, cqc_cq_max_count),
@@ -44,7 +49,8 @@ static enum status create_cq(struct firmware *firmware, const struct command *co
 	enum status status;
 	struct cq *cq;
 
-	if (!context.uar || !table_find(&firmware->eqs, eq_number))
+	if (!context.uar || !table_find(&firmware->eqs, eq_number) ||
+	    !decode_record(firmware, cqc, &cq_record, &context.record))
 		return STATUS_NO_SUCH_OBJECT;
 	status = decode_ring(firmware, command, cqc, &context.ring);
 	if (status)
@@ -65,6 +71,8 @@ static enum status destroy_cq(struct firmware *firmware, const struct command *c
 
 	if (!cq)
 		return STATUS_NO_SUCH_OBJECT;
+	if (has_dependents(firmware->adapter, cq))
+		return STATUS_OBJECT_BUSY;
 	cq_destroy(cq);
 	return STATUS_OK;
 }

@@ -67,12 +67,9 @@ static void push(struct firmware *firmware, struct eq *eq, uint8_t *eqe)
 
 static struct eq *subscriber(const struct firmware *firmware, unsigned int type)
 {
-	for (uint32_t i = 0; i < 1 << LOG_MAX_EQS; i++) {
-		struct eq *eq = table_find(&firmware->eqs, firmware->eqs.first + i);
-
-		if (eq && eq->subscriptions >> type & 1)
+	TABLE_FOREACH(struct eq, eq, &firmware->eqs)
+		if (eq->subscriptions >> type & 1)
 			return eq;
-	}
 	return NULL;
 }
 
@@ -169,8 +166,9 @@ void eq_ring(struct firmware *firmware, uint32_t doorbell, bool arm)
 	interrupt_if_due(firmware, eq);
 }
 
-static void eq_free(struct eq *eq)
+void eq_destroy(struct firmware *firmware, struct eq *eq)
 {
+	table_remove(&firmware->eqs, eq->number);
 	buffer_release(&eq->ring);
 	g_free(eq);
 }
@@ -184,21 +182,24 @@ static enum status create_eq(struct firmware *firmware, const struct command *co
 		.vector = field_get(eqc, eqc_intr),
 		.subscriptions = field_get(mask, event_mask_low_types),
 	};
-	const struct ring_pages pages = {
+	const struct ring_place place = {
 		.log_page_size = field_get(eqc, eqc_log_page_size),
 		.page_offset = field_get(eqc, eqc_page_offset),
-		.ring_bytes = (uint64_t)EQE_BYTES << wanted.log_entries,
+		.bytes = (uint64_t)EQE_BYTES << wanted.log_entries,
 	};
+	enum status status;
 	struct eq *eq;
 
 	if (wanted.log_entries > LOG_MAX_EQ_DEPTH || wanted.vector >= INTERRUPT_VECTORS)
 		return STATUS_BAD_PARAMETER;
-	if (!command_ring(firmware, command, &pages, &wanted.ring))
-		return STATUS_BAD_INPUT_LENGTH;
+	status = command_ring(firmware, command, &place, &wanted.ring);
+	if (status)
+		return status;
 
 	eq = g_memdup2(&wanted, sizeof(wanted));
 	if (!table_add(&firmware->eqs, eq, &eq->number)) {
-		eq_free(eq);
+		buffer_release(&eq->ring);
+		g_free(eq);
 		return STATUS_LIMIT_EXCEEDED;
 	}
 	return command_created(command, eq->number);
@@ -210,8 +211,7 @@ static enum status destroy_eq(struct firmware *firmware, const struct command *c
 
 	if (!eq)
 		return STATUS_NO_SUCH_OBJECT;
-	table_remove(&firmware->eqs, eq->number);
-	eq_free(eq);
+	eq_destroy(firmware, eq);
 	return STATUS_OK;
 }
 

@@ -4,6 +4,8 @@
 
 #include "firmware/firmware.h"
 
+struct eq;
+
 /* Sends the engine's events to the EQs of the firmware that is the adapter's owner. */
 extern const struct adapter_events eq_events;
 
@@ -11,6 +13,8 @@ extern const struct adapter_events eq_events;
 bool eq_takes_command_events(const struct firmware *firmware);
 void eq_report_command(struct firmware *firmware, unsigned int slot);
 void eq_report_port_change(struct firmware *firmware, enum port_change change);
+
+void eq_destroy(struct firmware *firmware, struct eq *eq);
 
 /* An EQ doorbell: the EQ's number and how far software has read. */
 void eq_ring(struct firmware *firmware, uint32_t doorbell, bool arm);

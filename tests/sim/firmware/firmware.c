@@ -1,13 +1,17 @@
 /* Finds a command's implementation, checks its lengths, and reports its status. */
+#include "engine/qp.h"
 #include "engine/trace.h"
 #include "firmware/commands.h"
+#include "firmware/eq.h"
+#include "firmware/umem.h"
 
-/* EQ 0 is left unused, so that a context with no EQ filled in names none. */
-#define FIRST_EQ 1
+/* 0 is left unused, so that a field that was not filled in names no object. */
+#define FIRST_NUMBER 1
 
 static const struct command_kind *const command_tables[] = {
-	adapter_commands, capability_commands, port_commands, eq_commands,   cq_commands,
-	qp_commands,	  sq_commands,	       srq_commands,  mkey_commands,
+	adapter_commands, capability_commands, port_commands,	eq_commands,
+	cq_commands,	  qp_commands,	       sq_commands,	srq_commands,
+	mkey_commands,	  umem_commands,       number_commands,
 };
 
 void firmware_init(struct firmware *firmware, struct adapter *adapter, struct host *host)
@@ -25,14 +29,45 @@ void firmware_init(struct firmware *firmware, struct adapter *adapter, struct ho
 		.host = host,
 		.null_mkey = mkey_create(adapter, &null_key),
 	};
-	table_init(&firmware->eqs, FIRST_EQ, 1 << LOG_MAX_EQS);
+	table_init(&firmware->eqs, FIRST_NUMBER, 1 << LOG_MAX_EQS);
+	table_init(&firmware->umems, FIRST_NUMBER, 1 << LOG_MAX_DEVX_OBJECTS);
+	table_init(&firmware->user_contexts, FIRST_NUMBER, 1 << LOG_MAX_DEVX_OBJECTS);
+	table_init(&firmware->flow_counters, FIRST_NUMBER, 1 << LOG_MAX_DEVX_OBJECTS);
+	table_init(&firmware->tirs, FIRST_NUMBER, 1 << LOG_MAX_DEVX_OBJECTS);
 	sma_init(&firmware->sma, adapter);
+}
+
+/* Dependents go first. */
+static void destroy_objects(struct firmware *firmware)
+{
+	struct adapter *adapter = firmware->adapter;
+
+	TABLE_FOREACH(struct qp, qp, &adapter->qps) {
+		g_free(qp->owner);
+		qp_destroy(qp);
+	}
+	TABLE_FOREACH(struct srq, srq, &adapter->srqs)
+		srq_destroy(srq);
+	TABLE_FOREACH(struct cq, cq, &adapter->cqs)
+		cq_destroy(cq);
+	TABLE_FOREACH(struct mkey, mkey, &adapter->mkeys)
+		mkey_destroy(mkey);
+	TABLE_FOREACH(struct uar, uar, &adapter->uars)
+		uar_destroy(uar);
+	TABLE_FOREACH(struct eq, eq, &firmware->eqs)
+		eq_destroy(firmware, eq);
+	for (uint32_t i = 0; i < firmware->umems.slots->len; i++)
+		umem_destroy(firmware, FIRST_NUMBER + i);
 }
 
 void firmware_release(struct firmware *firmware)
 {
+	destroy_objects(firmware);
 	table_release(&firmware->eqs);
-	mkey_destroy(firmware->null_mkey);
+	table_release(&firmware->umems);
+	table_release(&firmware->user_contexts);
+	table_release(&firmware->flow_counters);
+	table_release(&firmware->tirs);
 }
 
 static const struct command_kind *find_kind(uint16_t opcode)

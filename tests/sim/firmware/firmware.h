@@ -23,6 +23,7 @@ enum firmware_limit {
 	LOG_BAR_BYTES = 25,
 	LOG_MAX_EQS = 4,
 	LOG_MAX_EQ_DEPTH = 22,
+	LOG_MAX_DEVX_OBJECTS = 15, /* of each kind */
 	INTERRUPT_VECTORS = 1 << LOG_MAX_EQS,
 };
 
@@ -35,7 +36,7 @@ struct host {
 struct firmware {
 	struct adapter *adapter;
 	struct host *host;
-	struct table eqs;
+	struct table eqs, umems, user_contexts, flow_counters, tirs;
 	struct mkey *null_mkey;
 	struct sma sma;
 };
@@ -54,6 +55,7 @@ struct command {
 #define COMMAND_MIN_BYTES 8
 
 void firmware_init(struct firmware *firmware, struct adapter *adapter, struct host *host);
+/* Destroys all of the adapter's queues and keys, as a loss of power would. */
 void firmware_release(struct firmware *firmware);
 
 /* Runs a command. Its status, good or bad, is in the output. */

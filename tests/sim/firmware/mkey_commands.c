@@ -1,5 +1,6 @@
 /* Creating and destroying memory keys. Changing one is the work of a UMR WQE, in the engine. */
 #include "firmware/commands.h"
+#include "firmware/umem.h"
 
 #define MAX_TRANSLATION_OCTWORDS (1 << 24)
 
@@ -57,6 +58,20 @@ static enum status decode_context(const struct firmware *firmware, const uint8_t
 	return table_find(&firmware->adapter->pds, context->pd) ? STATUS_OK : STATUS_NO_SUCH_OBJECT;
 }
 
+/* A DEVX client's direct key has no page list of its own: it is a window on a umem. */
+static enum status place_in_umem(const struct firmware *firmware, const struct command *command,
+				 struct mkey_context *context)
+{
+	if (context->kind != MKEY_PAGES || context->unbounded || context->umr_enabled)
+		return STATUS_BAD_PARAMETER;
+
+	context->kind = MKEY_VIRTUAL;
+	context->base = field_get(command->in, create_mkey_in_mkey_umem_offset);
+	context->memory = umem_memory(firmware, field_get(command->in, create_mkey_in_mkey_umem_id),
+				      context->base, context->length);
+	return context->memory ? STATUS_OK : STATUS_NO_SUCH_OBJECT;
+}
+
 static enum status create_mkey(struct firmware *firmware, const struct command *command)
 {
 	const uint8_t *mkc = command->in + FIELD_START(create_mkey_in_memory_key_mkey_entry);
@@ -67,6 +82,8 @@ static enum status create_mkey(struct firmware *firmware, const struct command *
 	enum status status = decode_context(firmware, mkc, &context);
 	struct mkey *mkey;
 
+	if (!status && field_get(command->in, create_mkey_in_mkey_umem_valid))
+		status = place_in_umem(firmware, command, &context);
 	if (status)
 		return status;
 	if (translation_bytes > command->in_bytes - RING_COMMAND_BYTES)

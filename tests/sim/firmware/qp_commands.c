@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine/multicast.h"
+#include "firmware/dependents.h"
 #include "firmware/qp_context.h"
 
 /* A lone send queue shares the QPs' numbers, but has its own commands and no context. */
@@ -12,12 +13,21 @@ static struct qp *find_qp(const struct firmware *firmware, const struct command 
 	return qp && qp->owner ? qp : NULL;
 }
 
+static bool is_for_the_kernel(enum transport transport)
+{
+	return transport == TRANSPORT_SMI || transport == TRANSPORT_GSI ||
+	       transport == TRANSPORT_UMR;
+}
+
 static enum status create_qp(struct firmware *firmware, const struct command *command)
 {
 	const uint8_t *qpc = command->in + FIELD_START(create_qp_in_qpc);
-	struct ring_pages pages = {
+	struct ring_place place = {
 		.log_page_size = field_get(qpc, qpc_log_page_size),
 		.page_offset = field_get(qpc, qpc_page_offset),
+		.umem = { field_get(command->in, create_qp_in_wq_umem_valid),
+			  field_get(command->in, create_qp_in_wq_umem_id),
+			  field_get(command->in, create_qp_in_wq_umem_offset) },
 	};
 	struct qp_context context;
 	enum status status = qpc_decode(firmware, qpc, &context);
@@ -25,9 +35,12 @@ static enum status create_qp(struct firmware *firmware, const struct command *co
 
 	if (status)
 		return status;
-	pages.ring_bytes = context.send_offset + (uint64_t)context.send_blocks * SEND_BLOCK_BYTES;
-	if (!command_ring(firmware, command, &pages, &context.buffer))
-		return STATUS_BAD_INPUT_LENGTH;
+	if (field_get(command->in, create_qp_in_uid) && is_for_the_kernel(context.transport))
+		return STATUS_BAD_PARAMETER;
+	place.bytes = context.send_offset + (uint64_t)context.send_blocks * SEND_BLOCK_BYTES;
+	status = command_ring(firmware, command, &place, &context.buffer);
+	if (status)
+		return status;
 
 	qp = qp_create(firmware->adapter, &context);
 	if (!qp) {
@@ -44,6 +57,8 @@ static enum status destroy_qp(struct firmware *firmware, const struct command *c
 
 	if (!qp)
 		return STATUS_NO_SUCH_OBJECT;
+	if (has_dependents(firmware->adapter, qp))
+		return STATUS_OBJECT_BUSY;
 	g_free(qp->owner);
 	qp_destroy(qp);
 	return STATUS_OK;
@@ -60,8 +75,9 @@ static enum status advance(struct firmware *firmware, const struct command *comm
 		return STATUS_BAD_QP_STATE;
 
 	/* Every transition that carries a context is laid out like the first. */
-	qpc_modify(qp, command->in + FIELD_START(rst2init_qp_in_qpc), step,
-		   field_get(command->in, rst2init_qp_in_opt_param_mask));
+	if (!qpc_modify(qp, command->in + FIELD_START(rst2init_qp_in_qpc), step,
+			field_get(command->in, rst2init_qp_in_opt_param_mask)))
+		return STATUS_BAD_PARAMETER;
 	qp_set_state(qp, to);
 	return STATUS_OK;
 }

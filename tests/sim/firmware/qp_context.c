@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "firmware/umem.h"
+
 /* A field of the primary path, as a field of the whole context. */
 #define PATH(field) FIELD_WITHIN(qpc_primary_address_path, field)
 
@@ -92,6 +94,8 @@ static const struct {
 	{ SERVICE_UMR, TRANSPORT_UMR },
 };
 
+static const struct record_fields qp_record = { qpc_dbr_addr, qpc_dbr_umem_valid, qpc_dbr_umem_id };
+
 static bool decode_transport(const uint8_t *qpc, enum transport *transport)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(transports); i++) {
@@ -166,12 +170,13 @@ enum status qpc_decode(const struct firmware *firmware, const uint8_t *qpc,
 		.pd = field_get(qpc, qpc_pd),
 		.xrcd = field_get(qpc, qpc_xrcd),
 		.user_index = field_get(qpc, qpc_user_index),
-		.record = firmware_record(firmware, field_get(qpc, qpc_dbr_addr)),
 		.signatures = field_get(qpc, qpc_wq_signature),
 		.block_own_multicast = field_get(qpc, qpc_block_lb_mc),
 	};
 	if (!decode_transport(qpc, &context->transport))
 		return STATUS_BAD_PARAMETER;
+	if (!decode_record(firmware, qpc, &qp_record, &context->record))
+		return STATUS_NO_SUCH_OBJECT;
 	/* A UMR QP is given its PD only on the way to INIT. */
 	if (context->transport != TRANSPORT_UMR &&
 	    !table_find(&firmware->adapter->pds, context->pd))
@@ -216,8 +221,13 @@ static void decode_attributes(const uint8_t *qpc, struct qp_attributes *attribut
 	attributes->min_rnr_timer = field_get(qpc, qpc_min_rnr_nak);
 }
 
-void qpc_modify(struct qp *qp, const uint8_t *qpc, enum qp_step step, uint32_t optional)
+bool qpc_modify(struct qp *qp, const uint8_t *qpc, enum qp_step step, uint32_t optional)
 {
+	if (field_get(qpc, PATH(ads_pkey_index)) >= PORT_PKEYS ||
+	    field_get(qpc, PATH(ads_src_addr_index)) >= PORT_GIDS ||
+	    field_get(qpc, qpc_mtu) > IBV_MTU_4096)
+		return false;
+
 	for (size_t i = 0; i < G_N_ELEMENTS(modifiable_fields); i++) {
 		const struct modifiable_field *candidate = &modifiable_fields[i];
 
@@ -226,12 +236,13 @@ void qpc_modify(struct qp *qp, const uint8_t *qpc, enum qp_step step, uint32_t o
 	}
 	decode_attributes(qp->owner, &qp->attributes);
 
-	if (step == STEP_INIT)
+	if (step == STEP_INIT && qp->context.transport == TRANSPORT_UMR)
 		qp->context.pd = field_get(qpc, qpc_pd);
 	if (step == STEP_RECEIVE)
 		qp->attributes.receive_psn = field_get(qpc, qpc_next_rcv_psn);
 	if (step == STEP_SEND)
 		qp->attributes.send_psn = field_get(qpc, qpc_next_send_psn);
+	return true;
 }
 
 void qpc_reset(struct qp *qp)

@@ -22,8 +22,8 @@ enum qp_step {
 enum status qpc_decode(const struct firmware *firmware, const uint8_t *qpc,
 		       struct qp_context *context);
 
-/* Takes a transition's fields from the driver's context into the QP's. */
-void qpc_modify(struct qp *qp, const uint8_t *qpc, enum qp_step step, uint32_t optional);
+/* Takes a transition's fields from the driver's context into the QP's, if they are valid. */
+bool qpc_modify(struct qp *qp, const uint8_t *qpc, enum qp_step step, uint32_t optional);
 /* Forgets all that transitions have set. */
 void qpc_reset(struct qp *qp);
 void qpc_query(const struct qp *qp, uint8_t *qpc);

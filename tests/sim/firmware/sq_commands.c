@@ -20,25 +20,27 @@ static enum status create_sq(struct firmware *firmware, const struct command *co
 	struct adapter *adapter = firmware->adapter;
 	const uint8_t *sqc = command->in + FIELD_START(create_sq_in_ctx);
 	const uint8_t *wq = sqc + FIELD_START(sqc_wq);
-	const struct ring_pages pages = wq_ring_pages(wq);
+	const struct ring_place place = wq_ring_place(wq);
 	struct qp_context context = {
 		.transport = TRANSPORT_RAW,
 		.pd = field_get(wq, wq_pd),
 		.user_index = field_get(sqc, sqc_user_index),
 		.uar = table_find(&adapter->uars, field_get(wq, wq_uar_page)),
 		.send_cq = table_find(&adapter->cqs, field_get(sqc, sqc_cqn)),
-		.record = firmware_record(firmware, field_get(wq, wq_dbr_addr)),
 		.send_blocks = 1U << field_get(wq, wq_log_wq_sz),
 	};
+	enum status status;
 	struct qp *sq;
 
 	if (context.send_blocks > 1 << LOG_MAX_QUEUE_DEPTH ||
 	    1 << field_get(wq, wq_log_wq_stride) != SEND_BLOCK_BYTES)
 		return STATUS_BAD_PARAMETER;
-	if (!context.uar || !context.send_cq)
+	if (!context.uar || !context.send_cq ||
+	    !decode_record(firmware, wq, &wq_record, &context.record))
 		return STATUS_NO_SUCH_OBJECT;
-	if (!command_ring(firmware, command, &pages, &context.buffer))
-		return STATUS_BAD_INPUT_LENGTH;
+	status = command_ring(firmware, command, &place, &context.buffer);
+	if (status)
+		return status;
 
 	sq = qp_create(adapter, &context);
 	if (!sq) {

@@ -4,7 +4,9 @@
  */
 #include "engine/srq.h"
 #include "firmware/commands.h"
+#include "firmware/dependents.h"
 
+#define WQ_CYCLIC 1 /* 0 is a linked list, and those above are striding */
 #define RMP_READY 1
 #define RMP_SELECT_LIMIT 1
 #define RECORD_ALIGNMENT_BITS 2
@@ -18,8 +20,9 @@ static struct srq *find_srq(const struct firmware *firmware, const struct comman
 }
 
 static enum status create(struct firmware *firmware, const struct command *command,
-			  struct srq_context *context, const struct ring_pages *pages)
+			  struct srq_context *context, const struct ring_place *place)
 {
+	enum status status;
 	struct srq *srq;
 
 	if (context->log_entries > LOG_MAX_QUEUE_DEPTH ||
@@ -27,8 +30,9 @@ static enum status create(struct firmware *firmware, const struct command *comma
 		return STATUS_BAD_PARAMETER;
 	if (!table_find(&firmware->adapter->pds, context->pd))
 		return STATUS_NO_SUCH_OBJECT;
-	if (!command_ring(firmware, command, pages, &context->buffer))
-		return STATUS_BAD_INPUT_LENGTH;
+	status = command_ring(firmware, command, place, &context->buffer);
+	if (status)
+		return status;
 
 	srq = srq_create(firmware->adapter, context);
 	if (!srq) {
@@ -42,6 +46,8 @@ static enum status destroy(struct srq *srq)
 {
 	if (!srq)
 		return STATUS_NO_SUCH_OBJECT;
+	if (has_dependents(srq->adapter, srq))
+		return STATUS_OBJECT_BUSY;
 	srq_destroy(srq);
 	return STATUS_OK;
 }
@@ -56,19 +62,24 @@ static enum status arm(struct srq *srq, uint16_t limit)
 
 static enum status create_rmp(struct firmware *firmware, const struct command *command)
 {
-	const uint8_t *wq = command->in + FIELD_START(create_rmp_in_ctx) + FIELD_START(rmpc_wq);
-	const struct ring_pages pages = wq_ring_pages(wq);
+	const uint8_t *rmpc = command->in + FIELD_START(create_rmp_in_ctx);
+	const uint8_t *wq = rmpc + FIELD_START(rmpc_wq);
+	const struct ring_place place = wq_ring_place(wq);
 	struct srq_context context = {
 		.kind = SRQ_BASIC,
-		.record = firmware_record(firmware, field_get(wq, wq_dbr_addr)),
 		.log_entries = field_get(wq, wq_log_wq_sz),
 		.log_stride = field_get(wq, wq_log_wq_stride),
 		.pd = field_get(wq, wq_pd),
 		.signatures = field_get(wq, wq_wq_signature),
+		.cyclic = field_get(wq, wq_wq_type) == WQ_CYCLIC,
 		.limit = field_get(wq, wq_lwm),
 	};
 
-	return create(firmware, command, &context, &pages);
+	if (field_get(wq, wq_wq_type) > WQ_CYCLIC || field_get(rmpc, rmpc_basic_cyclic_rcv_wqe))
+		return STATUS_BAD_PARAMETER;
+	if (!decode_record(firmware, wq, &wq_record, &context.record))
+		return STATUS_NO_SUCH_OBJECT;
+	return create(firmware, command, &context, &place);
 }
 
 static enum status modify_rmp(struct firmware *firmware, const struct command *command)
@@ -108,7 +119,7 @@ static enum status create_xrc_srq(struct firmware *firmware, const struct comman
 			  field_get(srqc, xrc_srqc_db_record_addr_l) << RECORD_ALIGNMENT_BITS;
 	struct srq_context context = {
 		.kind = SRQ_XRC,
-		.record = firmware_record(firmware, record),
+		.record = { firmware->host->memory, record },
 		.log_entries = field_get(srqc, xrc_srqc_log_xrc_srq_size),
 		.log_stride = field_get(srqc, xrc_srqc_log_rq_stride) + LOG_SEGMENT_BYTES,
 		.pd = field_get(srqc, xrc_srqc_pd),
@@ -118,15 +129,17 @@ static enum status create_xrc_srq(struct firmware *firmware, const struct comman
 		.user_index = field_get(srqc, xrc_srqc_user_index),
 		.xrcd = field_get(srqc, xrc_srqc_xrcd),
 	};
-	const struct ring_pages pages = {
+	const struct ring_place place = {
 		.log_page_size = field_get(srqc, xrc_srqc_log_page_size),
 		.page_offset = field_get(srqc, xrc_srqc_page_offset),
-		.ring_bytes = UINT64_C(1) << (context.log_entries + context.log_stride),
+		.bytes = UINT64_C(1) << (context.log_entries + context.log_stride),
 	};
 
+	if (field_get(command->in, create_xrc_srq_in_xrc_srq_umem_valid))
+		return STATUS_BAD_PARAMETER;
 	if (!context.cq || !table_find(&firmware->adapter->xrcds, context.xrcd))
 		return STATUS_NO_SUCH_OBJECT;
-	return create(firmware, command, &context, &pages);
+	return create(firmware, command, &context, &place);
 }
 
 static enum status arm_xrc_srq(struct firmware *firmware, const struct command *command)

@@ -1,0 +1,105 @@
+/*
+ * The objects that the model keeps nothing of but a number. Flow counters and TIRs are among them
+ * because no flow table here can lead to one, so they never see a packet.
+ */
+#include "firmware/commands.h"
+
+#define TIR_DIRECT 0
+
+static enum status allocate(struct table *table, const struct command *command)
+{
+	uint32_t number;
+
+	if (!table_add(table, table, &number))
+		return STATUS_LIMIT_EXCEEDED;
+	return command_created(command, number);
+}
+
+static enum status release(struct table *table, const struct command *command)
+{
+	if (!command_object(command, table))
+		return STATUS_NO_SUCH_OBJECT;
+	table_remove(table, field_get(command->in, OBJECT_NUMBER));
+	return STATUS_OK;
+}
+
+static enum status alloc_pd(struct firmware *firmware, const struct command *command)
+{
+	return allocate(&firmware->adapter->pds, command);
+}
+
+static enum status dealloc_pd(struct firmware *firmware, const struct command *command)
+{
+	return release(&firmware->adapter->pds, command);
+}
+
+static enum status alloc_xrcd(struct firmware *firmware, const struct command *command)
+{
+	return allocate(&firmware->adapter->xrcds, command);
+}
+
+static enum status dealloc_xrcd(struct firmware *firmware, const struct command *command)
+{
+	return release(&firmware->adapter->xrcds, command);
+}
+
+static enum status create_uctx(struct firmware *firmware, const struct command *command)
+{
+	return allocate(&firmware->user_contexts, command);
+}
+
+static enum status destroy_uctx(struct firmware *firmware, const struct command *command)
+{
+	return release(&firmware->user_contexts, command);
+}
+
+static enum status alloc_flow_counter(struct firmware *firmware, const struct command *command)
+{
+	if (field_get(command->in, alloc_flow_counter_in_flow_counter_bulk))
+		return STATUS_BAD_PARAMETER;
+	return allocate(&firmware->flow_counters, command);
+}
+
+static enum status query_flow_counter(struct firmware *firmware, const struct command *command)
+{
+	uint32_t number = field_get(command->in, query_flow_counter_in_flow_counter_id);
+
+	return table_find(&firmware->flow_counters, number) ? STATUS_OK : STATUS_NO_SUCH_OBJECT;
+}
+
+static enum status dealloc_flow_counter(struct firmware *firmware, const struct command *command)
+{
+	return release(&firmware->flow_counters, command);
+}
+
+static enum status create_tir(struct firmware *firmware, const struct command *command)
+{
+	const uint8_t *tirc = command->in + FIELD_START(create_tir_in_ctx);
+
+	if (field_get(tirc, tirc_disp_type) != TIR_DIRECT)
+		return STATUS_BAD_PARAMETER;
+	if (!table_find(&firmware->adapter->qps, field_get(tirc, tirc_inline_rqn)))
+		return STATUS_NO_SUCH_OBJECT;
+	return allocate(&firmware->tirs, command);
+}
+
+static enum status destroy_tir(struct firmware *firmware, const struct command *command)
+{
+	return release(&firmware->tirs, command);
+}
+
+const struct command_kind number_commands[] = {
+	{ 0x800, "ALLOC_PD", .run = alloc_pd },
+	{ 0x801, "DEALLOC_PD", .run = dealloc_pd },
+	{ 0x80e, "ALLOC_XRCD", .run = alloc_xrcd },
+	{ 0x80f, "DEALLOC_XRCD", .run = dealloc_xrcd },
+	{ 0x900, "CREATE_TIR", create_tir, .in_bytes = FIELD_END(create_tir_in_ctx) },
+	{ 0x902, "DESTROY_TIR", .run = destroy_tir },
+	{ 0x939, "ALLOC_FLOW_COUNTER", .run = alloc_flow_counter },
+	{ 0x93a, "DEALLOC_FLOW_COUNTER", .run = dealloc_flow_counter },
+	{ 0x93b, "QUERY_FLOW_COUNTER", query_flow_counter,
+	  .in_bytes = FIELD_END(query_flow_counter_in_flow_counter_id) },
+	{ 0xa04, "CREATE_UCTX", .run = create_uctx },
+	{ 0xa06, "DESTROY_UCTX", .run = destroy_uctx },
+	{ 0 },
+};
