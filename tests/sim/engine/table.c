@@ -19,9 +19,11 @@ void table_release(struct table *table)
 
 bool table_add(struct table *table, void *object, uint32_t *number)
 {
-	if (table->vacant->len) {
-		*number = g_array_index(table->vacant, uint32_t, table->vacant->len - 1);
-		g_array_set_size(table->vacant, table->vacant->len - 1);
+	if (table->vacant->len > table->resting) {
+		unsigned int position = table->vacant->len - 1 - table->resting;
+
+		*number = g_array_index(table->vacant, uint32_t, position);
+		g_array_remove_index(table->vacant, position);
 		table->slots->pdata[*number - table->first] = object;
 		return true;
 	}

@@ -11,6 +11,7 @@
 
 struct table {
 	uint32_t first, capacity;
+	uint32_t resting; /* so many of the numbers freed last are passed over */
 	GPtrArray *slots;
 	GArray *vacant;
 };

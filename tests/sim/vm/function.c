@@ -12,6 +12,12 @@
 #define MSIX_CAPABILITY 0x40
 #define BAR_BYTES (1U << LOG_BAR_BYTES)
 
+/*
+ * Linux 6.12 forgets an SRQ's number only after the command that destroys it. If another thread is
+ * given the number in between, the driver loses that thread's SRQ, and warns.
+ */
+#define RESTING_SRQ_NUMBERS 256
+
 /* The BAR, in order: the initialization segment, MSI-X, and UAR pages by their numbers. */
 enum {
 	UARS_OFFSET = FIRST_UAR * UAR_BYTES,
@@ -65,6 +71,7 @@ void function_init(struct function *function, struct adapter *adapter, struct me
 	msix_init(&function->msix, qemu);
 	adapter->owner = &function->firmware;
 	adapter->events = &eq_events;
+	adapter->srqs.resting = RESTING_SRQ_NUMBERS;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(config_registers); i++) {
 		const struct config_register *source = &config_registers[i];
