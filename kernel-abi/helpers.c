@@ -1,10 +1,12 @@
 #include "kernel-abi/helpers.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "kernel-abi/library.h"
 
-/* The releases in which a helper gained a parameter before its last. */
+/* The releases in which a helper gained a parameter that matters to us. */
+#define DMABUF_MR_TAKES_METHOD 54
 #define GET_CONTEXT_TAKES_FILES 57
 #define CREATE_CQ_TAKES_MEMORY 59
 
@@ -14,6 +16,8 @@ static struct {
 	int (*get_context)(struct verbs_context *, MESSAGE, MESSAGE);
 	int (*create_cq_ex)(struct ibv_context *, const struct ibv_cq_init_attr_ex *,
 			    union verbs_cq *, MESSAGE, MESSAGE, uint32_t);
+	int (*reg_dmabuf_mr)(struct ibv_pd *, uint64_t, size_t, uint64_t, int, int,
+			     struct verbs_mr *);
 } early;
 
 static int early_get_context(struct verbs_context *context, void *request, size_t request_size,
@@ -32,6 +36,12 @@ static int early_create_cq_ex(struct ibv_context *context, const struct ibv_cq_i
 				  flags);
 }
 
+static int early_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
+			       int fd, int access, struct verbs_mr *mr, struct method *more)
+{
+	return more ? EOPNOTSUPP : early.reg_dmabuf_mr(pd, offset, length, iova, fd, access, mr);
+}
+
 #define BINDING(name, parameters) { FIRST_RELEASE, "ibv_cmd_" #name, &ibv_cmd.name },
 #define LATER_BINDING(release, name, parameters) { release, "ibv_cmd_" #name, &ibv_cmd.name },
 
@@ -47,9 +57,13 @@ static const struct binding {
 	{ FIRST_RELEASE, "verbs_uninit_context", &ibv_cmd.uninit_context },
 	{ FIRST_RELEASE, "verbs_set_ops", &ibv_cmd.set_ops },
 	{ FIRST_RELEASE, "execute_ioctl", &ibv_cmd.execute_ioctl },
+	{ FIRST_RELEASE, "verbs_open_device", &ibv_cmd.open_device },
+	{ FIRST_RELEASE, "verbs_init_cq", &ibv_cmd.init_cq },
+	{ FIRST_RELEASE, "verbs_allow_disassociate_destroy", &ibv_cmd.removal_destroys },
 	{ FIRST_RELEASE, "ibv_query_gid_type", &ibv_cmd.query_gid_type },
 	{ FIRST_RELEASE, "ibv_cmd_get_context", &early.get_context },
 	{ FIRST_RELEASE, "ibv_cmd_create_cq_ex", &early.create_cq_ex },
+	{ FIRST_RELEASE, "ibv_cmd_reg_dmabuf_mr", &early.reg_dmabuf_mr },
 	{ 0 },
 	/* clang-format on */
 };
@@ -66,6 +80,8 @@ bool verbs_bind_helpers(void)
 			return false;
 		memcpy(binding->pointer, &address, sizeof(address));
 	}
+	if (release < DMABUF_MR_TAKES_METHOD)
+		ibv_cmd.reg_dmabuf_mr = early_reg_dmabuf_mr;
 	if (release < GET_CONTEXT_TAKES_FILES)
 		ibv_cmd.get_context = early_get_context;
 	if (release < CREATE_CQ_TAKES_MEMORY)

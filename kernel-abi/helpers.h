@@ -13,7 +13,8 @@
 
 /*
  * create_qp_ex2 and reg_dmabuf_mr gained their last parameter in later releases. Earlier ones
- * never look at it, which every calling convention that we run on allows.
+ * never look at it, which every calling convention that we run on allows; so that reg_dmabuf_mr
+ * cannot drop rights unseen, it fails there with EOPNOTSUPP if it is given any.
  */
 /* clang-format off */
 #define VERBS_HELPERS(HELPER) \
@@ -87,6 +88,11 @@ struct verbs_helpers {
 	VERBS_HELPERS(HELPER_MEMBER)
 	VERBS_LATER_HELPERS(LATER_HELPER_MEMBER)
 	int (*execute_ioctl)(struct ibv_context *, struct method *);
+	struct ibv_context *(*open_device)(struct ibv_device *, void *private_data);
+	/* What ibv_create_cq_ex does once the provider has made the CQ. */
+	void (*init_cq)(struct ibv_cq *, struct ibv_context *, struct ibv_comp_channel *, void *);
+	/* Whether to take a device's removal for the end of its objects. */
+	const bool *removal_destroys;
 	int (*query_gid_type)(struct ibv_context *, uint8_t, unsigned int, enum verbs_gid_type *);
 
 	/* These need to know the release, so call them through release.h. */

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "kernel-abi/objects.h"
+#include "kernel-abi/helpers.h"
 
 #define NO_DRIVER_DATA 0xff
 
@@ -64,6 +64,18 @@ struct ib_uverbs_attr *method_constant(struct method *method, uint16_t id, uint6
 struct ib_uverbs_attr *method_object(struct method *method, uint16_t id, uint32_t handle)
 {
 	return append(method, id, handle, 0);
+}
+
+int method_destroy(struct ibv_context *context, uint16_t object_id, uint16_t method_id,
+		   uint16_t attribute_id, uint32_t handle)
+{
+	struct method destroy;
+	int error;
+
+	method_init(&destroy, object_id, method_id);
+	method_object(&destroy, attribute_id, handle);
+	error = ibv_cmd.execute_ioctl(context, &destroy);
+	return error == EIO && *ibv_cmd.removal_destroys ? 0 : error;
 }
 
 bool method_exists(int uverbs_fd, uint32_t driver_id, uint16_t object_id, uint16_t method_id)

@@ -18,9 +18,10 @@ add_provider_objects(mlxv-core
 	queue/directory.c queue/failure.c queue/key_change.c queue/payload.c queue/request.c
 	queue/rq.c queue/sq.c queue/srq.c queue/tag_list.c
 	path/choose.c
-	verbs/address.c verbs/context.c verbs/counters.c verbs/cq.c verbs/device_memory.c verbs/domain.c
-	verbs/firmware.c verbs/flow.c verbs/memory.c verbs/newer.c verbs/qp.c verbs/qp_state.c
-	verbs/query.c verbs/shape.c verbs/srq.c verbs/wq.c)
+	verbs/address.c verbs/context.c verbs/counters.c verbs/cq.c verbs/device_memory.c
+	verbs/devx.c verbs/domain.c verbs/firmware.c verbs/flow.c verbs/memory.c verbs/newer.c
+	verbs/qp.c verbs/qp_state.c verbs/query.c verbs/ringless_qp.c verbs/shape.c verbs/srq.c
+	verbs/wq.c)
 
 # The data path, once for each instruction set that path/choose.c knows.
 macro(add_data_path isa)
@@ -37,7 +38,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_SIZEOF_VOID_P EQUAL 8
 	add_data_path(avx512 ${AVX2_OPTIONS} -mavx512bw -mavx512vl -mavx512vbmi)
 endif()
 
-set(DIRECT_VERBS dv/unimplemented.c)
+set(DIRECT_VERBS
+	dv/allocator.c dv/builders.c dv/capabilities.c dv/commands.c dv/device.c dv/doorbells.c
+	dv/events.c dv/expose.c dv/flow_actions.c dv/flow_rules.c dv/indirect_key.c
+	dv/key_builders.c dv/memory.c dv/pacing.c dv/qp.c dv/receive_queues.c
+	dv/reserved_numbers.c dv/routing.c dv/sharing.c dv/unimplemented.c)
 
 include(packaging/libraries.cmake)
 add_subdirectory(mlxv)

@@ -49,18 +49,28 @@ static int map_once(const struct clock *clock, void *_Atomic *page, off_t offset
 	return 0;
 }
 
-int clock_read_counter(struct clock *clock, uint64_t *cycles)
+int clock_locate_counter(struct clock *clock, void **counter)
 {
-	const volatile __be32 *words;
-	uint32_t high, low;
 	int error;
 
 	if (!clock->has_counter)
 		return unsupported("the kernel does not let us map the adapter's clock");
 	error = map_once(clock, &clock->counter_page, mmap_offset(MLX5_IB_MMAP_CORE_CLOCK, 0));
+	if (!error)
+		*counter = (uint8_t *)clock->counter_page + clock->counter_offset;
+	return error;
+}
+
+int clock_read_counter(struct clock *clock, uint64_t *cycles)
+{
+	const volatile __be32 *words;
+	uint32_t high, low;
+	void *counter;
+	int error = clock_locate_counter(clock, &counter);
+
 	if (error)
 		return error;
-	words = (const void *)((const uint8_t *)clock->counter_page + clock->counter_offset);
+	words = counter;
 	do {
 		high = be32toh(words[0]);
 		low = be32toh(words[1]);
@@ -76,6 +86,16 @@ int clock_map_conversion(struct clock *clock)
 			"the kernel does not relate the adapter's clock to the time of day");
 	return map_once(clock, &clock->conversion_page,
 			mmap_offset(MLX5_IB_MMAP_CLOCK_INFO, MLX5_IB_CLOCK_INFO_V1));
+}
+
+int clock_conversion_lifetime(struct clock *clock, uint64_t *lifetime)
+{
+	int error = clock_map_conversion(clock);
+
+	if (!error)
+		*lifetime = ((const struct mlx5_ib_clock_info *)clock->conversion_page)
+				    ->overflow_period;
+	return error;
 }
 
 int clock_read_conversion(const struct clock *clock, struct mlx5dv_clock_info *conversion)

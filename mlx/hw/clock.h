@@ -23,8 +23,12 @@ void clock_init(struct clock *clock, struct ibv_context *context,
 void clock_destroy(struct clock *clock);
 
 /* These return an errno value. */
+/* Where the counter is mapped, as two big-endian words. */
+int clock_locate_counter(struct clock *clock, void **counter);
 int clock_read_counter(struct clock *clock, uint64_t *cycles);
 int clock_map_conversion(struct clock *clock);
+/* How many nanoseconds one reading of the conversion stays good for. */
+int clock_conversion_lifetime(struct clock *clock, uint64_t *lifetime);
 /* Needs clock_map_conversion first. EBUSY means that the kernel is updating the page. */
 int clock_read_conversion(const struct clock *clock, struct mlx5dv_clock_info *conversion);
 

@@ -36,7 +36,7 @@ struct ring_order {
 void dma_pools_init(struct dma_pools *pools);
 void dma_pools_destroy(struct dma_pools *pools);
 
-/* These return an errno value. A ring may be empty, and is not cleared. A record is. */
+/* These return an errno value. A ring may be empty, and is not cleared if it is the caller's. */
 int dma_buffer_for_ring(struct dma_buffer *buffer, const struct dma_source *source,
 			const struct ring_order *order);
 int dma_buffer_for_record(struct dma_buffer *buffer, const struct dma_source *source);

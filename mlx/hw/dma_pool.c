@@ -1,6 +1,7 @@
 #include "mlx/hw/dma_pool.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -174,16 +175,27 @@ int dma_alloc(struct dma_pool *pool, size_t size, size_t alignment, struct dma_b
 	return error;
 }
 
+/* The pages that are the block's alone go back to the kernel, which clears them for us. */
+static void clear(const struct dma_block *block)
+{
+	uintptr_t start = (uintptr_t)block->address;
+	uintptr_t end = start + block->shelf->size;
+	uintptr_t first_page = round_up(start, page_size());
+	uintptr_t pages_end = end & ~(page_size() - 1);
+
+	if (first_page >= pages_end || block->shelf->pool->huge_pages ||
+	    madvise(pointer_from(first_page), pages_end - first_page, MADV_DONTNEED))
+		first_page = pages_end = end;
+	memset(block->address, 0, first_page - start);
+	memset(pointer_from(pages_end), 0, end - pages_end);
+}
+
 void dma_free(struct dma_block *block)
 {
 	struct dma_shelf *shelf = block->shelf;
 	struct dma_pool *pool = shelf->pool;
-	/* Only the pages that are the block's alone. */
-	uintptr_t start = round_up((uintptr_t)block->address, page_size());
-	uintptr_t end = ((uintptr_t)block->address + shelf->size) & ~(page_size() - 1);
 
-	if (start < end && !pool->huge_pages)
-		madvise(pointer_from(start), end - start, MADV_DONTNEED);
+	clear(block);
 	pthread_mutex_lock(&pool->mutex);
 	block->next_free = shelf->free;
 	shelf->free = block;

@@ -28,7 +28,7 @@ struct dma_pool {
 void dma_pool_init(struct dma_pool *pool, bool huge_pages);
 void dma_pool_destroy(struct dma_pool *pool);
 
-/* Returns an errno value. The contents are unspecified. */
+/* Returns an errno value. The memory is zero, as callers who write a ring themselves expect. */
 int dma_alloc(struct dma_pool *pool, size_t size, size_t alignment, struct dma_block **block);
 void dma_free(struct dma_block *block);
 

@@ -8,6 +8,7 @@
 #include "kernel-abi/helpers.h"
 #include "mlx/base/explain.h"
 
+#define FIRST_REGISTER 0x800
 #define UNCACHED_REGISTER_SIZE 0x100
 
 static void list_init(struct doorbell_list *list, unsigned int most, bool shared)
@@ -39,11 +40,8 @@ void uar_pool_init(struct uar_pool *pool, struct ibv_context *context,
 
 static void destroy_in_kernel(const struct uar_pool *pool, uint32_t handle)
 {
-	struct method destroy;
-
-	method_init(&destroy, MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_DESTROY);
-	method_object(&destroy, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE, handle);
-	ibv_cmd.execute_ioctl(pool->context, &destroy);
+	method_destroy(pool->context, MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_DESTROY,
+		       MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE, handle);
 }
 
 static int map_page(const struct uar_pool *pool, unsigned int type, struct uar_page *page)
@@ -188,8 +186,7 @@ static struct doorbell *take_from(struct uar_pool *pool, struct doorbell_list *l
 	return doorbell;
 }
 
-/* One store cannot interleave with another, so any number of queues ring here without a lock. */
-static int uncached_doorbell(struct uar_pool *pool, struct doorbell **doorbell)
+int uar_uncached_doorbell(struct uar_pool *pool, struct doorbell **doorbell)
 {
 	const struct uar_page *page;
 	int error = uar_uncached_page(pool, &page);
@@ -212,13 +209,13 @@ int uar_doorbell_for_qp(struct uar_pool *pool, struct doorbell **doorbell)
 	*doorbell = take_from(pool, &pool->dedicated);
 	if (!*doorbell)
 		*doorbell = take_from(pool, &pool->shared);
-	return *doorbell ? 0 : uncached_doorbell(pool, doorbell);
+	return *doorbell ? 0 : uar_uncached_doorbell(pool, doorbell);
 }
 
 int uar_doorbell_for_domain(struct uar_pool *pool, struct doorbell **doorbell)
 {
 	*doorbell = take_from(pool, &pool->for_domains);
-	return *doorbell ? 0 : uncached_doorbell(pool, doorbell);
+	return *doorbell ? 0 : uar_uncached_doorbell(pool, doorbell);
 }
 
 int uar_doorbell_for_caller(struct uar_pool *pool, bool uncached, struct doorbell **doorbell)

@@ -14,7 +14,6 @@
 /* Each 4 KiB UAR has four registers, of which only two may carry BlueFlame. */
 #define UAR_SIZE 4096U
 #define REGISTERS_PER_UAR 2U
-#define FIRST_REGISTER 0x800
 
 struct uar_page {
 	struct uar_page *next;
@@ -52,9 +51,17 @@ void uar_pool_destroy(struct uar_pool *pool);
 
 /* These return an errno value. */
 int uar_uncached_page(struct uar_pool *pool, const struct uar_page **page);
+/* One store cannot interleave with another, so any number of queues ring here without a lock. */
+int uar_uncached_doorbell(struct uar_pool *pool, struct doorbell **doorbell);
 int uar_doorbell_for_qp(struct uar_pool *pool, struct doorbell **doorbell);
 int uar_doorbell_for_domain(struct uar_pool *pool, struct doorbell **doorbell);
 /* A register that the caller rings itself, and so must be of the kind asked for. */
 int uar_doorbell_for_caller(struct uar_pool *pool, bool uncached, struct doorbell **doorbell);
 
 void uar_return_doorbell(struct uar_pool *pool, struct doorbell *doorbell);
+
+/* The first of a register's two halves. */
+INLINE void *uar_register_of(const struct doorbell *doorbell)
+{
+	return pointer_from(doorbell->half & ~doorbell->half_size);
+}

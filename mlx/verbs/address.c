@@ -98,6 +98,7 @@ static struct ibv_ah *create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	if (!ah)
 		return NULL;
 	ah->path.stat_rate_sl = rate_code(attr->static_rate) << 4;
+	ah->global = attr->is_global;
 	if (port.ethernet)
 		error = set_roce(pd, ah, attr);
 	else
@@ -108,8 +109,11 @@ static struct ibv_ah *create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 static int destroy_ah(struct ibv_ah *ibv)
 {
 	struct address_handle *ah = container_of(ibv, struct address_handle, ibv);
+	int error = ah->in_kernel ? ibv_cmd.destroy_ah(ibv) : 0;
 
-	return destroyed(ah, ah->in_kernel ? ibv_cmd.destroy_ah(ibv) : 0);
+	if (!error)
+		extension_release(ah->extension);
+	return destroyed(ah, error);
 }
 
 static int attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)

@@ -21,6 +21,8 @@ static void free_context(struct ibv_context *ibv)
 	struct context *context = context_of(ibv);
 	struct dma_pools pools = context->pools;
 
+	extension_release(context->allocator);
+	extension_release(context->reserved_numbers);
 	clock_destroy(&context->clock);
 	uar_pool_destroy(&context->uars);
 	directory_destroy(&context->directory);
@@ -75,7 +77,7 @@ static void install_verbs(struct context *context)
 		verbs_context_install(&context->verbs, groups[i]);
 }
 
-static int create_in_kernel(struct context *context)
+static int create_in_kernel(struct context *context, const struct open_options *options)
 {
 	struct verbs_context *verbs = verbs_context_of(&context->verbs);
 	struct context_reply reply = { 0 };
@@ -88,12 +90,14 @@ static int create_in_kernel(struct context *context)
 			.lib_caps = MLX5_LIB_CAP_4K_UAR | MLX5_LIB_CAP_DYN_UAR,
 		},
 	};
-	int error = ibv_cmd.get_context(verbs, WITH_DRIVER(request), NULL, WITH_DRIVER(reply));
+	int error = ibv_cmd.get_context(verbs, WITH_DRIVER(request), options->files,
+					WITH_DRIVER(reply));
 
 	/* Firmware commands tell us more, but not all firmware takes them from a program. */
-	if (error) {
+	if (error && !options->needs_devx) {
 		request.driver.flags = 0;
-		error = ibv_cmd.get_context(verbs, WITH_DRIVER(request), NULL, WITH_DRIVER(reply));
+		error = ibv_cmd.get_context(verbs, WITH_DRIVER(request), options->files,
+					    WITH_DRIVER(reply));
 	}
 	context->features = reply.driver;
 	return error;
@@ -124,6 +128,7 @@ static int set_up(struct context *context)
 			"%s: cannot import a context that was opened with fixed doorbell pages",
 			ibv->device->name);
 	lock_setup();
+	pthread_mutex_init(&context->capabilities.mutex, NULL);
 	uar_pool_init(&context->uars, ibv, &context->settings, features->bf_reg_size,
 		      larger(features->num_uars_per_page, 1));
 	dma_pools_init(&context->pools);
@@ -135,8 +140,9 @@ static int set_up(struct context *context)
 		       ?: context_learn_limits(context);
 }
 
+/* Without options, the kernel has the context already. */
 static struct verbs_context *attach(struct ibv_device *device, int cmd_fd,
-				    int (*reach_kernel)(struct context *))
+				    const struct open_options *options)
 {
 	struct context *context =
 		verbs_context_new(device, cmd_fd, sizeof(*context), RDMA_DRIVER_MLX5);
@@ -145,7 +151,7 @@ static struct verbs_context *attach(struct ibv_device *device, int cmd_fd,
 	if (!context)
 		return NULL;
 	error = setting_for_device(&context->settings, page_size() / UAR_SIZE * REGISTERS_PER_UAR)
-			?: reach_kernel(context)
+			?: (options ? create_in_kernel(context, options) : find_in_kernel(context))
 			?: set_up(context);
 	if (error) {
 		free_context(ibv_context_of(context));
@@ -158,11 +164,10 @@ static struct verbs_context *attach(struct ibv_device *device, int cmd_fd,
 
 struct verbs_context *context_open(struct ibv_device *device, int cmd_fd, void *private_data)
 {
-	(void)private_data;
-	return attach(device, cmd_fd, create_in_kernel);
+	return attach(device, cmd_fd, private_data ?: &(struct open_options){ 0 });
 }
 
 struct verbs_context *context_import(struct ibv_device *device, int cmd_fd)
 {
-	return attach(device, cmd_fd, find_in_kernel);
+	return attach(device, cmd_fd, NULL);
 }

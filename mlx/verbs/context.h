@@ -13,6 +13,8 @@
 #include "mlx/hw/dma_buffer.h"
 #include "mlx/hw/uar.h"
 #include "mlx/path/path.h"
+#include "mlx/verbs/extension.h"
+#include "mlx/verbs/firmware.h"
 
 /* An adapter has one port or two. A switch's representors are more, and are asked each time. */
 #define REMEMBERED_PORTS 2
@@ -37,6 +39,15 @@ struct context {
 	struct dma_source memory; /* for queues that have no protection domain */
 	struct directory directory;
 	struct clock clock;
+	struct general_page capabilities;
+	struct extension *_Atomic allocator;
+	struct extension *_Atomic reserved_numbers;
+};
+
+/* What mlx5dv_open_device passes through libibverbs, as context_open's `private_data`. */
+struct open_options {
+	bool needs_devx;
+	void *files; /* an ibv_fd_arr, or null */
 };
 
 INLINE struct context *context_of(struct ibv_context *ibv)
@@ -62,6 +73,7 @@ INLINE uint32_t null_key(const struct context *context)
 		       : MLX5_INVALID_LKEY;
 }
 
+bool device_is_ours(struct ibv_device *device);
 struct verbs_context *context_open(struct ibv_device *device, int cmd_fd, void *private_data);
 struct verbs_context *context_import(struct ibv_device *device, int cmd_fd);
 

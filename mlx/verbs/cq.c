@@ -1,4 +1,6 @@
 /* Creating, changing and destroying completion queues. */
+#include "mlx/verbs/cq.h"
+
 #include <inttypes.h>
 
 #include "mlx/verbs/domain.h"
@@ -87,7 +89,8 @@ static bool stamps_time_of_day(const struct context *context, uint64_t fields)
 	       !(fields & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP);
 }
 
-static int create_in_kernel(struct context *context, struct cq *cq, struct ibv_cq_init_attr_ex attr)
+static int create_in_kernel(struct context *context, struct cq *cq, struct ibv_cq_init_attr_ex attr,
+			    const struct cq_options *options)
 {
 	struct cq_request request = { 0 };
 	struct cq_reply reply = { 0 };
@@ -104,11 +107,15 @@ static int create_in_kernel(struct context *context, struct cq *cq, struct ibv_c
 		.buf_addr = (uintptr_t)cq->ring->buffer.address,
 		.db_addr = (uintptr_t)cq->record_buffer.address,
 		.cqe_size = cq->stride,
+		.cqe_comp_en = options->compression != 0,
+		.cqe_comp_res_format = options->compression,
 		.flags = MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX,
 		.uar_page_index = page->page_id,
 	};
 	if (stamps_time_of_day(context, attr.wc_flags))
 		request.driver.flags |= MLX5_IB_CREATE_CQ_FLAGS_REAL_TIME_TS;
+	if (options->padded)
+		request.driver.flags |= MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD;
 	attr.cqe = cq->ring->entries - 1;
 	error = ibv_cmd.create_cq_ex(ibv_context_of(context), &attr, NULL, &cq->verbs,
 				     WITH_DRIVER(request), WITH_DRIVER(reply),
@@ -118,9 +125,21 @@ static int create_in_kernel(struct context *context, struct cq *cq, struct ibv_c
 	return explain_pinning(error, "a CQ", (size_t)cq->ring->entries * cq->stride);
 }
 
-static int set_up(struct context *context, struct cq *cq, const struct ibv_cq_init_attr_ex *attr)
+static int choose_stride(struct cq *cq, const struct cq_options *options)
 {
-	int error = setting_cqe_size(&cq->stride);
+	int error = options->cqe_size ? 0 : setting_cqe_size(&cq->stride);
+
+	if (options->cqe_size)
+		cq->stride = options->cqe_size;
+	if (!error && options->padded && cq->stride == CQE_SIZE)
+		return invalid("a CQ's cqe_size is %u; only 128-byte CQEs can be padded", CQE_SIZE);
+	return error;
+}
+
+static int set_up(struct context *context, struct cq *cq, const struct ibv_cq_init_attr_ex *attr,
+		  const struct cq_options *options)
+{
+	int error = choose_stride(cq, options);
 
 	if (!error && attr->wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK &&
 	    !stamps_time_of_day(context, attr->wc_flags)) {
@@ -139,10 +158,11 @@ static int set_up(struct context *context, struct cq *cq, const struct ibv_cq_in
 	cq->null_key = htobe32(null_key(context));
 	cq_clear_ring(cq, cq->ring, 0);
 	cq_use_ring(cq, cq->ring);
-	return create_in_kernel(context, cq, *attr);
+	return create_in_kernel(context, cq, *attr, options);
 }
 
-static struct cq *create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *attr)
+static struct cq *create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *attr,
+			 const struct cq_options *options)
 {
 	struct context *context = context_of(ibv);
 	int error = check(context, attr);
@@ -154,7 +174,7 @@ static struct cq *create(struct ibv_context *ibv, const struct ibv_cq_init_attr_
 	if (!cq)
 		return NULL;
 	cq->domain = domain_hold(attr->parent_domain);
-	error = set_up(context, cq, attr);
+	error = set_up(context, cq, attr, options);
 	if (!error)
 		return cq;
 	free_cq(cq);
@@ -169,12 +189,14 @@ static struct ibv_cq *create_cq(struct ibv_context *ibv, int entries,
 		.channel = channel,
 		.comp_vector = vector,
 	};
-	struct cq *cq = create(ibv, &attr);
+	struct cq *cq = create(ibv, &attr, &(struct cq_options){ 0 });
 
 	return cq ? &cq->verbs.ibv : NULL;
 }
 
-static struct ibv_cq_ex *create_cq_ex(struct ibv_context *ibv, struct ibv_cq_init_attr_ex *given)
+struct ibv_cq_ex *cq_create_extended(struct ibv_context *ibv,
+				     const struct ibv_cq_init_attr_ex *given,
+				     const struct cq_options *options)
 {
 	/* An older caller's struct ends before the members that its mask leaves out. */
 	const struct ibv_cq_init_attr_ex attr = {
@@ -187,7 +209,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *ibv, struct ibv_cq_ini
 		.parent_domain =
 			given->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD ? given->parent_domain : NULL,
 	};
-	struct cq *cq = create(ibv, &attr);
+	struct cq *cq = create(ibv, &attr, options);
 
 	if (!cq)
 		return NULL;
@@ -195,6 +217,11 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *ibv, struct ibv_cq_ini
 	cq_offer_fields(cq);
 	context_of(ibv)->path->offer_polling(cq);
 	return &cq->verbs.ex;
+}
+
+static struct ibv_cq_ex *create_cq_ex(struct ibv_context *ibv, struct ibv_cq_init_attr_ex *attr)
+{
+	return cq_create_extended(ibv, attr, &(struct cq_options){ 0 });
 }
 
 static int resize_in_kernel(struct cq *cq, const struct cq_ring *ring)

@@ -1,30 +1,18 @@
-/* Memory on the adapter, which we reach through a mapping and only in aligned 32-bit words. */
+#include "mlx/verbs/device_memory.h"
+
 #include <inttypes.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 #include <sys/mman.h>
 
-#include "mlx/verbs/context.h"
-
 #define WORD sizeof(uint32_t)
-
-struct device_memory {
-	struct verbs_dm verbs;
-	uint64_t length;
-	uint64_t start; /* on the adapter */
-	uint16_t page_index;
-	uint8_t *mapping;
-};
-
-static struct device_memory *memory_of(struct ibv_dm *dm)
-{
-	return container_of(dm, struct device_memory, verbs.ibv);
-}
 
 static int locate(struct ibv_dm *dm, uint64_t offset, size_t length, volatile uint32_t **words)
 {
 	const struct device_memory *memory = memory_of(dm);
 
+	if (!memory->mapping)
+		return unsupported("device memory for steering tables cannot be copied to or from");
 	if (offset > memory->length || length > memory->length - offset) {
 		explain(LOG_ERRORS,
 			"a copy of %zu bytes at offset %" PRIu64
@@ -67,7 +55,15 @@ static int copy_from_device(void *to, struct ibv_dm *dm, uint64_t offset, size_t
 	return error;
 }
 
-static int map(struct ibv_context *ibv, struct device_memory *memory)
+int device_memory_map(struct ibv_context *ibv, uint16_t page_index, size_t length,
+		      uint8_t **mapping)
+{
+	*mapping = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, ibv->cmd_fd,
+			mmap_offset(MLX5_IB_MMAP_DEVICE_MEM, page_index));
+	return *mapping == MAP_FAILED ? explain_mapping(errno, "device memory", length) : 0;
+}
+
+static int set_up(struct ibv_context *ibv, struct device_memory *memory, bool mapped)
 {
 	memory->verbs.ibv = (struct ibv_dm){
 		.context = ibv,
@@ -76,22 +72,21 @@ static int map(struct ibv_context *ibv, struct device_memory *memory)
 		.comp_mask = IBV_DM_MASK_HANDLE,
 		.handle = memory->verbs.handle,
 	};
-	memory->mapping =
-		mmap(NULL, memory->length, PROT_READ | PROT_WRITE, MAP_SHARED, ibv->cmd_fd,
-		     mmap_offset(MLX5_IB_MMAP_DEVICE_MEM, memory->page_index));
-	if (memory->mapping == MAP_FAILED)
-		return explain_mapping(errno, "device memory", memory->length);
-	return 0;
+	return mapped ? device_memory_map(ibv, memory->page_index, memory->length, &memory->mapping)
+		      : 0;
 }
 
-static struct ibv_dm *alloc_dm(struct ibv_context *ibv, struct ibv_alloc_dm_attr *attr)
+struct ibv_dm *device_memory_alloc(struct ibv_context *ibv, struct ibv_alloc_dm_attr *attr,
+				   enum mlx5_ib_uapi_dm_type type)
 {
+	bool mapped = type == MLX5_IB_UAPI_DM_TYPE_MEMIC;
+	struct ib_uverbs_attr *type_attribute;
 	uint64_t most = context_of(ibv)->limits.max_dm_size;
 	struct device_memory *memory;
 	struct method alloc;
 	int error;
 
-	if (attr->comp_mask || attr->length > most)
+	if (attr->comp_mask || (mapped && attr->length > most))
 		return null_with_errno(invalid(
 			"device memory has length %zu and comp_mask %#x; max_dm_size is %" PRIu64
 			" and the mask must be 0",
@@ -101,20 +96,27 @@ static struct ibv_dm *alloc_dm(struct ibv_context *ibv, struct ibv_alloc_dm_attr
 		return NULL;
 	memory->length = attr->length;
 	method_init(&alloc, UVERBS_OBJECT_DM, UVERBS_METHOD_DM_ALLOC);
-	/* A kernel that knows no types has only this one. */
-	method_constant(&alloc, MLX5_IB_ATTR_ALLOC_DM_REQ_TYPE, MLX5_IB_UAPI_DM_TYPE_MEMIC)->flags =
-		0;
+	type_attribute = method_constant(&alloc, MLX5_IB_ATTR_ALLOC_DM_REQ_TYPE, type);
 	method_out(&alloc, MLX5_IB_ATTR_ALLOC_DM_RESP_START_OFFSET, &memory->start,
 		   sizeof(memory->start));
-	method_out(&alloc, MLX5_IB_ATTR_ALLOC_DM_RESP_PAGE_INDEX, &memory->page_index,
-		   sizeof(memory->page_index));
+	if (mapped) {
+		/* A kernel that knows no types has only this one. */
+		type_attribute->flags = 0;
+		method_out(&alloc, MLX5_IB_ATTR_ALLOC_DM_RESP_PAGE_INDEX, &memory->page_index,
+			   sizeof(memory->page_index));
+	}
 	error = ibv_cmd.alloc_dm(ibv, attr, &memory->verbs, &alloc);
 	if (!error) {
-		error = map(ibv, memory);
+		error = set_up(ibv, memory, mapped);
 		if (error)
 			ibv_cmd.free_dm(&memory->verbs);
 	}
 	return created(memory, error);
+}
+
+static struct ibv_dm *alloc_dm(struct ibv_context *ibv, struct ibv_alloc_dm_attr *attr)
+{
+	return device_memory_alloc(ibv, attr, MLX5_IB_UAPI_DM_TYPE_MEMIC);
 }
 
 static struct ibv_dm *import_dm(struct ibv_context *ibv, uint32_t handle)
@@ -133,12 +135,13 @@ static struct ibv_dm *import_dm(struct ibv_context *ibv, uint32_t handle)
 		   sizeof(memory->page_index));
 	method_out(&query, MLX5_IB_ATTR_QUERY_DM_RESP_LENGTH, &memory->length,
 		   sizeof(memory->length));
-	return created(memory, ibv_cmd.execute_ioctl(ibv, &query) ?: map(ibv, memory));
+	return created(memory, ibv_cmd.execute_ioctl(ibv, &query) ?: set_up(ibv, memory, true));
 }
 
 static void unimport_dm(struct ibv_dm *dm)
 {
-	munmap(memory_of(dm)->mapping, memory_of(dm)->length);
+	if (memory_of(dm)->mapping)
+		munmap(memory_of(dm)->mapping, memory_of(dm)->length);
 	free(memory_of(dm));
 }
 

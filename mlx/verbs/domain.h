@@ -35,7 +35,7 @@ void domain_drop(struct domain *parent);
 INLINE const struct dma_source *memory_for(const struct context *context,
 					   const struct domain *parent)
 {
-	return parent ? &parent->memory : &context->memory;
+	return parent && parent->memory.alloc ? &parent->memory : &context->memory;
 }
 
 INLINE bool is_single_threaded(const struct context *context, const struct domain *parent)

@@ -118,6 +118,11 @@ static const struct verbs_device_ops driver = {
 	.import_context = context_import,
 };
 
+bool device_is_ours(struct ibv_device *device)
+{
+	return container_of(device, struct verbs_device, device)->ops == &driver;
+}
+
 static __attribute__((constructor)) void register_driver(void)
 {
 	int saved_errno = errno;

@@ -1,81 +1,120 @@
 #include "mlx/verbs/firmware.h"
 
-#include <endian.h>
-#include <rdma/mlx5_user_ioctl_cmds.h>
+#include "mlx/queue/qp.h"
+#include "mlx/verbs/context.h"
 
-#include "kernel-abi/helpers.h"
-
-#define QUERY_HCA_CAP 0x100
-#define QUERY_QP 0x50b
-
-enum capability_page {
-	GENERAL_CAPABILITIES = 0,
-	ATOMIC_CAPABILITIES = 3,
-};
 #define CURRENT_VALUES 1
+#define CAPABILITY_REPLY_WORDS WORDS(0x8080)
 
-/* Positions count bits from the first byte's highest, as the manual does. */
-struct field {
-	unsigned int position, width;
-};
+#define PCI_FETCH_ADD FIELD(0x280, 16)
+#define PCI_SWAP FIELD(0x290, 16)
+#define PCI_COMPARE_SWAP FIELD(0x2a0, 16)
 
-#define CAPABILITY(position, width) ((struct field){ 0x80 + (position), width })
-#define CAN_TELL_DATA_ORDER CAPABILITY(0x62, 1)
-#define PCI_FETCH_ADD CAPABILITY(0x280, 16)
-#define PCI_SWAP CAPABILITY(0x290, 16)
-#define PCI_COMPARE_SWAP CAPABILITY(0x2a0, 16)
-#define CAPABILITY_REPLY_WORDS (0x8080 / 32)
+/* A QP's context has the same place in a transition and in the reply to a query. */
+#define QP_REPLY_WORDS WORDS(0x880)
+#define QP_TRANSITION_WORDS WORDS(0xe80)
+#define QP_LAG_PORT 0xc4, 4
+#define QP_DATA_IN_ORDER FIELD(0x11a, 1)
+#define QP_HAS_EXTENSION FIELD(0x40, 1)
+#define QP_EXTENSION 0x880
+/* A transition names the fields that it sets in two masks, 32 and 64 bits long. */
+#define QP_OPTION(bit) (0x9f - (bit))
+#define QP_LATER_OPTION(bit) (0x87f - (bit))
 
-#define QP_DATA_IN_ORDER ((struct field){ 0xc0 + 0x5a, 1 })
-#define QP_REPLY_WORDS (0x880 / 32)
+#define DCT_REPLY_WORDS WORDS(0x400)
+#define DCT_DATA_IN_ORDER FIELD(0x9d, 1)
 
-static uint32_t read_field(const __be32 *words, struct field field)
+bool firmware_read_page(struct ibv_context *context, enum capability_page page,
+			__be32 words[CAPABILITY_WORDS])
 {
-	uint32_t word = be32toh(words[field.position / 32]);
+	__be32 command[HEADER_WORDS] = { 0 }, reply[CAPABILITY_REPLY_WORDS] = { 0 };
+	bool answered;
 
-	return word << field.position % 32 >> (32 - field.width);
+	field_set(command, COMMAND_OPCODE, QUERY_HCA_CAP);
+	field_set(command, COMMAND_MODIFIER, page << 1 | CURRENT_VALUES);
+	answered = !devx_general(context, EXCHANGE(command, reply));
+	for (size_t i = 0; i < CAPABILITY_WORDS; i++)
+		words[i] = answered ? reply[HEADER_WORDS + i] : 0;
+	return answered;
 }
 
-static bool query_capabilities(struct ibv_context *context, enum capability_page page,
-			       __be32 reply[CAPABILITY_REPLY_WORDS])
+uint32_t firmware_capability(struct ibv_context *context, struct field field)
 {
-	const __be32 command[4] = { htobe32(QUERY_HCA_CAP << 16),
-				    htobe32(page << 1 | CURRENT_VALUES) };
-	struct method call;
+	struct general_page *page = &context_of(context)->capabilities;
+	uint32_t value;
 
-	method_init(&call, MLX5_IB_OBJECT_DEVX, MLX5_IB_METHOD_DEVX_OTHER);
-	method_in(&call, MLX5_IB_ATTR_DEVX_OTHER_CMD_IN, command, sizeof(command));
-	method_out(&call, MLX5_IB_ATTR_DEVX_OTHER_CMD_OUT, reply,
-		   CAPABILITY_REPLY_WORDS * sizeof(*reply));
-	return !ibv_cmd.execute_ioctl(context, &call);
+	pthread_mutex_lock(&page->mutex);
+	if (!page->known)
+		page->known = firmware_read_page(context, GENERAL_CAPABILITIES, page->words);
+	value = field_get(page->words, field);
+	pthread_mutex_unlock(&page->mutex);
+	return value;
 }
 
 struct ibv_pci_atomic_caps firmware_pci_atomics(struct ibv_context *context)
 {
-	__be32 reply[CAPABILITY_REPLY_WORDS] = { 0 };
+	__be32 page[CAPABILITY_WORDS];
 
-	if (!query_capabilities(context, ATOMIC_CAPABILITIES, reply))
-		return (struct ibv_pci_atomic_caps){ 0 };
+	firmware_read_page(context, ATOMIC_CAPABILITIES, page);
 	return (struct ibv_pci_atomic_caps){
-		.fetch_add = read_field(reply, PCI_FETCH_ADD),
-		.swap = read_field(reply, PCI_SWAP),
-		.compare_swap = read_field(reply, PCI_COMPARE_SWAP),
+		.fetch_add = field_get(page, PCI_FETCH_ADD),
+		.swap = field_get(page, PCI_SWAP),
+		.compare_swap = field_get(page, PCI_COMPARE_SWAP),
 	};
+}
+
+int firmware_change_qp(struct ibv_qp *qp, enum qp_change change, uint32_t value)
+{
+	static const struct {
+		enum firmware_opcode opcode;
+		unsigned int option;
+		struct field field;
+	} changes[] = {
+		[CHANGE_COPY_ENGINE] = { INIT2INIT_QP,
+					 QP_LATER_OPTION(3),
+					 { QP_EXTENSION + 0x2, 1 } },
+		[CHANGE_LAG_PORT] = { RTS2RTS_QP, QP_OPTION(15), { QP_LAG_PORT } },
+		[CHANGE_UDP_PORT] = { RTS2RTS_QP, QP_LATER_OPTION(2), { 0x290, 16 } },
+		[CHANGE_STREAM_TO_RESET] = { RTS2RTS_QP,
+					     QP_LATER_OPTION(0),
+					     { QP_EXTENSION + 0x10, 16 } },
+	};
+	__be32 command[QP_TRANSITION_WORDS] = { 0 }, reply[HEADER_WORDS] = { 0 };
+
+	field_set(command, COMMAND_OPCODE, changes[change].opcode);
+	field_set(command, SUBJECT, qp->qp_num);
+	field_set(command, QP_HAS_EXTENSION, changes[change].field.position >= QP_EXTENSION);
+	field_set(command, FIELD(changes[change].option, 1), true);
+	field_set(command, changes[change].field, value);
+	return devx_reason(devx_modify(qp->context, qp->handle, EXCHANGE(command, reply)), reply);
+}
+
+static int query_qp_field(struct ibv_qp *qp, struct field field, uint32_t *value)
+{
+	__be32 command[HEADER_WORDS] = { 0 }, reply[QP_REPLY_WORDS] = { 0 };
+	struct exchange exchange = EXCHANGE(command, reply);
+	bool target = qp_of(qp)->is_dc_target;
+	int error;
+
+	field_set(command, COMMAND_OPCODE, target ? QUERY_DCT : QUERY_QP);
+	field_set(command, SUBJECT, qp->qp_num);
+	if (target)
+		exchange.reply_size = DCT_REPLY_WORDS * sizeof(*reply);
+	error = devx_query(qp->context, qp->handle, exchange);
+	*value = field_get(reply, field);
+	return devx_reason(error, reply);
+}
+
+int firmware_qp_lag_port(struct ibv_qp *qp, uint32_t *port)
+{
+	return query_qp_field(qp, (struct field){ QP_LAG_PORT }, port);
 }
 
 bool firmware_data_in_order(struct ibv_qp *qp)
 {
-	const __be32 command[4] = { htobe32(QUERY_QP << 16), 0, htobe32(qp->qp_num) };
-	__be32 capabilities[CAPABILITY_REPLY_WORDS] = { 0 };
-	__be32 reply[QP_REPLY_WORDS] = { 0 };
-	struct method call;
+	struct field field = qp_of(qp)->is_dc_target ? DCT_DATA_IN_ORDER : QP_DATA_IN_ORDER;
+	uint32_t in_order;
 
-	if (!query_capabilities(qp->context, GENERAL_CAPABILITIES, capabilities) ||
-	    !read_field(capabilities, CAN_TELL_DATA_ORDER))
-		return false;
-	method_init(&call, MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_QUERY);
-	method_object(&call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_HANDLE, qp->handle);
-	method_in(&call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_CMD_IN, command, sizeof(command));
-	method_out(&call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_CMD_OUT, reply, sizeof(reply));
-	return !ibv_cmd.execute_ioctl(qp->context, &call) && read_field(reply, QP_DATA_IN_ORDER);
+	return firmware_capability(qp->context, CAN_TELL_DATA_ORDER) &&
+	       !query_qp_field(qp, field, &in_order) && in_order;
 }

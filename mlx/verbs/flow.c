@@ -1,10 +1,6 @@
-/* Flow rules, and the actions that they can name. */
-#include "mlx/verbs/counters.h"
+#include "mlx/verbs/flow.h"
 
-struct flow {
-	struct ibv_flow ibv;
-	struct counters *counters;
-};
+#include "mlx/verbs/counters.h"
 
 /* mlx5_ib_create_flow, with room for the one set of counters that the kernel takes. */
 struct flow_request {
@@ -89,11 +85,6 @@ static int destroy_flow(struct ibv_flow *ibv)
 	return destroyed(flow, error);
 }
 
-static struct verbs_flow_action *action_of(struct ibv_flow_action *ibv)
-{
-	return container_of(ibv, struct verbs_flow_action, ibv);
-}
-
 static int check_esp(const struct ibv_flow_action_esp_attr *attr)
 {
 	if (attr->comp_mask & ~IBV_FLOW_ACTION_ESP_MASK_ESN)
@@ -101,15 +92,21 @@ static int check_esp(const struct ibv_flow_action_esp_attr *attr)
 	return 0;
 }
 
-static struct ibv_flow_action *create_esp(struct ibv_context *ibv,
-					  struct ibv_flow_action_esp_attr *attr)
+struct ibv_flow_action *flow_create_esp(struct ibv_context *ibv,
+					struct ibv_flow_action_esp_attr *attr, struct method *more)
 {
 	struct verbs_flow_action *action = calloc(1, sizeof(*action));
 
 	if (!action)
 		return NULL;
 	return created(action,
-		       check_esp(attr) ?: ibv_cmd.create_flow_action_esp(ibv, attr, action, NULL));
+		       check_esp(attr) ?: ibv_cmd.create_flow_action_esp(ibv, attr, action, more));
+}
+
+static struct ibv_flow_action *create_esp(struct ibv_context *ibv,
+					  struct ibv_flow_action_esp_attr *attr)
+{
+	return flow_create_esp(ibv, attr, NULL);
 }
 
 static int modify_esp(struct ibv_flow_action *action, struct ibv_flow_action_esp_attr *attr)

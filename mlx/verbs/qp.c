@@ -18,13 +18,13 @@
 struct plan {
 	struct context *context;
 	struct ibv_qp_init_attr_ex *attr;
+	const struct qp_options *options;
 	struct sq_shape send;
 	struct rq_shape receive;
 };
 
-/* A QP with neither queue: what is posted to it is refused. */
-static struct qp *new_qp(struct context *context, const struct sq_shape *send, size_t receives,
-			 struct ibv_pd *pd)
+struct qp *qp_new(struct context *context, const struct sq_shape *send, size_t receives,
+		  struct ibv_pd *pd)
 {
 	struct qp *qp =
 		alloc_queue(sizeof(*qp) + round_up(send->blocks * sizeof(struct send_record), 8) +
@@ -41,6 +41,7 @@ static struct qp *new_qp(struct context *context, const struct sq_shape *send, s
 
 static void free_qp(struct context *context, struct qp *qp)
 {
+	extension_release(qp->extension);
 	if (qp->has_queues)
 		directory_remove(&context->directory, qp->user_index);
 	if (qp->own_doorbell)
@@ -52,7 +53,7 @@ static void free_qp(struct context *context, struct qp *qp)
 	free(qp);
 }
 
-static struct ibv_qp *finish(struct context *context, struct qp *qp, int error)
+struct ibv_qp *qp_finish(struct context *context, struct qp *qp, int error)
 {
 	if (!error) {
 		qp->rq.number = qp->verbs.ibv.qp_num;
@@ -124,33 +125,55 @@ static int acquire(const struct plan *plan, struct qp *qp, struct doorbell **doo
 	return error;
 }
 
-static int create_in_kernel(const struct plan *plan, struct qp *qp, const struct doorbell *doorbell)
+struct mlx5_ib_create_qp qp_common_request(const struct context *context, const struct qp *qp,
+					   const struct qp_options *options)
+{
+	bool scatters = options->flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE || setting_scatter_to_cqe();
+
+	return (struct mlx5_ib_create_qp){
+		.flags = options->flags |
+			 (scatters && !options->no_scatter_to_cqe ? MLX5_QP_FLAG_SCATTER_CQE : 0),
+		.uidx = qp->user_index,
+		.ece_options = has_feature(context, MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_ECE)
+				       ? ECE_VERSION_1
+				       : 0,
+		.dci_streams = options->streams,
+	};
+}
+
+int qp_create_in_kernel(struct context *context, struct qp *qp, struct ibv_qp_init_attr_ex *attr,
+			void *request, size_t size)
 {
 	struct qp_reply reply = { 0 };
-	struct qp_request request = {
-		.driver = {
-			.buf_addr = (uintptr_t)qp->rings.address,
-			.sq_buf_addr = (uintptr_t)qp->send_ring.address,
-			.db_addr = (uintptr_t)qp->record.address,
-			.sq_wqe_count = plan->send.blocks,
-			.rq_wqe_count = plan->receive.slots,
-			.rq_wqe_shift = plan->receive.slot_shift,
-			.flags = MLX5_QP_FLAG_UAR_PAGE_INDEX,
-			.uidx = qp->user_index,
-			.bfreg_index = doorbell->page_id,
-		},
-	};
+	int error = ibv_cmd.create_qp_ex2(ibv_context_of(context), &qp->verbs, attr, request, size,
+					  WITH_DRIVER(reply), NULL);
+
+	qp->ece_agreed = reply.driver.ece_options;
+	qp->parts.tirn = reply.driver.tirn;
+	qp->parts.tisn = reply.driver.tisn;
+	qp->parts.rqn = reply.driver.rqn;
+	qp->parts.sqn = reply.driver.sqn;
+	qp->parts.tir_address = reply.driver.tir_icm_addr;
+	return error;
+}
+
+static int create_with_rings(const struct plan *plan, struct qp *qp,
+			     const struct doorbell *doorbell)
+{
+	struct qp_request request = { .driver =
+					      qp_common_request(plan->context, qp, plan->options) };
 	int error;
 
-	if (setting_scatter_to_cqe())
-		request.driver.flags |= MLX5_QP_FLAG_SCATTER_CQE;
-	if (plan->send.signatures)
-		request.driver.flags |= MLX5_QP_FLAG_SIGNATURE;
-	if (has_feature(plan->context, MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_ECE))
-		request.driver.ece_options = ECE_VERSION_1;
-	error = ibv_cmd.create_qp_ex2(ibv_context_of(plan->context), &qp->verbs, plan->attr,
-				      WITH_DRIVER(request), WITH_DRIVER(reply), NULL);
-	qp->ece_agreed = reply.driver.ece_options;
+	request.driver.buf_addr = (uintptr_t)qp->rings.address;
+	request.driver.sq_buf_addr = (uintptr_t)qp->send_ring.address;
+	request.driver.db_addr = (uintptr_t)qp->record.address;
+	request.driver.sq_wqe_count = plan->send.blocks;
+	request.driver.rq_wqe_count = plan->receive.slots;
+	request.driver.rq_wqe_shift = plan->receive.slot_shift;
+	request.driver.bfreg_index = doorbell->page_id;
+	request.driver.flags |=
+		MLX5_QP_FLAG_UAR_PAGE_INDEX | (plan->send.signatures ? MLX5_QP_FLAG_SIGNATURE : 0);
+	error = qp_create_in_kernel(plan->context, qp, plan->attr, WITH_DRIVER(request));
 	return explain_pinning(error, "a QP",
 			       send_ring_size(&plan->send) + receive_ring_size(&plan->receive));
 }
@@ -191,14 +214,15 @@ static int set_up(const struct plan *plan, struct qp *qp)
 		cap->max_inline_data = plan->send.most_inline;
 	/* With an SRQ this means nothing, but the kernel would check it. */
 	cap->max_recv_wr = smaller(cap->max_recv_wr, plan->context->features.max_recv_wr);
-	error = create_in_kernel(plan, qp, doorbell);
+	error = create_with_rings(plan, qp, doorbell);
 	if (error) {
 		*cap = asked;
 		return error;
 	}
 	cap->max_send_wr = plan->send.requests;
-	cap->max_recv_wr = plan->receive.slots;
+	cap->max_recv_wr = plan->receive.slots - plan->receive.spare_slots;
 	cap->max_recv_sge = plan->receive.most_sges;
+	qp->out_of_order = plan->options->out_of_order;
 	if (qp->has_queues)
 		attach_queues(plan, qp, doorbell);
 	if (plan->attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
@@ -206,38 +230,6 @@ static int set_up(const struct plan *plan, struct qp *qp)
 		verbs_qp_offer_builders(&qp->verbs);
 	}
 	return 0;
-}
-
-/* Such a QP only spreads packets over work queues. */
-static struct ibv_qp *create_hashing(struct context *context, struct ibv_qp_init_attr_ex *attr)
-{
-	const struct ibv_rx_hash_conf *hash = &attr->rx_hash_conf;
-	struct qp_reply reply = { 0 };
-	struct rss_request request = {
-		.driver = {
-			.rx_hash_fields_mask = hash->rx_hash_fields_mask,
-			.rx_hash_function = hash->rx_hash_function,
-			.rx_key_len = hash->rx_hash_key_len,
-		},
-	};
-	struct qp *qp;
-
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
-		return null_with_errno(
-			invalid("an RSS QP sends nothing, and takes no send_ops_flags"));
-	if (hash->rx_hash_key_len > sizeof(request.driver.rx_hash_key))
-		return null_with_errno(
-			invalid("an RSS QP's rx_hash_key_len is %u; the limit is %zu",
-				hash->rx_hash_key_len, sizeof(request.driver.rx_hash_key)));
-	if (hash->rx_hash_key)
-		memcpy(request.driver.rx_hash_key, hash->rx_hash_key, hash->rx_hash_key_len);
-	qp = new_qp(context, &(struct sq_shape){ 0 }, 0, NULL);
-	if (!qp)
-		return NULL;
-	qp->hashes_packets = true;
-	return finish(context, qp,
-		      ibv_cmd.create_qp_ex2(ibv_context_of(context), &qp->verbs, attr,
-					    WITH_DRIVER(request), WITH_DRIVER(reply), NULL));
 }
 
 /* libibverbs would follow these pointers without looking. */
@@ -261,25 +253,43 @@ static int check_objects(const struct ibv_qp_init_attr_ex *attr)
 	return 0;
 }
 
-struct ibv_qp *qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr)
+static int shape_queues(struct plan *plan)
 {
-	struct plan plan = { .context = context_of(ibv), .attr = attr };
-	bool receives = !attr->srq && attr->qp_type != IBV_QPT_XRC_SEND;
-	bool signatures = setting_present("MLX5_QP_SIGNATURE");
+	const struct ibv_qp_init_attr_ex *attr = plan->attr;
+	const struct receive_order order = {
+		.receives =
+			attr->srq || attr->qp_type == IBV_QPT_XRC_SEND ? 0 : attr->cap.max_recv_wr,
+		.sges = attr->cap.max_recv_sge,
+		.signatures = setting_present("MLX5_QP_SIGNATURE"),
+		.out_of_order = plan->options->out_of_order,
+	};
+
+	return shape_send_queue(plan->context, attr, plan->options, order.signatures, &plan->send)
+		       ?: shape_receive_queue(plan->context, &order, &plan->receive);
+}
+
+struct ibv_qp *qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
+			 const struct qp_options *options)
+{
+	struct plan plan = { .context = context_of(ibv), .attr = attr, .options = options };
 	int error = check_objects(attr);
 	struct qp *qp;
 
+	if (!error && options->flags & MLX5_QP_FLAG_TYPE_DCT)
+		return qp_create_dc_target(plan.context, attr, options);
 	if (!error && attr->comp_mask & IBV_QP_INIT_ATTR_RX_HASH)
-		return create_hashing(plan.context, attr);
-	error = error ?: shape_send_queue(plan.context, attr, signatures, &plan.send);
-	error = error
-			?: shape_receive_queue(plan.context, receives ? attr->cap.max_recv_wr : 0,
-					       attr->cap.max_recv_sge, signatures, &plan.receive);
+		return qp_create_hashing(plan.context, attr, options);
+	error = error ?: shape_queues(&plan);
 	if (error)
 		return null_with_errno(error);
-	qp = new_qp(plan.context, &plan.send, plan.receive.slots,
+	qp = qp_new(plan.context, &plan.send, plan.receive.slots,
 		    attr->comp_mask & IBV_QP_INIT_ATTR_PD ? attr->pd : NULL);
-	return qp ? finish(plan.context, qp, set_up(&plan, qp)) : NULL;
+	return qp ? qp_finish(plan.context, qp, set_up(&plan, qp)) : NULL;
+}
+
+static struct ibv_qp *create_qp_ex(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr)
+{
+	return qp_create(ibv, attr, &(struct qp_options){ 0 });
 }
 
 static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
@@ -295,22 +305,10 @@ static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = pd,
 	};
-	struct ibv_qp *qp = qp_create(pd->context, &extended);
+	struct ibv_qp *qp = create_qp_ex(pd->context, &extended);
 
 	attr->cap = extended.cap;
 	return qp;
-}
-
-static struct ibv_qp *open_qp(struct ibv_context *ibv, struct ibv_qp_open_attr *attr)
-{
-	struct qp *qp = new_qp(context_of(ibv), &(struct sq_shape){ 0 }, 0, NULL);
-
-	if (!qp)
-		return NULL;
-	return finish(context_of(ibv), qp,
-		      ibv_cmd.open_qp(ibv, &qp->verbs, sizeof(qp->verbs), attr,
-				      CORE_ONLY(REQUEST_SIZE(open_qp)),
-				      CORE_ONLY(REPLY_SIZE(create_qp))));
 }
 
 void qp_purge(struct qp *qp)
@@ -340,7 +338,7 @@ int qp_destroy(struct ibv_qp *ibv)
 
 const struct verbs_operations qp_lifetime_verbs = {
 	.create_qp = create_qp,
-	.create_qp_ex = qp_create,
-	.open_qp = open_qp,
+	.create_qp_ex = create_qp_ex,
+	.open_qp = qp_open,
 	.destroy_qp = qp_destroy,
 };

@@ -1,9 +1,13 @@
 /* Modifying and querying queue pairs, and keeping their queues in step with their state. */
-#include "mlx/verbs/context.h"
-#include "mlx/verbs/firmware.h"
+#include "kernel-abi/newer_uapi.h"
 #include "mlx/verbs/qp.h"
 
 #define MELLANOX_VENDOR_ID 0x15b3
+
+static bool moves_to(const struct ibv_qp_attr *attr, int mask, enum ibv_qp_state state)
+{
+	return mask & IBV_QP_STATE && attr->qp_state == state;
+}
 
 int qp_modify_in_kernel(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 {
@@ -12,14 +16,22 @@ int qp_modify_in_kernel(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	struct modify_qp_reply reply = { 0 };
 	int error;
 
-	if (!qp->ece_to_set && !(mask & IBV_QP_RATE_LIMIT))
+	if (!qp->ece_to_set && !(mask & IBV_QP_RATE_LIMIT) && !qp->is_dc_target &&
+	    !qp->out_of_order)
 		return ibv_cmd.modify_qp(ibv, attr, mask, CORE_ONLY(REQUEST_SIZE(modify_qp)));
+	if (qp->out_of_order && moves_to(attr, mask, IBV_QPS_INIT))
+		request.driver.comp_mask = UAPI_MODIFY_QP_OUT_OF_ORDER;
 	error = ibv_cmd.modify_qp_ex(ibv, attr, mask, WITH_DRIVER(request), WITH_DRIVER(reply));
-	if (!error && qp->ece_to_set) {
+	/* The adapter hears of a DC target only on its way to RTR, and numbers it then. */
+	if (error || (qp->is_dc_target && !moves_to(attr, mask, IBV_QPS_RTR)))
+		return error;
+	if (qp->is_dc_target)
+		ibv->qp_num = qp->rq.number = reply.driver.dctn;
+	if (qp->ece_to_set) {
 		qp->ece_to_set = 0;
 		qp->ece_agreed = reply.driver.ece_options;
 	}
-	return error;
+	return 0;
 }
 
 /* What a QP may leave to the adapter when it carries frames. */
@@ -47,20 +59,24 @@ static void learn_offloads(struct qp *qp, const struct ibv_qp_attr *attr, int ma
 /* Lets the adapter see the receives of a queue of frames, or hides those to come. */
 static void choose_receive_record(struct qp *qp, bool heard)
 {
-	__be32 *records = qp->record.address;
 	struct rq *rq = &qp->rq;
+	__be32 *record;
 	bool seized;
 
 	if (!has_separate_rings(qp->sq.transport) || !rq->segments)
 		return;
+	record = heard ? (__be32 *)qp->record.address + MLX5_RCV_DBR : &qp->unheard_record;
+	/* A caller who posts through the direct verbs may have moved the record on since. */
+	if (rq->record == record)
+		return;
 	seized = lock_seize(&rq->lock);
-	rq->record = heard ? &records[MLX5_RCV_DBR] : &qp->unheard_record;
+	rq->record = record;
 	rq_publish(rq, false, rq->head);
 	if (seized)
 		lock_release(&rq->lock);
 }
 
-static void enter_state(struct qp *qp, enum ibv_qp_state state)
+void qp_enter_state(struct qp *qp, enum ibv_qp_state state)
 {
 	if (state == IBV_QPS_RESET) {
 		qp_purge(qp);
@@ -93,7 +109,9 @@ static int modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	if (has_separate_rings(qp->sq.transport))
 		learn_offloads(qp, attr, mask);
 	if (mask & IBV_QP_STATE)
-		enter_state(qp, attr->qp_state);
+		qp_enter_state(qp, attr->qp_state);
+	if (qp->needs_copy_engine && moves_to(attr, mask, IBV_QPS_INIT))
+		return firmware_change_qp(ibv, CHANGE_COPY_ENGINE, true);
 	return 0;
 }
 
@@ -132,6 +150,8 @@ static int query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 	init_attr->cap.max_send_wr = sq->capacity / ONE_REQUEST;
 	init_attr->cap.max_send_sge = sq->most_sges;
 	init_attr->cap.max_inline_data = sq->most_inline;
+	if (qp_of(ibv)->out_of_order)
+		init_attr->cap.max_recv_wr = qp_of(ibv)->rq.capacity;
 	attr->cap = init_attr->cap;
 	return 0;
 }
@@ -140,7 +160,7 @@ static int query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode opcode, 
 {
 	(void)opcode;
 	(void)flags;
-	return qp->state == IBV_QPS_RTS && firmware_data_in_order(qp);
+	return (qp->state == IBV_QPS_RTS || qp_of(qp)->is_dc_target) && firmware_data_in_order(qp);
 }
 
 /* The options go to the adapter with the next change of state. */

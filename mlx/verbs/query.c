@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "mlx/verbs/context.h"
-#include "mlx/verbs/firmware.h"
 
 /* A caller's ibv_device_attr_ex ends wherever its release's did. */
 #define HAS_ROOM_FOR(member, size)                               \

@@ -16,7 +16,8 @@ static_assert(OPCODE_BIT(RDMA_WRITE) == IBV_QP_EX_WITH_RDMA_WRITE &&
 		      OPCODE_BIT(TSO) == IBV_QP_EX_WITH_TSO,
 	      "send_ops_flags is a set of opcodes");
 
-static int choose_transport(const struct ibv_qp_init_attr_ex *attr, struct sq_shape *shape)
+static int choose_transport(const struct ibv_qp_init_attr_ex *attr,
+			    const struct qp_options *options, struct sq_shape *shape)
 {
 	bool underlay = attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS &&
 			attr->create_flags & IBV_QP_CREATE_SOURCE_QPN;
@@ -39,6 +40,13 @@ static int choose_transport(const struct ibv_qp_init_attr_ex *attr, struct sq_sh
 	case IBV_QPT_RAW_PACKET:
 		shape->transport = ETHERNET;
 		shape->opcodes = OPCODE_BIT(SEND) | OPCODE_BIT(TSO);
+		break;
+	case IBV_QPT_DRIVER:
+		if (!(options->flags & MLX5_QP_FLAG_TYPE_DCI))
+			return invalid(
+				"only mlx5dv_create_qp, given a dc_type, makes QPs of type IBV_QPT_DRIVER");
+		shape->transport = DYNAMIC;
+		shape->opcodes = RC_OPCODES;
 		break;
 	default:
 		return invalid("a QP's qp_type is %d, which is no type that we have",
@@ -107,7 +115,7 @@ static int size_ring(const struct context *context, const struct ibv_qp_cap *cap
 }
 
 int shape_send_queue(const struct context *context, const struct ibv_qp_init_attr_ex *attr,
-		     bool signatures, struct sq_shape *shape)
+		     const struct qp_options *options, bool signatures, struct sq_shape *shape)
 {
 	uint64_t named;
 	int error;
@@ -117,7 +125,7 @@ int shape_send_queue(const struct context *context, const struct ibv_qp_init_att
 		.signatures = signatures,
 		.flame_without_inline = context->settings.blueflame_without_inline,
 	};
-	error = choose_transport(attr, shape);
+	error = choose_transport(attr, options, shape);
 	if (error)
 		return error;
 	if (context->limits.orig_attr.atomic_cap == IBV_ATOMIC_NONE)
@@ -141,13 +149,15 @@ int shape_send_queue(const struct context *context, const struct ibv_qp_init_att
 					   ", which its type cannot do",
 					   named);
 	}
+	if (options->configures_keys)
+		named |= KEY_CHANGES;
 	if (!attr->cap.max_send_wr)
 		return 0;
 	return size_ring(context, &attr->cap, overhead_units(shape->transport, named), named,
 			 shape);
 }
 
-/* `leading` is 1 if each slot starts with a unit that is no data segment. */
+/* Each slot starts with `leading` units that are no data segments. */
 static int size_slots(const struct context *context, uint32_t sges, unsigned int leading,
 		      struct rq_shape *shape)
 {
@@ -161,20 +171,24 @@ static int size_slots(const struct context *context, uint32_t sges, unsigned int
 	return 0;
 }
 
-int shape_receive_queue(const struct context *context, uint32_t receives, uint32_t sges,
-			bool signatures, struct rq_shape *shape)
+int shape_receive_queue(const struct context *context, const struct receive_order *order,
+			struct rq_shape *shape)
 {
+	unsigned int spread = order->out_of_order && order->receives > 1 ? OUT_OF_ORDER_SPREAD : 1;
+	uint32_t most = context->features.max_recv_wr / spread;
 	int error;
 
-	*shape = (struct rq_shape){ .kind = RQ_OWN, .signatures = signatures };
-	if (!receives)
+	*shape = (struct rq_shape){ .kind = RQ_OWN, .signatures = order->signatures };
+	if (!order->receives)
 		return 0;
-	if (receives > context->features.max_recv_wr)
+	if (order->receives > most)
 		return invalid("a receive queue's max_recv_wr or max_wr is %u; the limit is %u",
-			       receives, context->features.max_recv_wr);
-	error = size_slots(context, sges, signatures, shape);
+			       order->receives, most);
+	error = size_slots(context, order->sges, order->signatures + order->striding, shape);
 	/* The send ring follows, and must start on a block. */
-	shape->slots = larger(ceil_power_of_two(receives), BLOCK_SIZE >> shape->slot_shift);
+	shape->slots = larger(ceil_power_of_two(order->receives) * spread,
+			      BLOCK_SIZE >> shape->slot_shift);
+	shape->spare_slots = shape->slots - shape->slots / spread;
 	return error;
 }
 

@@ -5,13 +5,24 @@
  */
 #pragma once
 
-#include "mlx/verbs/context.h"
+#include "mlx/verbs/qp.h"
+
+/* Where receives end out of turn, a ring is this much longer, so that a late one's slot stays its
+ * own. */
+#define OUT_OF_ORDER_SPREAD 2
+
+struct receive_order {
+	uint32_t receives, sges;
+	bool signatures;
+	bool striding; /* each slot starts with a link segment */
+	bool out_of_order;
+};
 
 /* A queue that is not wanted gets a shape of no blocks or slots. */
 int shape_send_queue(const struct context *context, const struct ibv_qp_init_attr_ex *attr,
-		     bool signatures, struct sq_shape *shape);
-int shape_receive_queue(const struct context *context, uint32_t receives, uint32_t sges,
-			bool signatures, struct rq_shape *shape);
+		     const struct qp_options *options, bool signatures, struct sq_shape *shape);
+int shape_receive_queue(const struct context *context, const struct receive_order *order,
+			struct rq_shape *shape);
 /* `in_use` is how many of the slots circulate. */
 int shape_shared_queue(const struct context *context, const struct ibv_srq_attr *attr,
 		       struct rq_shape *shape, uint32_t *in_use);

@@ -49,7 +49,7 @@ static int add_tag_list(struct srq *srq, const struct ibv_srq_init_attr_ex *attr
 
 	if (error)
 		return error;
-	qp = qp_create(ibv, &qp_attr);
+	qp = qp_create(ibv, &qp_attr, &(struct qp_options){ 0 });
 	if (!qp)
 		return errno;
 	error = connect_to_itself(qp, port.lid);

@@ -1,5 +1,6 @@
 /* Receive work queues, and the indirection tables through which RSS QPs reach them. */
-#include "mlx/queue/qp.h"
+#include "mlx/verbs/wq.h"
+
 #include "mlx/verbs/domain.h"
 #include "mlx/verbs/shape.h"
 
@@ -13,8 +14,17 @@ static void free_wq(struct context *context, struct wq *wq)
 	free(wq);
 }
 
+/* A receive there completes many times, which a work completion has no way to say. */
+static int refuse_striding(struct ibv_wq *wq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	*bad_wr = wr;
+	return invalid("WQ %#x is striding; write its receives through mlx5dv_init_obj",
+		       wq->wq_num);
+}
+
 static int create_in_kernel(struct context *context, struct wq *wq, struct ibv_wq_init_attr *attr,
-			    const struct rq_shape *shape)
+			    const struct rq_shape *shape,
+			    const struct mlx5dv_striding_rq_init_attr *strides)
 {
 	struct wq_reply reply = { 0 };
 	struct wq_request request = {
@@ -27,16 +37,25 @@ static int create_in_kernel(struct context *context, struct wq *wq, struct ibv_w
 			.flags = shape->signatures ? MLX5_WQ_FLAG_SIGNATURE : 0,
 		},
 	};
-	int error = ibv_cmd.create_wq(ibv_context_of(context), attr, &wq->ibv, WITH_DRIVER(request),
-				      WITH_DRIVER(reply));
+	int error;
 
+	if (strides) {
+		request.driver.comp_mask = MLX5_IB_CREATE_WQ_STRIDING_RQ;
+		request.driver.single_stride_log_num_of_bytes =
+			strides->single_stride_log_num_of_bytes;
+		request.driver.single_wqe_log_num_of_strides =
+			strides->single_wqe_log_num_of_strides;
+		request.driver.two_byte_shift_en = strides->two_byte_shift_en;
+	}
+	error = ibv_cmd.create_wq(ibv_context_of(context), attr, &wq->ibv, WITH_DRIVER(request),
+				  WITH_DRIVER(reply));
 	wq->rq.number = wq->ibv.wq_num;
-	wq->ibv.post_recv = context->path->post_wq_recv;
+	wq->ibv.post_recv = strides ? refuse_striding : context->path->post_wq_recv;
 	return explain_pinning(error, "a work queue", receive_ring_size(shape));
 }
 
 static int set_up(struct context *context, struct wq *wq, struct ibv_wq_init_attr *attr,
-		  const struct rq_shape *shape)
+		  const struct rq_shape *shape, const struct mlx5dv_striding_rq_init_attr *strides)
 {
 	const struct dma_source *source = memory_for(context, wq->domain);
 	const struct ring_order order = {
@@ -53,12 +72,19 @@ static int set_up(struct context *context, struct wq *wq, struct ibv_wq_init_att
 		return error;
 	rq_init(&wq->rq, "WQ", is_single_threaded(context, wq->domain));
 	rq_attach(&wq->rq, shape, wq->ring.address, wq->wr_ids, wq->record.address);
-	directory_enter(&context->directory, wq->user_index, NULL, &wq->rq);
-	return create_in_kernel(context, wq, attr, shape);
+	directory_enter(&context->directory, wq->user_index, NULL, strides ? NULL : &wq->rq);
+	return create_in_kernel(context, wq, attr, shape, strides);
 }
 
-static struct ibv_wq *create_wq(struct ibv_context *ibv, struct ibv_wq_init_attr *attr)
+struct ibv_wq *wq_create(struct ibv_context *ibv, struct ibv_wq_init_attr *attr,
+			 const struct mlx5dv_striding_rq_init_attr *strides)
 {
+	const struct receive_order order = {
+		.receives = attr->max_wr,
+		.sges = attr->max_sge,
+		.signatures = setting_present("MLX5_RWQ_SIGNATURE"),
+		.striding = strides,
+	};
 	struct context *context = context_of(ibv);
 	struct rq_shape shape;
 	struct wq *wq;
@@ -67,19 +93,23 @@ static struct ibv_wq *create_wq(struct ibv_context *ibv, struct ibv_wq_init_attr
 	if (attr->wq_type != IBV_WQT_RQ || !attr->max_wr || !attr->pd || !attr->cq)
 		return null_with_errno(invalid(
 			"a work queue needs wq_type IBV_WQT_RQ, max_wr above 0, a pd and a cq"));
-	error = shape_receive_queue(context, attr->max_wr, attr->max_sge,
-				    setting_present("MLX5_RWQ_SIGNATURE"), &shape);
+	error = shape_receive_queue(context, &order, &shape);
 	if (error)
 		return null_with_errno(error);
 	wq = alloc_queue(sizeof(*wq) + shape.slots * sizeof(wq->wr_ids[0]));
 	if (!wq)
 		return NULL;
 	wq->domain = domain_hold(attr->pd);
-	error = set_up(context, wq, attr, &shape);
+	error = set_up(context, wq, attr, &shape, strides);
 	if (!error)
 		return &wq->ibv;
 	free_wq(context, wq);
 	return null_with_errno(error);
+}
+
+static struct ibv_wq *create_wq(struct ibv_context *ibv, struct ibv_wq_init_attr *attr)
+{
+	return wq_create(ibv, attr, NULL);
 }
 
 static int modify_wq(struct ibv_wq *ibv, struct ibv_wq_attr *attr)
@@ -113,8 +143,17 @@ static int destroy_wq(struct ibv_wq *ibv)
 static struct ibv_rwq_ind_table *create_table(struct ibv_context *ibv,
 					      struct ibv_rwq_ind_table_init_attr *attr)
 {
-	struct ibv_rwq_ind_table *table = calloc(1, sizeof(*table));
+	uint32_t most = context_of(ibv)->limits.rss_caps.max_rwq_indirection_table_size;
+	struct ibv_rwq_ind_table *table;
 
+	if (!most)
+		return null_with_errno(unsupported("this adapter has no indirection tables"));
+	/* libibverbs puts the whole table on the stack. */
+	if (attr->log_ind_tbl_size > ceil_log2(most) || !attr->ind_tbl)
+		return null_with_errno(invalid(
+			"an indirection table's ind_tbl is null, or its log_ind_tbl_size, %u, is above %u",
+			attr->log_ind_tbl_size, ceil_log2(most)));
+	table = calloc(1, sizeof(*table));
 	if (!table)
 		return NULL;
 	return created(table,
