@@ -111,6 +111,89 @@ static void both_interfaces_share_a_qp(void)
 	messages_expect(messages, COUNT);
 }
 
+static void expect_batch_refused(struct link *link, struct ibv_qp_ex *qp)
+{
+	assert_int_equal(ibv_wr_complete(qp), EINVAL);
+	transfer(link, PLAIN_SEND);
+}
+
+static void setters_need_a_builder(void)
+{
+	struct link *link = LINK_OPEN();
+	const struct ibv_send_wr *wr = &message_new(link, PLAIN_SEND)->wr;
+	struct ibv_qp_ex *qp = start_batch(link);
+
+	ibv_wr_set_sge_list(qp, 1, wr->sg_list);
+	expect_batch_refused(link, qp);
+
+	build_request(start_batch(link), wr);
+	ibv_wr_set_sge_list(qp, 1, wr->sg_list);
+	expect_batch_refused(link, qp);
+
+	set_destination(start_batch(link), wr);
+	expect_batch_refused(link, qp);
+}
+
+static void a_request_needs_its_destination(void)
+{
+	struct link *link = LINK_OPEN();
+	struct ibv_qp_ex *qp = start_batch(link);
+
+	ibv_wr_send(qp);
+	ibv_wr_set_sge_list(qp, 1, message_new(link, PLAIN_SEND)->wr.sg_list);
+	expect_batch_refused(link, qp);
+}
+
+static void an_atomic_needs_its_buffer(void)
+{
+	struct link *link = LINK_OPEN();
+	struct ibv_qp_ex *qp = start_batch(link);
+
+	ibv_wr_atomic_fetch_add(qp, link->to.buffer->mr->rkey, buffer_address(link->to.buffer, 0),
+				1);
+	expect_batch_refused(link, qp);
+}
+
+static struct link *open_link_sized_for_sends(struct ibv_qp_cap cap)
+{
+	struct link *link = LINK_CREATE();
+	struct ibv_qp_init_attr_ex attr = qp_attr_on(&near, link->from.cq);
+
+	attr.cap = cap;
+	attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	attr.send_ops_flags = IBV_QP_EX_WITH_SEND;
+	link_replace_qp(link, &link->from, OWN(ibv_create_qp_ex(near.context, &attr)));
+	link->from.cap = attr.cap;
+	return link_connect(link);
+}
+
+/* A write's header is longer than a send's, so these take two blocks where one was budgeted. */
+static void unasked_requests_cannot_overrun_the_ring(void)
+{
+	enum {
+		DEPTH = 8
+	};
+	struct link *link =
+		open_link_sized_for_sends((struct ibv_qp_cap){ DEPTH, .max_send_sge = 3 });
+	struct message *writes =
+		messages_new(link, SHAPE(RDMA_WRITE, PLAIN_LENGTH, .pieces = 3), DEPTH);
+
+	messages_post(writes, DEPTH / 2);
+	expect_send_refused(&link->from, &writes[DEPTH / 2].wr, ENOMEM);
+	messages_expect(writes, DEPTH / 2);
+	messages_deliver(&writes[DEPTH / 2], DEPTH / 2);
+}
+
+static void an_unasked_request_may_never_fit(void)
+{
+	struct link *link = open_link_sized_for_sends((struct ibv_qp_cap){ 1, .max_send_sge = 3 });
+
+	expect_send_refused(&link->from,
+			    &message_new(link, SHAPE(RDMA_WRITE, PLAIN_LENGTH, .pieces = 3))->wr,
+			    EINVAL);
+	transfer(link, PLAIN_SEND);
+}
+
 static void a_plain_qp_has_no_builders(void)
 {
 	assert_null(ibv_qp_to_qp_ex(LINK_CREATE()->from.qp));
@@ -125,6 +208,9 @@ static void asking_for_an_unfit_builder_is_refused(void)
 	assert_refused(ibv_create_qp_ex(near.context, &attr), EOPNOTSUPP);
 }
 
+#define UNCHECKED "it does not check the order of the calls"
+#define COUNTS_REQUESTS "it counts requests, not blocks, and overwrites live ones"
+
 static const struct test tests[] = {
 	TEST(builders_work_unasked, .variants = EVERY_QP_TYPE | VIA_WR),
 	TEST(an_aborted_batch_leaves_nothing, .variants = EVERY_QP_TYPE | VIA_WR),
@@ -132,6 +218,17 @@ static const struct test tests[] = {
 	TEST(the_data_may_precede_the_destination, .variants = UD | XRC | VIA_WR),
 	TEST(the_id_and_flags_are_those_at_the_builder, .variants = VIA_WR),
 	TEST(both_interfaces_share_a_qp, .variants = EVERY_QP_TYPE | VIA_WR),
+	TEST(setters_need_a_builder, .variants = UD | XRC | VIA_WR, .stock_differs = UNCHECKED,
+	     .explains = { "data was set with no request", "a destination*no request" }),
+	TEST(a_request_needs_its_destination, .variants = UD | XRC | VIA_WR,
+	     .stock_differs = UNCHECKED,
+	     .explains = { "a request has no destination; call ibv_wr_set_" }),
+	TEST(an_atomic_needs_its_buffer, .variants = VIA_WR, .stock_differs = UNCHECKED,
+	     .explains = { "a request has no data" }),
+	TEST(unasked_requests_cannot_overrun_the_ring, .variants = VIA_WR,
+	     .stock_differs = COUNTS_REQUESTS),
+	TEST(an_unasked_request_may_never_fit, .variants = VIA_WR, .stock_differs = COUNTS_REQUESTS,
+	     .explains = { "larger than the whole send queue" }),
 	TEST(a_plain_qp_has_no_builders),
 	TEST(asking_for_an_unfit_builder_is_refused, .variants = OWN_RECEIVES),
 };

@@ -105,8 +105,8 @@ static void expect_each_field_refused(const struct ibv_qp_cap *excess)
 static void a_qp_beyond_the_limits_is_refused(void)
 {
 	const struct ibv_device_attr *limits = &near.device_attr.orig_attr;
-	/* The one SGE limit that the device reports is that of the most demanding request. */
-	const uint32_t sges = 4 * limits->max_sge, depth = limits->max_qp_wr + 1;
+	/* The limits that the device reports are those of the most demanding requests. */
+	const uint32_t sges = 4 * limits->max_sge, depth = 8 * limits->max_qp_wr;
 
 	expect_each_field_refused(&(struct ibv_qp_cap){ depth, depth, sges, sges, 4096 });
 }
@@ -141,12 +141,17 @@ static void a_cq_beyond_the_limits_is_refused(void)
 static const struct test tests[] = {
 	TEST(what_is_granted_is_usable, .variants = OWN_RECEIVES | BOTH_POSTS),
 	TEST(a_cq_holds_what_it_reports, .variants = BOTH_POLLS | BOTH_CQE_SIZES),
-	TEST(a_qp_may_lack_either_queue, .variants = OWN_RECEIVES, .provokes_errors = true),
+	TEST(a_qp_may_lack_either_queue, .variants = OWN_RECEIVES,
+	     .explains = { "has no send queue", "has no receive queue" }),
 	TEST(a_qp_with_an_srq_ignores_its_receive_sizes, .variants = RC_SRQ | UD_SRQ,
 	     .stock_differs = "it checks them all the same"),
-	TEST(a_qp_beyond_the_limits_is_refused, .variants = OWN_RECEIVES, .provokes_errors = true),
-	TEST(sizes_that_would_overflow_are_refused, .provokes_errors = true,
-	     .stock_differs = "its arithmetic wraps, so some are granted"),
-	TEST(a_cq_beyond_the_limits_is_refused, .provokes_errors = true),
+	TEST(a_qp_beyond_the_limits_is_refused, .variants = OWN_RECEIVES,
+	     .explains = { "max_send_wr is*the limit is", "max_recv_wr*the limit is",
+			   "QP's max_send_sge is*the limit", "max_recv_sge*the limit is" }),
+	TEST(sizes_that_would_overflow_are_refused,
+	     .stock_differs = "its arithmetic wraps, so some are granted",
+	     .explains = { "SRQ's max_wr is 268435456", "cqe is 268435456" }),
+	TEST(a_cq_beyond_the_limits_is_refused,
+	     .explains = { "cqe is -1; it must be from 1 to", "comp_vector is" }),
 };
 TOPIC(capacities)

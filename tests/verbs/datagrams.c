@@ -153,8 +153,10 @@ static const struct test tests[] = {
 	TEST(a_wrong_qkey_is_dropped_in_silence, .variants = UD | BOTH_POSTS),
 	TEST(the_top_bit_of_a_qkey_selects_the_senders_own, .variants = UD | BOTH_POSTS),
 	TEST(the_first_40_bytes_may_have_their_own_sge, .variants = UD | UD_SRQ),
-	TEST(a_receive_must_have_room_for_the_40_bytes, .variants = UD, .provokes_errors = true),
-	TEST(a_datagram_cannot_exceed_the_mtu, .variants = UD, .provokes_errors = true),
+	TEST(a_receive_must_have_room_for_the_40_bytes, .variants = UD,
+	     .explains = { "RECV*local length error" }),
+	TEST(a_datagram_cannot_exceed_the_mtu, .variants = UD,
+	     .explains = { "SEND*than a datagram may be" }),
 	TEST(a_completion_gives_the_way_back, .variants = UD | BOTH_POLLS),
 	TEST(multicast_reaches_each_member_until_it_leaves, .variants = UD | BOTH_POSTS),
 };

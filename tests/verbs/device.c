@@ -78,8 +78,8 @@ static void one_context_talks_to_itself(void)
 static const struct test tests[] = {
 	TEST(both_device_queries_agree),
 	TEST(the_port_has_an_address),
-	TEST(absent_ports_are_refused, .provokes_errors = true),
-	TEST(an_unknown_query_extension_is_refused, .provokes_errors = true),
+	TEST(absent_ports_are_refused, .explains = { "port_num is 0; the ports are 1 to" }),
+	TEST(an_unknown_query_extension_is_refused),
 	TEST(a_context_outlives_its_sibling),
 	TEST(one_context_talks_to_itself, .variants = EVERY_TRANSPORT),
 };

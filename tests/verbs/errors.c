@@ -38,18 +38,6 @@ static void expect_failure_and_recovery(struct message *bad, enum ibv_wc_status 
 	expect_recovery(bad->link);
 }
 
-static uint32_t *remote_key(struct message *message)
-{
-	struct ibv_send_wr *wr = &message->wr;
-
-	return opcode_is_atomic(wr->opcode) ? &wr->wr.atomic.rkey : &wr->wr.rdma.rkey;
-}
-
-static struct ibv_mr *register_again(const struct end *end, struct ibv_pd *pd, unsigned int access)
-{
-	return OWN(ibv_reg_mr(pd, end->buffer->bytes, end->buffer->size, access));
-}
-
 static void a_wrong_local_key(void)
 {
 	struct message *bad = message_new(LINK_OPEN(), SHAPE(SEND, PLAIN_LENGTH, .pieces = 2));
@@ -61,10 +49,11 @@ static void a_wrong_local_key(void)
 static void a_local_key_of_another_pd(void)
 {
 	struct link *link = LINK_OPEN();
-	struct ibv_pd *other = OWN(ibv_alloc_pd(near.context));
-	struct message *bad = message_new(link, SHAPE(RDMA_WRITE, .length = PLAIN_LENGTH));
+	struct end stranger = { .pd = OWN(ibv_alloc_pd(near.context)),
+				.buffer = link->from.buffer };
+	struct message *bad = message_new(link, PLAIN_WRITE);
 
-	bad->local.sges[0].lkey = register_again(&link->from, other, FULL_ACCESS)->lkey;
+	bad->local.sges[0].lkey = end_register(&stranger, FULL_ACCESS)->lkey;
 	expect_failure_and_recovery(bad, IBV_WC_LOC_PROT_ERR);
 }
 
@@ -72,7 +61,7 @@ static void a_source_beyond_its_region(void)
 {
 	struct link *link = LINK_OPEN();
 	struct buffer *buffer = link->from.buffer;
-	struct message *bad = message_new(link, SHAPE(RDMA_WRITE, .length = PLAIN_LENGTH));
+	struct message *bad = message_new(link, PLAIN_WRITE);
 
 	bad->local.sges[0] = buffer_sge(buffer, buffer->size - PLAIN_LENGTH + 1, PLAIN_LENGTH);
 	expect_failure_and_recovery(bad, IBV_WC_LOC_PROT_ERR);
@@ -81,9 +70,9 @@ static void a_source_beyond_its_region(void)
 static void a_read_into_a_read_only_region(void)
 {
 	struct link *link = LINK_OPEN();
-	struct message *bad = message_new(link, SHAPE(RDMA_READ, .length = PLAIN_LENGTH));
+	struct message *bad = message_new(link, PLAIN_READ);
 
-	bad->local.sges[0].lkey = register_again(&link->from, near.pd, 0)->lkey;
+	bad->local.sges[0].lkey = end_register(&link->from, 0)->lkey;
 	expect_failure(bad, IBV_WC_LOC_PROT_ERR);
 	region_expect_blank(&bad->local);
 }
@@ -91,9 +80,9 @@ static void a_read_into_a_read_only_region(void)
 static void a_wrong_remote_key(void)
 {
 	struct link *link = LINK_OPEN();
-	struct message *bad = message_new(link, SHAPE(RDMA_WRITE, .length = PLAIN_LENGTH));
+	struct message *bad = message_new(link, PLAIN_WRITE);
 
-	*remote_key(bad) = wrong_key(*remote_key(bad));
+	*message_rkey(bad) = wrong_key(*message_rkey(bad));
 	expect_failure(bad, IBV_WC_REM_ACCESS_ERR);
 	region_expect_blank(&bad->remote);
 	expect_async_event(&far, IBV_EVENT_QP_ACCESS_ERR, link->to.qp);
@@ -105,7 +94,7 @@ static void a_target_beyond_its_region(void)
 {
 	struct link *link = LINK_OPEN();
 	struct buffer *buffer = link->to.buffer;
-	struct message *bad = message_new(link, SHAPE(RDMA_READ, .length = PLAIN_LENGTH));
+	struct message *bad = message_new(link, PLAIN_READ);
 
 	bad->wr.wr.rdma.remote_addr = buffer_address(buffer, buffer->size - PLAIN_LENGTH + 1);
 	expect_failure_and_recovery(bad, IBV_WC_REM_ACCESS_ERR);
@@ -113,23 +102,16 @@ static void a_target_beyond_its_region(void)
 
 static void a_region_without_the_right(void)
 {
-	const struct {
-		enum ibv_wr_opcode opcode;
-		unsigned int right;
-	} needs[] = {
-		{ IBV_WR_RDMA_WRITE, IBV_ACCESS_REMOTE_WRITE },
-		{ IBV_WR_RDMA_READ, IBV_ACCESS_REMOTE_READ },
-		{ IBV_WR_ATOMIC_FETCH_AND_ADD, IBV_ACCESS_REMOTE_ATOMIC },
-		{ IBV_WR_ATOMIC_CMP_AND_SWP, IBV_ACCESS_REMOTE_ATOMIC },
-	};
 	struct link *link = LINK_OPEN();
 
-	FOR_EACH(need, needs) {
+	FOR_EACH_OPCODE(opcode) {
 		struct message *bad =
-			message_new(link, (struct shape){ need->opcode, .length = PLAIN_LENGTH });
+			message_new(link, (struct shape){ opcode, .length = PLAIN_LENGTH });
 
-		*remote_key(bad) =
-			register_again(&link->to, far.pd, FULL_ACCESS & ~need->right)->rkey;
+		if (opcode_takes_receive(opcode))
+			continue;
+		*message_rkey(bad) =
+			end_register(&link->to, FULL_ACCESS & ~opcode_right(opcode))->rkey;
 		expect_failure_and_recovery(bad, IBV_WC_REM_ACCESS_ERR);
 	}
 }
@@ -193,11 +175,10 @@ static void good_completions_precede_the_bad_one(void)
 		GOOD = 3
 	};
 	struct link *link = LINK_OPEN();
-	struct message *writes =
-		messages_new(link, SHAPE(RDMA_WRITE, .length = PLAIN_LENGTH), GOOD + 1);
+	struct message *writes = messages_new(link, PLAIN_WRITE, GOOD + 1);
 	struct ibv_wc wcs[GOOD + 1];
 
-	*remote_key(&writes[GOOD]) = wrong_key(*remote_key(&writes[GOOD]));
+	*message_rkey(&writes[GOOD]) = wrong_key(*message_rkey(&writes[GOOD]));
 	messages_post(writes, GOOD + 1);
 	cq_wait(link->from.cq, variant_poll_api(), GOOD + 1, wcs);
 	for (int i = 0; i < GOOD; i++)
@@ -217,19 +198,29 @@ static void a_cq_overruns(void)
 }
 
 static const struct test tests[] = {
-	TEST(a_wrong_local_key, .variants = EVERY_QP_TYPE | BOTH_POSTS | BOTH_POLLS),
-	TEST(a_local_key_of_another_pd),
-	TEST(a_source_beyond_its_region),
-	TEST(a_read_into_a_read_only_region),
-	TEST(a_wrong_remote_key, .variants = BOTH_POLLS | BOTH_CQE_SIZES),
-	TEST(a_target_beyond_its_region, .variants = RELIABLE),
-	TEST(a_region_without_the_right, .variants = RELIABLE | BOTH_POSTS),
-	TEST(a_misaligned_atomic),
-	TEST(a_receive_that_is_too_short, .variants = RC | RC_SRQ | BOTH_POLLS),
-	TEST(a_receive_with_a_wrong_key, .variants = RC | RC_SRQ | BOTH_POLLS),
-	TEST(no_receive_within_the_retries, .variants = RELIABLE | RC_SRQ),
-	TEST(a_peer_that_does_not_answer, .variants = RELIABLE),
-	TEST(good_completions_precede_the_bad_one, .variants = BOTH_POLLS | EVERY_ISA),
-	TEST(a_cq_overruns, .variants = BOTH_CQE_SIZES),
+	TEST(a_wrong_local_key, .variants = EVERY_QP_TYPE | BOTH_POSTS | BOTH_POLLS,
+	     .explains = { "SEND*local protection error" }),
+	TEST(a_local_key_of_another_pd, .explains = { "RDMA_WRITE*another PD's" }),
+	TEST(a_source_beyond_its_region, .explains = { "RDMA_WRITE*outside" }),
+	TEST(a_read_into_a_read_only_region, .explains = { "RDMA_READ*not writable" }),
+	TEST(a_wrong_remote_key, .variants = BOTH_POLLS | BOTH_CQE_SIZES,
+	     .explains = { "RDMA_WRITE*the rkey is wrong" }),
+	TEST(a_target_beyond_its_region, .variants = RELIABLE,
+	     .explains = { "RDMA_READ*remote access error" }),
+	TEST(a_region_without_the_right, .variants = RELIABLE | BOTH_POSTS,
+	     .explains = { "remote access error" }),
+	TEST(a_misaligned_atomic, .explains = { "ATOMIC_FETCH_AND_ADD*misaligned" }),
+	TEST(a_receive_that_is_too_short, .variants = RC | RC_SRQ | BOTH_POLLS,
+	     .explains = { "SEND*buffer is too short", "RECV*longer than the receive buffer" }),
+	TEST(a_receive_with_a_wrong_key, .variants = RC | RC_SRQ | BOTH_POLLS,
+	     .explains = { "SEND*remote operation error", "RECV*local protection error" }),
+	TEST(no_receive_within_the_retries, .variants = RELIABLE | RC_SRQ,
+	     .explains = { "the peer has no receive posted" }),
+	TEST(a_peer_that_does_not_answer, .variants = RELIABLE,
+	     .explains = { "the peer did not answer" }),
+	TEST(good_completions_precede_the_bad_one, .variants = BOTH_POLLS | EVERY_ISA,
+	     .explains = { "remote access error" }),
+	TEST(a_cq_overruns, .variants = BOTH_CQE_SIZES,
+	     .explains = { "more than its 7 completions were unpolled" }),
 };
-TOPIC(errors, .provokes_errors = true)
+TOPIC(errors)

@@ -86,8 +86,7 @@ static void a_refused_request_touches_no_live_one(void)
 {
 	struct link *link = open_with_short_send_queue();
 	int depth = link->from.cap.max_send_wr;
-	struct message *messages =
-		messages_new(link, SHAPE(RDMA_WRITE, .length = PLAIN_LENGTH), depth);
+	struct message *messages = messages_new(link, PLAIN_WRITE, depth);
 
 	message_init(messages, link, PLAIN_SEND);
 	messages_post_sends(messages, depth);

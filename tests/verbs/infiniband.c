@@ -1,8 +1,6 @@
 /* Addressing on an InfiniBand link: LIDs, service levels and the optional GRH. */
 #include "harness/transfer.h"
 
-#include <endian.h>
-
 enum {
 	SERVICE_LEVELS = 16,
 	TRAFFIC_CLASS = 0xa4,
@@ -57,11 +55,7 @@ static void a_global_datagram_delivers_its_grh(void)
 	route->grh.traffic_class = TRAFFIC_CLASS;
 	route->grh.flow_label = FLOW_LABEL;
 	transfer_datagram(link_connect(link), &grh);
-	assert_int_equal(be32toh(grh.version_tclass_flow),
-			 IP_VERSION << 28 | TRAFFIC_CLASS << 20 | FLOW_LABEL);
-	assert_int_equal(grh.hop_limit, route->grh.hop_limit);
-	assert_memory_equal(&grh.sgid, &near.gid, sizeof(grh.sgid));
-	assert_memory_equal(&grh.dgid, &far.gid, sizeof(grh.dgid));
+	expect_grh(&grh, link);
 	transfer_each_opcode(link);
 }
 

@@ -46,13 +46,6 @@ static void a_crowd_shares_cqs_and_registers(void)
 	use_all(links, CROWD);
 }
 
-/* Leaves the receive completion in its CQ. */
-static void send_only(struct message *message)
-{
-	messages_post(message, 1);
-	messages_expect_sent(message, 1);
-}
-
 /* The unpolled completions of the two QPs alternate, and start at each slot of two laps in turn. */
 static void remove_from_among_survivors(void (*remove)(struct ibv_qp *))
 {
@@ -68,12 +61,12 @@ static void remove_from_among_survivors(void (*remove)(struct ibv_qp *))
 		struct message *kept = messages_new(survivor, SHORT_SEND, EACH + 1);
 
 		for (int i = 0; i < EACH; i++) {
-			send_only(&kept[i]);
-			send_only(message_new(victim, SHORT_SEND));
+			messages_deliver_unpolled(&kept[i], 1);
+			messages_deliver_unpolled(message_new(victim, SHORT_SEND), 1);
 		}
 		remove(victim->to.qp);
 		/* Seven entries a round, so that the next round starts one slot earlier. */
-		send_only(&kept[EACH]);
+		messages_deliver_unpolled(&kept[EACH], 1);
 		messages_expect_arrived(kept, EACH + 1);
 		expect_empty(cq);
 	}
@@ -113,7 +106,7 @@ static void sends_and_receives_can_have_separate_cqs(void)
 	transfer(link, PLAIN_SEND);
 	transfer(back, PLAIN_SEND);
 
-	send_only(message_new(link, PLAIN_SEND));
+	messages_deliver_unpolled(message_new(link, PLAIN_SEND), 1);
 	unpolled = message_new(back, PLAIN_SEND);
 	messages_post(unpolled, 1);
 	messages_expect_arrived(unpolled, 1);
@@ -142,6 +135,6 @@ static const struct test tests[] = {
 	     .variants = RC | RC_SRQ | BOTH_POLLS | BOTH_CQE_SIZES),
 	TEST(resetting_a_qp_keeps_the_others_completions, .variants = BOTH_CQE_SIZES),
 	TEST(sends_and_receives_can_have_separate_cqs, .variants = OWN_RECEIVES),
-	TEST(objects_in_use_cannot_be_destroyed, .variants = RC | RC_SRQ, .provokes_errors = true),
+	TEST(objects_in_use_cannot_be_destroyed, .variants = RC | RC_SRQ),
 };
 TOPIC(many_qps)

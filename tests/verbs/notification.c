@@ -2,27 +2,13 @@
 #include "harness/threads.h"
 #include "harness/transfer.h"
 
-static struct ibv_cq *own_notifying_cq(const struct adapter *adapter)
-{
-	struct ibv_comp_channel *channel = OWN(ibv_create_comp_channel(adapter->context));
-
-	return OWN(cq_create(adapter->context, variant_poll_api(), 255, channel));
-}
+enum {
+	RACING = 200
+};
 
 static struct link *open_notifying_link(void)
 {
-	return LINK_OPEN(.to.cq = own_notifying_cq(&far));
-}
-
-static void expect_event(struct ibv_cq *cq)
-{
-	struct ibv_cq *woken;
-	void *context;
-
-	MUST(ibv_get_cq_event(cq->channel, &woken, &context));
-	ibv_ack_cq_events(woken, 1);
-	assert_ptr_equal(woken, cq);
-	assert_ptr_equal(context, cq->cq_context);
+	return LINK_OPEN(.to.cq = own_notifying_cq(&far, RACING));
 }
 
 static void expect_no_event(const struct ibv_cq *cq)
@@ -42,19 +28,19 @@ static void each_arming_gives_one_event(void)
 		MUST(ibv_req_notify_cq(link->to.cq, false));
 		expect_no_event(link->to.cq);
 		messages_post(message, 1);
-		expect_event(link->to.cq);
+		expect_cq_event(link->to.cq);
 		messages_expect(message, 1);
 	}
 }
 
 static void a_send_completion_wakes_its_cq(void)
 {
-	struct link *link = LINK_OPEN(.from.cq = own_notifying_cq(&near));
+	struct link *link = LINK_OPEN(.from.cq = own_notifying_cq(&near, RACING));
 	struct message *message = message_new(link, PLAIN_SEND);
 
 	MUST(ibv_req_notify_cq(link->from.cq, false));
 	messages_post(message, 1);
-	expect_event(link->from.cq);
+	expect_cq_event(link->from.cq);
 	messages_expect(message, 1);
 }
 
@@ -75,7 +61,7 @@ static void only_a_solicited_message_wakes_a_choosy_cq(void)
 		shape.flags = IBV_SEND_SOLICITED;
 		solicited = message_new(link, shape);
 		messages_post(solicited, 1);
-		expect_event(link->to.cq);
+		expect_cq_event(link->to.cq);
 		messages_expect(solicited, 1);
 	}
 }
@@ -88,7 +74,7 @@ static void an_error_wakes_a_choosy_cq(void)
 	messages_post_receives(message, 1);
 	MUST(ibv_req_notify_cq(link->to.cq, true));
 	qp_move(link->to.qp, IBV_QPS_ERR);
-	expect_event(link->to.cq);
+	expect_cq_event(link->to.cq);
 	expect_completion(link->to.cq, message->receive_wr.wr_id, IBV_WC_WR_FLUSH_ERR);
 }
 
@@ -100,7 +86,7 @@ static void a_second_arming_widens_the_first(void)
 	MUST(ibv_req_notify_cq(link->to.cq, true));
 	MUST(ibv_req_notify_cq(link->to.cq, false));
 	messages_post(message, 1);
-	expect_event(link->to.cq);
+	expect_cq_event(link->to.cq);
 	messages_expect(message, 1);
 }
 
@@ -125,15 +111,11 @@ static void many_cqs_share_a_channel(void)
 		struct message *message = message_new(*link, PLAIN_SEND);
 
 		messages_post(message, 1);
-		expect_event((*link)->to.cq);
+		expect_cq_event((*link)->to.cq);
 		assert_ptr_equal((*link)->to.cq->cq_context, link);
 		messages_expect(message, 1);
 	}
 }
-
-enum {
-	RACING = 200
-};
 
 static void sleep_for_each_arrival(const struct message *messages)
 {
@@ -146,7 +128,7 @@ static void sleep_for_each_arrival(const struct message *messages)
 		while (cq_poll(cq, variant_poll_api(), 1, &wc))
 			message_check_received(&messages[taken++], &wc);
 		if (taken < RACING)
-			expect_event(cq);
+			expect_cq_event(cq);
 	}
 }
 
@@ -166,7 +148,8 @@ static void send_or_sleep(int index, void *shared)
 
 static void no_event_is_lost_in_a_race_with_arming(void)
 {
-	struct link *link = LINK_OPEN(.to.cq = own_notifying_cq(&far), .cap.max_recv_wr = RACING);
+	struct link *link =
+		LINK_OPEN(.to.cq = own_notifying_cq(&far, RACING), .cap.max_recv_wr = RACING);
 	struct message *messages = messages_new(link, SHORT_SEND, RACING);
 
 	messages_post_receives(messages, RACING);

@@ -4,8 +4,6 @@
  */
 #include "harness/transfer.h"
 
-#define TWO_GIB (1U << 31)
-
 /*
  * Posts the bad request alone, then between two good ones. There ibv_post_send posts the first
  * and stops, while ibv_wr_* drops the whole batch.
@@ -101,6 +99,17 @@ static void a_negative_sge_count(void)
 
 	bad->wr.num_sge = -1;
 	expect_refusal(bad);
+}
+
+static void a_list_that_is_not_there(void)
+{
+	struct link *link = LINK_OPEN();
+	struct message *bad = message_new(link, SHAPE(SEND, PLAIN_LENGTH, .pieces = 2));
+
+	bad->wr.sg_list = bad->receive_wr.sg_list = NULL;
+	expect_refusal(bad);
+	expect_receive_refused(&link->to, &bad->receive_wr, EINVAL);
+	transfer(link, PLAIN_SEND);
 }
 
 static void inline_data_too_long(void)
@@ -228,28 +237,42 @@ static void a_receive_on_a_qp_with_an_srq(void)
 #define SAYS_ENOMEM "it returns ENOMEM, as for a full queue"
 
 static const struct test tests[] = {
-	TEST(an_unknown_opcode, .variants = EVERY_QP_TYPE),
-	TEST(an_opcode_unfit_for_the_qp_type, .variants = EVERY_QP_TYPE,
-	     .stock_differs = QUEUES_IT),
+	TEST(an_unknown_opcode, .variants = EVERY_QP_TYPE,
+	     .explains = { "opcode unknown (-1) is not valid" }),
+	TEST(an_opcode_unfit_for_the_qp_type, .variants = EVERY_QP_TYPE, .stock_differs = QUEUES_IT,
+	     .explains = { "opcode TSO*is not valid on a QP of type" }),
 	TEST(an_inline_read_or_atomic, .variants = RELIABLE | BOTH_POSTS,
-	     .stock_differs = QUEUES_IT),
-	TEST(too_many_sges, .variants = EVERY_QP_TYPE | BOTH_POSTS, .stock_differs = SAYS_ENOMEM),
+	     .stock_differs = QUEUES_IT, .explains = { "cannot be inline" }),
+	TEST(too_many_sges, .variants = EVERY_QP_TYPE | BOTH_POSTS, .stock_differs = SAYS_ENOMEM,
+	     .explains = { "num_sge is 5; max_send_sge is 4" }),
 	TEST(a_negative_sge_count, .variants = EVERY_QP_TYPE | BOTH_POSTS,
-	     .stock_differs = "it takes the list for an empty one, or returns ENOMEM"),
+	     .stock_differs = "it takes the list for an empty one, or returns ENOMEM",
+	     .explains = { "num_sge is -1" }),
+	TEST(a_list_that_is_not_there, .variants = RC | UD_SRQ | BOTH_POSTS,
+	     .stock_differs = "it crashes",
+	     .explains = { "num_sge is 2 but sg_list is null",
+			   "num_sge is 1 but sg_list is null" }),
 	TEST(inline_data_too_long, .variants = EVERY_QP_TYPE | BOTH_POSTS | BOTH_DOORBELLS,
-	     .stock_differs = SAYS_ENOMEM ", and rings the doorbell with the failed WQE"),
+	     .stock_differs = SAYS_ENOMEM ", and rings the doorbell with the failed WQE",
+	     .explains = { "bytes are inline; max_inline_data is" }),
 	TEST(an_sge_of_two_gib_or_more, .variants = EVERY_QP_TYPE | BOTH_POSTS | EVERY_ISA,
-	     .stock_differs = QUEUES_IT ", or crashes in the inline copy"),
+	     .stock_differs = QUEUES_IT ", or crashes in the inline copy",
+	     .explains = { "length is 2147483648; the limit is 2147483647",
+			   "2147483648 bytes are inline" }),
 	TEST(an_atomic_without_one_sge_of_eight_bytes, .variants = RELIABLE | BOTH_POSTS,
-	     .stock_differs = "it lets the result overrun the buffer"),
+	     .stock_differs = "it lets the result overrun the buffer",
+	     .explains = { "an atomic has num_sge", "an atomic's SGE has length" }),
 	TEST(a_datagram_without_an_address, .variants = UD | BOTH_POSTS,
-	     .stock_differs = "it crashes"),
-	TEST(a_receive_with_too_many_sges, .variants = EVERY_TRANSPORT),
+	     .stock_differs = "it crashes", .explains = { " is null" }),
+	TEST(a_receive_with_too_many_sges, .variants = EVERY_TRANSPORT,
+	     .explains = { "a receive's num_sge is" }),
 	TEST(a_receive_with_a_negative_sge_count, .variants = RC | RC_SRQ,
-	     .stock_differs = "it takes the list for an empty one"),
+	     .stock_differs = "it takes the list for an empty one",
+	     .explains = { "a receive's num_sge is -1" }),
 	TEST(a_receive_sge_of_two_gib, .variants = RC | RC_SRQ | EVERY_ISA,
-	     .stock_differs = QUEUES_IT),
+	     .stock_differs = QUEUES_IT,
+	     .explains = { "length 2147483648; the limit is 2147483647" }),
 	TEST(a_receive_on_a_qp_with_an_srq, .variants = RC_SRQ | UD_SRQ,
-	     .stock_differs = SAYS_ENOMEM),
+	     .stock_differs = SAYS_ENOMEM, .explains = { "has no receive queue" }),
 };
-TOPIC(refusals, .provokes_errors = true)
+TOPIC(refusals)

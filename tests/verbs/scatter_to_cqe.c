@@ -79,6 +79,6 @@ static const struct test tests[] = {
 	     .stock_differs_in = RC | CQE_128),
 	TEST(reads_and_atomics_of_each_length, .setting = "MLX5_SCATTER_TO_CQE=0"),
 	TEST(a_payload_too_long_for_its_receive_is_an_error, .variants = RC | RC_SRQ | BOTH_POLLS,
-	     .provokes_errors = true),
+	     .explains = { "RECV*local length error" }),
 };
 TOPIC(scatter_to_cqe)

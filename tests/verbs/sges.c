@@ -90,7 +90,7 @@ static void an_empty_scatter_entry_takes_nothing(void)
 static const struct test tests[] = {
 	TEST(each_count_gathers_and_scatters, .variants = EVERY_TRANSPORT | BOTH_POSTS | EVERY_ISA),
 	TEST(a_short_receive_list_ends_where_it_should, .variants = RC | RC_SRQ | EVERY_ISA,
-	     .provokes_errors = true),
+	     .explains = { "RECV*local length error" }),
 	TEST(an_empty_gather_entry_adds_nothing,
 	     .variants = EVERY_QP_TYPE | BOTH_POSTS | EVERY_ISA),
 	TEST(an_empty_scatter_entry_takes_nothing, .variants = OWN_RECEIVES | EVERY_ISA),

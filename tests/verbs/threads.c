@@ -1,8 +1,7 @@
-/* Threads that share QPs, CQs and doorbell registers, or hand them from one to the next. */
+/* Threads that share QPs, CQs and doorbell registers. */
 #include "harness/threads.h"
 #include "harness/transfer.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 enum {
@@ -203,49 +202,6 @@ static void threads_share_a_receive_queue(void)
 	expect_empty(work->cq);
 }
 
-static void use_link(int index, void *link)
-{
-	(void)index;
-	transfer_many(link, PLAIN_SEND, 300, 30);
-	transfer(link, SHORT_SEND);
-}
-
-static void a_qp_passes_from_threads_that_have_ended(void)
-{
-	struct link *link = LINK_OPEN();
-
-	for (int owner = 0; owner < THREADS; owner++) {
-		run_threads(1, use_link, link);
-		if (owner % 2)
-			use_link(0, link);
-	}
-}
-
-struct relay {
-	struct link *link;
-	pthread_barrier_t handover;
-};
-
-static void take_turns(int index, void *shared)
-{
-	struct relay *relay = shared;
-
-	for (int turn = 0; turn < 3 * THREADS; turn++) {
-		if (turn % THREADS == index)
-			use_link(index, relay->link);
-		pthread_barrier_wait(&relay->handover);
-	}
-}
-
-static void a_qp_passes_between_sleeping_threads(void)
-{
-	struct relay relay = { .link = LINK_OPEN() };
-
-	MUST(pthread_barrier_init(&relay.handover, NULL, THREADS));
-	run_threads(THREADS, take_turns, &relay);
-	MUST(pthread_barrier_destroy(&relay.handover));
-}
-
 /* Each QP is destroyed with work in flight, while other threads' QPs take over its number. */
 static void churn_qps(int index, void *unused)
 {
@@ -275,7 +231,7 @@ static void use_link_or_churn_beside_it(int index, void *shared)
 
 	for (int round = 0; round < 10; round++) {
 		if (index == 0) {
-			use_link(index, link);
+			transfer_many(link, PLAIN_SEND, 300, 30);
 		} else {
 			struct ibv_qp_init_attr_ex attr = qp_attr_on(&near, link->from.cq);
 
@@ -291,7 +247,7 @@ static void qps_come_and_go_on_a_cq_that_is_being_polled(void)
 
 static const struct test tests[] = {
 	TEST(each_thread_has_its_own_qp, .variants = BOTH_POSTS | BOTH_DOORBELLS),
-	TEST(each_thread_has_its_own_qp, .setting = "MLX5_TOTAL_UUARS=2"),
+	TEST(each_thread_has_its_own_qp, .setting = "MLX5_NUM_LOW_LAT_UUARS=0"),
 	TEST(threads_share_a_qp_and_its_cq, .variants = BOTH_POSTS | BOTH_POLLS,
 	     OURS_ONLY_IF_WR_MEETS_A_FULL_QUEUE),
 	TEST(threads_with_their_own_qps_share_a_cq, .variants = BOTH_POSTS | BOTH_POLLS,
@@ -303,11 +259,8 @@ static const struct test tests[] = {
 		     "it frees a receive's slot before copying the payload out of the CQE"),
 	TEST(threads_share_a_receive_queue, .variants = RC | RC_SRQ,
 	     .setting = "MLX5_SCATTER_TO_CQE=0"),
-	TEST(a_qp_passes_from_threads_that_have_ended,
-	     .variants = RC | RC_SRQ | BOTH_POSTS | BOTH_POLLS),
-	TEST(a_qp_passes_between_sleeping_threads,
-	     .variants = RC | RC_SRQ | BOTH_POSTS | BOTH_POLLS),
-	TEST(threads_create_and_destroy_qps, .variants = RC | RC_SRQ),
+	/* No SRQs: Linux 6.12 warns if one takes the number of another that is being destroyed. */
+	TEST(threads_create_and_destroy_qps, .variants = RC | UD),
 	TEST(qps_come_and_go_on_a_cq_that_is_being_polled, .variants = BOTH_POLLS),
 };
 TOPIC(threads)

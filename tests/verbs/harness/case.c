@@ -1,11 +1,11 @@
 /* The life of a case's process, and the verdict on how it ended. */
 #include "harness/case.h"
 
+#include "harness/log.h"
+
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,22 +14,6 @@ enum {
 };
 
 struct adapter near, far;
-
-static char *read_whole(int fd)
-{
-	struct stat status;
-	char *text;
-
-	MUST(fstat(fd, &status));
-	text = g_malloc0(status.st_size + 1);
-	assert_int_equal(pread(fd, text, status.st_size, 0), status.st_size);
-	return text;
-}
-
-char *printed_so_far(void)
-{
-	return read_whole(STDERR_FILENO);
-}
 
 pid_t fork_child(void)
 {
@@ -98,37 +82,30 @@ static void __attribute__((noreturn)) live(const struct test_case *test_case)
 
 	release_all();
 	close_adapters();
+	if (test_case->options->near.provider == PROVIDER_OURS)
+		expect_explanations(test_case->test->explains, MOST_EXPLANATIONS);
 	exit(EXIT_SUCCESS);
 }
 
-static bool must_be_silent(const struct test_case *test_case)
-{
-	return test_case->options->near.provider == PROVIDER_OURS &&
-	       !test_case->test->provokes_errors && !test_case->topic->provokes_errors;
-}
-
 /* Returns NULL if nothing went wrong. */
-static const char *what_went_wrong(const struct test_case *test_case, int status, bool printed)
+static const char *what_went_wrong(const struct test_case *test_case, int status)
 {
 	if (WIFSIGNALED(status))
 		return WTERMSIG(status) == SIGALRM ? "Timed out" : strsignal(WTERMSIG(status));
 	if (WEXITSTATUS(status) == EXIT_SKIPPED)
 		return test_case->options->allow_skips ? NULL : "Skipped, without --allow-skips";
-	if (WEXITSTATUS(status) != EXIT_SUCCESS)
-		return "Failed";
-	return printed && must_be_silent(test_case) ? "A healthy run must print nothing" : NULL;
+	return WEXITSTATUS(status) == EXIT_SUCCESS ? NULL : "Failed";
 }
 
 void case_run(void **state)
 {
 	const struct test_case *test_case = *state;
-	int log = memfd_create("stderr", MFD_CLOEXEC);
+	int log = log_create();
 	const char *problem;
 	char *printed;
 	pid_t child;
 	int status;
 
-	assert_return_code(log, errno);
 	child = fork_child();
 	if (!child) {
 		dup2(log, STDERR_FILENO);
@@ -136,10 +113,10 @@ void case_run(void **state)
 	}
 	status = wait_for_child(child);
 
-	printed = read_whole(log);
+	printed = log_read(log);
 	close(log);
-	problem = what_went_wrong(test_case, status, *printed);
-	if (problem || status)
+	problem = what_went_wrong(test_case, status);
+	if (status)
 		printf("%s", printed);
 	fflush(stdout);
 	g_free(printed);

@@ -24,9 +24,32 @@ struct ibv_qp_init_attr_ex qp_attr_on(const struct adapter *adapter, struct ibv_
 	};
 }
 
+struct adapter *own_adapter(struct ibv_context *context, const struct adapter *like)
+{
+	struct adapter *adapter = OWN_ARRAY(struct adapter, 1);
+
+	assert_int_equal(provider_of(context), provider_of(like->context));
+	*adapter = *like;
+	adapter->context = context;
+	adapter->pd = OWN(ibv_alloc_pd(context));
+	return adapter;
+}
+
+struct ibv_context *own_imported_context(const struct adapter *adapter)
+{
+	return OWN(ibv_import_device(fcntl(adapter->context->cmd_fd, F_DUPFD_CLOEXEC, 0)));
+}
+
 struct ibv_cq *own_cq(const struct adapter *adapter, int entries)
 {
 	return OWN(cq_create(adapter->context, variant_poll_api(), entries, NULL));
+}
+
+struct ibv_cq *own_notifying_cq(const struct adapter *adapter, int entries)
+{
+	struct ibv_comp_channel *channel = OWN(ibv_create_comp_channel(adapter->context));
+
+	return OWN(cq_create(adapter->context, variant_poll_api(), entries, channel));
 }
 
 struct ibv_xrcd *own_xrcd(const struct adapter *adapter)
@@ -68,7 +91,7 @@ static void furnish(struct end *end, const struct end_spec *given, const struct 
 	end->buffer = OWN(buffer_create(end->pd, spec->buffer_size, FULL_ACCESS));
 }
 
-static void create_srq(struct end *end)
+void end_create_srq(struct end *end)
 {
 	struct ibv_srq_init_attr_ex attr = {
 		.attr = { .max_wr = end->cap.max_recv_wr, .max_sge = end->cap.max_recv_sge },
@@ -112,7 +135,9 @@ static void create_qp(struct end *end, const struct link_spec *spec)
 		attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 		attr.send_ops_flags = spec->send_ops;
 	}
-	end->qp = OWN(ibv_create_qp_ex(end->adapter->context, &attr));
+	end->qp = ibv_create_qp_ex(end->adapter->context, &attr);
+	require(end->qp || errno != EPERM, "the capability CAP_NET_RAW");
+	OWN(end->qp);
 	if (end->srq) {
 		attr.cap.max_recv_wr = end->cap.max_recv_wr;
 		attr.cap.max_recv_sge = end->cap.max_recv_sge;
@@ -133,7 +158,7 @@ struct link *link_create(struct link_spec spec)
 	if (variant_has(XRC) && !to->xrcd)
 		to->xrcd = own_xrcd(to->adapter);
 	if (variant_has(SHARED_RECEIVES) && !to->srq)
-		create_srq(to);
+		end_create_srq(to);
 	create_qp(from, &spec);
 	if (to->xrcd)
 		create_xrc_target(to);
@@ -200,6 +225,19 @@ struct link *link_reverse(const struct link *link)
 	return link_between(&link->to, &link->from, link->signal_all);
 }
 
+void end_use_mr(struct end *end, struct ibv_mr *mr)
+{
+	struct buffer *alias = OWN_ARRAY(struct buffer, 1);
+
+	*alias = (struct buffer){ end->buffer->bytes, end->buffer->size, mr };
+	end->buffer = alias;
+}
+
+struct ibv_mr *end_register(const struct end *end, unsigned int access)
+{
+	return OWN(ibv_reg_mr(end->pd, end->buffer->bytes, end->buffer->size, access));
+}
+
 int try_send(struct end *end, struct ibv_send_wr *chain, struct ibv_send_wr **unposted)
 {
 	return post_requests(end->qp, variant_post_api(), chain, unposted);
@@ -207,8 +245,11 @@ int try_send(struct end *end, struct ibv_send_wr *chain, struct ibv_send_wr **un
 
 int try_receive(struct end *end, struct ibv_recv_wr *chain, struct ibv_recv_wr **unposted)
 {
-	return end->srq ? ibv_post_srq_recv(end->srq, chain, unposted)
-			: ibv_post_recv(end->qp, chain, unposted);
+	if (end->wq)
+		return ibv_post_wq_recv(end->wq, chain, unposted);
+	if (end->srq)
+		return ibv_post_srq_recv(end->srq, chain, unposted);
+	return ibv_post_recv(end->qp, chain, unposted);
 }
 
 void post_send(struct end *end, struct ibv_send_wr *chain)
@@ -297,6 +338,17 @@ void expect_async_event(const struct adapter *adapter, enum ibv_event_type type,
 	} while (event.event_type != type && event.element.qp != object);
 	assert_string_equal(ibv_event_type_str(event.event_type), ibv_event_type_str(type));
 	assert_ptr_equal(event.element.qp, object);
+}
+
+void expect_cq_event(struct ibv_cq *cq)
+{
+	struct ibv_cq *woken;
+	void *context;
+
+	MUST(ibv_get_cq_event(cq->channel, &woken, &context));
+	ibv_ack_cq_events(woken, 1);
+	assert_ptr_equal(woken, cq);
+	assert_ptr_equal(context, cq->cq_context);
 }
 
 bool is_readable(int fd)

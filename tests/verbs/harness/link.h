@@ -34,6 +34,7 @@ struct end {
 	struct ibv_cq *cq; /* for both sends and receives */
 	struct ibv_qp *qp;
 	struct ibv_srq *srq;
+	struct ibv_wq *wq; /* if set, receives go here */
 	struct ibv_xrcd *xrcd;
 	struct ibv_ah *ah;	 /* UD: the way to the peer */
 	struct ibv_qp_cap cap;	 /* as granted; for an SRQ, its own limits */
@@ -50,6 +51,9 @@ struct link {
 #define LINK_CREATE(...) link_create((struct link_spec){ __VA_ARGS__ })
 #define LINK_OPEN(...) link_connect(LINK_CREATE(__VA_ARGS__))
 
+/* An SRQ for an end's PD, sized by its cap; an XRC one if the end has a domain. */
+void end_create_srq(struct end *end);
+
 /* Leaves both QPs in RESET. */
 struct link *link_create(struct link_spec spec);
 struct link *link_connect(struct link *link);
@@ -64,8 +68,18 @@ struct link *link_reverse(const struct link *link);
 
 /* For a small QP of the variant's type that a test creates by itself. */
 struct ibv_qp_init_attr_ex qp_attr_on(const struct adapter *adapter, struct ibv_cq *cq);
+/* Another context on the same port as `like`, with a new PD. */
+struct adapter *own_adapter(struct ibv_context *context, const struct adapter *like);
+struct ibv_context *own_imported_context(const struct adapter *adapter);
 struct ibv_cq *own_cq(const struct adapter *adapter, int entries);
+/* With a completion channel of its own. */
+struct ibv_cq *own_notifying_cq(const struct adapter *adapter, int entries);
 struct ibv_xrcd *own_xrcd(const struct adapter *adapter);
+
+/* From now on the end's messages use another region's keys for its buffer. */
+void end_use_mr(struct end *end, struct ibv_mr *mr);
+/* A second registration of the end's buffer. */
+struct ibv_mr *end_register(const struct end *end, unsigned int access);
 
 /* Return the provider's verdict. */
 int try_send(struct end *end, struct ibv_send_wr *chain, struct ibv_send_wr **unposted);
@@ -86,6 +100,8 @@ void start_poll(struct ibv_cq_ex *cq);
 struct ibv_qp_attr query_qp(struct ibv_qp *qp);
 /* Waits for the adapter's next asynchronous event, which must concern `object`. */
 void expect_async_event(const struct adapter *adapter, enum ibv_event_type type, void *object);
+/* Sleeps on the CQ's channel, whose next event must be for that CQ. */
+void expect_cq_event(struct ibv_cq *cq);
 /* Whether a channel or a context has an event to read right now. */
 bool is_readable(int fd);
 uint32_t mtu_bytes(const struct adapter *adapter);

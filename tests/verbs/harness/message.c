@@ -46,6 +46,13 @@ bool opcode_takes_receive(enum ibv_wr_opcode opcode)
 	return !traits[opcode].addressed || traits[opcode].immediate;
 }
 
+unsigned int opcode_right(enum ibv_wr_opcode opcode)
+{
+	if (traits[opcode].fetches)
+		return traits[opcode].atomic ? IBV_ACCESS_REMOTE_ATOMIC : IBV_ACCESS_REMOTE_READ;
+	return traits[opcode].addressed ? IBV_ACCESS_REMOTE_WRITE : 0;
+}
+
 static const struct opcode_traits *traits_of(const struct message *message)
 {
 	return &traits[message->shape.opcode];
@@ -57,11 +64,19 @@ static size_t headroom(const struct message *message)
 	return message->link->to.qp->qp_type == IBV_QPT_UD ? GRH_BYTES : 0;
 }
 
+static void fill_payload(const struct message *message, void *payload)
+{
+	if (message->shape.payload)
+		memcpy(payload, message->shape.payload, message->shape.length);
+	else
+		pattern_fill(payload, message->shape.length, message->seed);
+}
+
 static void *new_payload(const struct message *message)
 {
 	void *payload = g_malloc(message->shape.length);
 
-	pattern_fill(payload, message->shape.length, message->seed);
+	fill_payload(message, payload);
 	return payload;
 }
 
@@ -85,7 +100,7 @@ enum token_purpose {
 static void take_memory(struct message *message)
 {
 	const struct shape *shape = &message->shape;
-	g_autofree void *payload = new_payload(message);
+	void *payload = new_payload(message);
 	size_t room = headroom(message) + (shape->exact_receive ? 0 : SPARE_BYTES);
 	struct link *link = message->link;
 
@@ -99,6 +114,7 @@ static void take_memory(struct message *message)
 		region_take(&message->landing, &link->to, room, shape->receive_pieces ?: room > 0);
 	region_write(traits_of(message)->fetches ? &message->remote : &message->local, payload,
 		     shape->length);
+	g_free(payload);
 }
 
 static void set_target(struct message *message)
@@ -168,12 +184,20 @@ struct message *message_new(struct link *link, struct shape shape)
 	return messages_new(link, shape, 1);
 }
 
+uint32_t *message_rkey(struct message *message)
+{
+	struct ibv_send_wr *wr = &message->wr;
+
+	return opcode_is_atomic(wr->opcode) ? &wr->wr.atomic.rkey : &wr->wr.rdma.rkey;
+}
+
 static void check_requester_bytes(const struct message *message)
 {
-	g_autofree void *payload = new_payload(message);
+	void *payload = new_payload(message);
 
 	if (traits_of(message)->fetches)
 		region_expect(&message->local, payload, message->shape.length);
+	g_free(payload);
 }
 
 void message_check_sent(const struct message *message, const struct ibv_wc *wc)
@@ -200,7 +224,7 @@ static uint64_t atomic_outcome(const struct message *message)
 static void check_remote_bytes(const struct message *message)
 {
 	const void *target = (const void *)(uintptr_t)message->remote.sges[0].addr;
-	g_autofree void *expected = new_payload(message);
+	void *expected = new_payload(message);
 	size_t length = message->shape.length;
 	unsigned int rounds = 0;
 
@@ -210,6 +234,7 @@ static void check_remote_bytes(const struct message *message)
 	while (!traits_of(message)->fetches && memchr(target, BLANK, length))
 		wait_for_adapter(&rounds);
 	region_expect(&message->remote, expected, length);
+	g_free(expected);
 }
 
 void message_check_one_sided(const struct message *message)
@@ -221,11 +246,12 @@ void message_check_one_sided(const struct message *message)
 static void check_landed_bytes(const struct message *message)
 {
 	size_t skipped = headroom(message), length = skipped + message->shape.length;
-	g_autofree uint8_t *expected = g_malloc(length);
+	uint8_t *expected = g_malloc(length);
 
 	region_read(&message->landing, expected, skipped);
-	pattern_fill(expected + skipped, message->shape.length, message->seed);
+	fill_payload(message, expected + skipped);
 	region_expect(&message->landing, expected, length);
+	g_free(expected);
 }
 
 static unsigned int expected_flags(const struct message *message)
@@ -242,10 +268,12 @@ void message_check_received(const struct message *message, const struct ibv_wc *
 
 	assert_string_equal(ibv_wc_status_str(wc->status), ibv_wc_status_str(IBV_WC_SUCCESS));
 	assert_int_equal(wc->wr_id, message->receive_wr.wr_id);
-	assert_int_equal(wc->qp_num, link->to.qp->qp_num);
+	/* A frame's CQE holds its flow tag there. */
+	if (link->to.qp->qp_type != IBV_QPT_RAW_PACKET)
+		assert_int_equal(wc->qp_num, link->to.qp->qp_num);
 	assert_int_equal(wc->opcode, written ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV);
 	assert_int_equal(wc->byte_len, headroom(message) + message->shape.length);
-	assert_int_equal(wc->wc_flags & ~IBV_WC_GRH, expected_flags(message));
+	assert_int_equal(wc->wc_flags & ~(IBV_WC_GRH | IBV_WC_IP_CSUM_OK), expected_flags(message));
 	if (expected_flags(message))
 		assert_int_equal(wc->imm_data, message->wr.imm_data); /* or invalidated_rkey */
 	if (headroom(message)) {

@@ -15,6 +15,9 @@ enum {
 	SHORT_LENGTH = 24,
 };
 
+/* The first length that a data segment cannot hold. */
+#define TWO_GIB (1U << 31)
+
 struct shape {
 	enum ibv_wr_opcode opcode;
 	uint32_t length;    /* an atomic ignores it */
@@ -22,7 +25,8 @@ struct shape {
 	int receive_pieces; /* by default one */
 	unsigned int flags; /* IBV_SEND_*; but signalling is the default */
 	bool unsignalled;
-	bool exact_receive; /* the receive has no room to spare */
+	bool exact_receive;  /* the receive has no room to spare */
+	const void *payload; /* by default a pattern of the message's own */
 };
 
 /* Its requests point into it, so it cannot be copied. A test may edit them before posting. */
@@ -39,6 +43,8 @@ struct message {
 
 #define SHAPE(name, ...) ((struct shape){ .opcode = IBV_WR_##name, __VA_ARGS__ })
 #define PLAIN_SEND SHAPE(SEND, .length = PLAIN_LENGTH)
+#define PLAIN_WRITE SHAPE(RDMA_WRITE, .length = PLAIN_LENGTH)
+#define PLAIN_READ SHAPE(RDMA_READ, .length = PLAIN_LENGTH)
 #define SHORT_SEND SHAPE(SEND, .length = SHORT_LENGTH)
 
 /* Runs a statement for each opcode that moves data on the variant's QP type. */
@@ -51,11 +57,15 @@ bool opcode_is_atomic(enum ibv_wr_opcode opcode);
 /* Whether the data goes to the responder, and so can be inline. */
 bool opcode_pushes(enum ibv_wr_opcode opcode);
 bool opcode_takes_receive(enum ibv_wr_opcode opcode);
+/* The IBV_ACCESS_REMOTE_* flag that it needs, if any. */
+unsigned int opcode_right(enum ibv_wr_opcode opcode);
 
 void message_init(struct message *message, struct link *link, struct shape shape);
 /* Owned by the case. */
 struct message *message_new(struct link *link, struct shape shape);
 struct message *messages_new(struct link *link, struct shape shape, int count);
+
+uint32_t *message_rkey(struct message *message);
 
 /* Check a completion that the caller took, and the bytes on that side. */
 void message_check_sent(const struct message *message, const struct ibv_wc *wc);

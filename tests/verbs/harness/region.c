@@ -67,13 +67,14 @@ void region_read(const struct region *region, void *bytes, size_t length)
 
 void region_expect(const struct region *region, const void *bytes, size_t length)
 {
-	g_autofree uint8_t *image = memset(g_malloc(region->size), BLANK, region->size);
+	uint8_t *image = memset(g_malloc(region->size), BLANK, region->size);
 
 	scatter(region, image, bytes, length);
 	for (size_t i = 0; i < region->size; i++)
 		if (region->start[i] != image[i])
 			fail_msg("%zu bytes in %d pieces: offset %td holds %#x, not %#x", length,
 				 region->pieces, (ptrdiff_t)i - MARGIN, region->start[i], image[i]);
+	g_free(image);
 }
 
 void region_expect_blank(const struct region *region)

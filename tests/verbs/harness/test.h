@@ -17,17 +17,24 @@
 
 #include <cmocka.h>
 
+enum {
+	MOST_EXPLANATIONS = 6
+};
+
 struct test {
 	const char *name;
 	void (*run)(void);
-	unsigned int variants;
 	/* NAME=VALUE, put in the environment before the adapters are opened. */
 	const char *setting;
-	/* Ours may explain an error on stderr. Any other test fails if it prints a word. */
-	bool provokes_errors;
+	/*
+	 * What ours must say on stderr: each of these, with * for any text, in exactly one line. A
+	 * test that lists nothing fails if ours prints a word.
+	 */
+	const char *explains[MOST_EXPLANATIONS];
 	/* Why stock is not held to this test, in the variants that have all of stock_differs_in. */
 	const char *stock_differs;
 	unsigned int stock_differs_in;
+	unsigned int variants;
 };
 
 struct topic {
@@ -36,7 +43,6 @@ struct topic {
 	size_t test_count;
 	/* IBV_LINK_LAYER_*, if the topic makes sense on one link only. */
 	uint8_t link_layer;
-	bool provokes_errors;
 };
 
 #define TEST(function, ...)                                       \
@@ -62,8 +68,8 @@ struct topic {
 void topic_register(const struct topic *topic);
 
 /* Runs a statement with `item` pointing at each element of an array. */
-#define FOR_EACH(item, array)                                                                \
-	for (__typeof__(&(array)[0]) item = (array); (item) < (array) + ARRAY_LENGTH(array); \
+#define FOR_EACH(item, array)                                                                  \
+	for (__typeof__ (&(array)[0])(item) = (array); (item) < (array) + ARRAY_LENGTH(array); \
 	     (item)++)
 
 /* For a creating call that must return NULL and set errno. */
@@ -79,9 +85,6 @@ extern struct adapter near, far;
 
 /* Skips the case unless the adapter has what it needs. */
 void require(bool available, const char *what);
-
-/* What this case's process has written to stderr so far. The caller frees it. */
-char *printed_so_far(void);
 
 /* Like fork, but the child does not outlive its parent. Waiting gives its status. */
 pid_t fork_child(void);

@@ -1,6 +1,7 @@
 /* Chains messages, posts them and matches completions to them. */
 #include "harness/transfer.h"
 
+#include <endian.h>
 #include <inttypes.h>
 
 enum {
@@ -56,7 +57,7 @@ static void expect_completions(struct ibv_cq *cq, const struct message *messages
 			       bool (*completes)(const struct message *),
 			       void (*check)(const struct message *, const struct ibv_wc *))
 {
-	g_autofree struct ibv_wc *wcs = g_new(struct ibv_wc, count);
+	struct ibv_wc *wcs = g_new(struct ibv_wc, count);
 	int expected = 0;
 
 	for (int i = 0; i < count; i++)
@@ -65,6 +66,7 @@ static void expect_completions(struct ibv_cq *cq, const struct message *messages
 	for (int i = 0, taken = 0; i < count; i++)
 		if (completes(&messages[i]))
 			check(&messages[i], &wcs[taken++]);
+	g_free(wcs);
 }
 
 void messages_expect_sent(const struct message *messages, int count)
@@ -98,8 +100,8 @@ static const struct ibv_wc *completion_of(uint64_t wr_id, const struct ibv_wc *w
 
 void messages_expect_in_any_order(const struct message *messages, int count)
 {
-	g_autofree struct ibv_wc *sent = g_new(struct ibv_wc, count);
-	g_autofree struct ibv_wc *received = g_new(struct ibv_wc, count);
+	struct ibv_wc *sent = g_new(struct ibv_wc, count);
+	struct ibv_wc *received = g_new(struct ibv_wc, count);
 
 	cq_wait(messages->link->from.cq, variant_poll_api(), count, sent);
 	cq_wait(messages->link->to.cq, variant_poll_api(), count, received);
@@ -108,6 +110,8 @@ void messages_expect_in_any_order(const struct message *messages, int count)
 		message_check_received(message,
 				       completion_of(message->receive_wr.wr_id, received, count));
 	}
+	g_free(received);
+	g_free(sent);
 }
 
 void messages_expect_flushed(const struct message *messages, int count)
@@ -123,6 +127,19 @@ void messages_expect_flushed(const struct message *messages, int count)
 	expect_empty(from->cq);
 }
 
+void message_fail(struct message *message, enum ibv_wc_status status)
+{
+	messages_post_sends(message, 1);
+	expect_completion(message->link->from.cq, message->wr.wr_id, status);
+	link_restart(message->link);
+}
+
+void messages_deliver_unpolled(struct message *messages, int count)
+{
+	messages_post(messages, count);
+	messages_expect_sent(messages, count);
+}
+
 void messages_deliver(struct message *messages, int count)
 {
 	messages_post(messages, count);
@@ -132,7 +149,7 @@ void messages_deliver(struct message *messages, int count)
 static void transfer_in_calls_of(int per_call, struct link *link, const struct shape *shapes,
 				 int count)
 {
-	g_autofree struct message *messages = g_new(struct message, count);
+	struct message *messages = g_new(struct message, count);
 
 	for (int i = 0; i < count; i++)
 		message_init(&messages[i], link, shapes[i]);
@@ -141,6 +158,7 @@ static void transfer_in_calls_of(int per_call, struct link *link, const struct s
 	messages_expect(messages, count);
 	expect_empty(link->from.cq);
 	expect_empty(link->to.cq);
+	g_free(messages);
 }
 
 void transfer_chain(struct link *link, const struct shape *shapes, int count)
@@ -160,7 +178,7 @@ void transfer(struct link *link, struct shape shape)
 
 void transfer_many(struct link *link, struct shape shape, int total, int per_chain)
 {
-	g_autofree struct shape *shapes = g_new(struct shape, per_chain);
+	struct shape *shapes = g_new(struct shape, per_chain);
 
 	for (int left = total; left > 0; left -= per_chain) {
 		int count = MIN(left, per_chain);
@@ -171,6 +189,7 @@ void transfer_many(struct link *link, struct shape shape, int total, int per_cha
 		}
 		transfer_chain(link, shapes, count);
 	}
+	g_free(shapes);
 }
 
 struct ibv_wc transfer_datagram(struct link *link, struct ibv_grh *grh)
@@ -184,6 +203,18 @@ struct ibv_wc transfer_datagram(struct link *link, struct ibv_grh *grh)
 	message_check_received(message, &wc);
 	region_read(&message->landing, grh, sizeof(*grh));
 	return wc;
+}
+
+void expect_grh(const struct ibv_grh *grh, const struct link *link)
+{
+	const struct ibv_global_route *route = &link->from.attr.ah_attr.grh;
+	const uint32_t version = 6;
+
+	assert_int_equal(be32toh(grh->version_tclass_flow),
+			 version << 28 | route->traffic_class << 20 | route->flow_label);
+	assert_int_equal(grh->hop_limit, route->hop_limit);
+	assert_memory_equal(&grh->sgid, &link->from.adapter->gid, sizeof(grh->sgid));
+	assert_memory_equal(&grh->dgid, &route->dgid, sizeof(grh->dgid));
 }
 
 void transfer_each_opcode(struct link *link)

@@ -18,8 +18,13 @@ void messages_expect_in_any_order(const struct message *messages, int count);
 /* The sends, signalled or not, must be flushed and nothing may follow them. */
 void messages_expect_flushed(const struct message *messages, int count);
 
+/* Posts a message's send, which must end with an error, and restarts the link. */
+void message_fail(struct message *message, enum ibv_wc_status status);
+
 /* Post and expect. */
 void messages_deliver(struct message *messages, int count);
+/* The same, but the receive completions stay in their CQ. */
+void messages_deliver_unpolled(struct message *messages, int count);
 void transfer(struct link *link, struct shape shape);
 void transfer_chain(struct link *link, const struct shape *shapes, int count);
 /* Each by a call of its own, as BlueFlame needs, but with one wait for them all. */
@@ -28,6 +33,8 @@ void transfer_singly(struct link *link, const struct shape *shapes, int count);
 void transfer_many(struct link *link, struct shape shape, int total, int per_chain);
 /* Yields the receiver's completion and the 40 bytes before the payload. */
 struct ibv_wc transfer_datagram(struct link *link, struct ibv_grh *grh);
+/* The GRH, or the IPv6 header, must tell of the link's route. */
+void expect_grh(const struct ibv_grh *grh, const struct link *link);
 /* Each opcode, plain and inline: shows that a link works. */
 void transfer_each_opcode(struct link *link);
 

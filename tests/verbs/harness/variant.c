@@ -4,7 +4,12 @@
 #include "support/must.h"
 
 static const unsigned int axes[] = {
-	EVERY_TRANSPORT, BOTH_POSTS, BOTH_POLLS, BOTH_CQE_SIZES, BOTH_DOORBELLS, EVERY_ISA,
+	EVERY_TRANSPORT | RAW_PACKET,
+	BOTH_POSTS,
+	BOTH_POLLS,
+	BOTH_CQE_SIZES,
+	BOTH_DOORBELLS,
+	EVERY_ISA,
 };
 
 static const struct choice {
@@ -19,6 +24,7 @@ static const struct choice {
 	{ .bit = XRC, "xrc" },
 	{ .bit = RC_SRQ, "rc_srq" },
 	{ .bit = UD_SRQ, "ud_srq" },
+	{ .bit = RAW_PACKET, "raw" },
 	{ .bit = VIA_POST_SEND, "post_send" },
 	{ .bit = VIA_WR, "wr" },
 	{ .bit = VIA_POLL_CQ, "poll_cq" },
@@ -108,6 +114,8 @@ bool variant_has(unsigned int any_of)
 
 enum ibv_qp_type variant_qp_type(void)
 {
+	if (variant_has(RAW_PACKET))
+		return IBV_QPT_RAW_PACKET;
 	if (variant_has(UC))
 		return IBV_QPT_UC;
 	if (variant_has(UD | UD_SRQ))

@@ -1,0 +1,159 @@
+/*
+ * The values in what ours says on stderr, and when it says nothing. The other topics check the line
+ * of each error that they provoke.
+ */
+#include "harness/log.h"
+#include "harness/transfer.h"
+
+#include <inttypes.h>
+
+static void fail_a_write(struct link *link)
+{
+	struct message *bad = message_new(link, PLAIN_WRITE);
+
+	*message_rkey(bad) = wrong_key(*message_rkey(bad));
+	message_fail(bad, IBV_WC_REM_ACCESS_ERR);
+}
+
+static void a_failed_request_is_described_from_its_wqe(void)
+{
+	struct link *link = LINK_OPEN();
+	struct message *bad = message_new(link, SHAPE(RDMA_READ, 2 * PLAIN_LENGTH, .pieces = 2));
+	const struct ibv_send_wr *wr = &bad->wr;
+
+	*message_rkey(bad) = wrong_key(*message_rkey(bad));
+	transfer_each_opcode(link);
+	message_fail(bad, IBV_WC_REM_ACCESS_ERR);
+	expect_explanation("QP %#x: RDMA_READ with wr_id %" PRIu64 ", address %#" PRIx64
+			   " length %d lkey %#x, remote address %#" PRIx64
+			   " rkey %#x failed: remote access error",
+			   link->from.qp->qp_num, wr->wr_id, wr->sg_list->addr, PLAIN_LENGTH,
+			   wr->sg_list->lkey, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
+}
+
+static void a_failed_inline_request_gives_its_length(void)
+{
+	struct link *link = LINK_OPEN();
+	struct message *bad =
+		message_new(link, SHAPE(RDMA_WRITE, SHORT_LENGTH, .flags = IBV_SEND_INLINE));
+
+	*message_rkey(bad) = wrong_key(*message_rkey(bad));
+	message_fail(bad, IBV_WC_REM_ACCESS_ERR);
+	expect_explanation("RDMA_WRITE with wr_id %" PRIu64 ", inline length %d,", bad->wr.wr_id,
+			   SHORT_LENGTH);
+}
+
+static void a_failed_receive_is_described_from_its_wqe(void)
+{
+	struct link *link = LINK_OPEN();
+	struct message *bad = message_new(link, PLAIN_SEND);
+	struct ibv_sge *sge = bad->landing.sges;
+
+	transfer(link, PLAIN_SEND);
+	sge->lkey = wrong_key(sge->lkey);
+	messages_post(bad, 1);
+	expect_completion(link->to.cq, bad->receive_wr.wr_id, IBV_WC_LOC_PROT_ERR);
+	expect_explanation("QP %#x: RECV with wr_id %" PRIu64 ", address %#" PRIx64
+			   " length %u lkey %#x failed",
+			   link->to.qp->qp_num, bad->receive_wr.wr_id, sge->addr, sge->length,
+			   sge->lkey);
+}
+
+static void each_cause_speaks_once(void)
+{
+	struct link *link = LINK_OPEN();
+
+	fail_a_write(link);
+	expect_explanation("remote access error");
+	fail_a_write(link);
+	fail_a_write(LINK_OPEN());
+	expect_silence();
+	assert_null(ibv_create_cq(near.context, 0, NULL, NULL, 0));
+	expect_explanation("cqe is 0");
+}
+
+static void a_full_queue_speaks_only_if_it_can_never_drain(void)
+{
+	struct link *link = LINK_OPEN(.cap.max_send_wr = 8);
+	int depth = link->from.cap.max_send_wr;
+	struct message *writes =
+		messages_new(link, SHAPE(RDMA_WRITE, PLAIN_LENGTH, .unsignalled = true), depth + 1);
+
+	writes[0].wr.send_flags |= IBV_SEND_SIGNALED;
+	messages_post(writes, depth);
+	expect_send_refused(&link->from, &writes[depth].wr, ENOMEM);
+	expect_silence();
+
+	messages_expect(writes, 1);
+	messages_post(&writes[depth], 1);
+	expect_send_refused(&link->from, &writes[depth].wr, ENOMEM);
+	expect_explanation(
+		"QP %#x: the send queue (max_send_wr %d) is full of unsignalled requests",
+		link->from.qp->qp_num, depth);
+}
+
+static void probe_the_inline_limit(void)
+{
+	struct ibv_qp_init_attr_ex attr = qp_attr_on(&near, own_cq(&near, 1));
+
+	attr.cap.max_inline_data = 4096;
+	assert_refused(ibv_create_qp_ex(near.context, &attr), EINVAL);
+}
+
+static void probes_speak_only_when_verbose(void)
+{
+
+	struct ibv_qp_init_attr_ex attr = qp_attr_on(&near, own_cq(&near, 1));
+
+	probe_the_inline_limit();
+	expect_silence();
+	MUST(setenv("MLXV_LOG", "verbose", true));
+
+	probe_the_inline_limit();
+	expect_explanation("max_inline_data is 4096; the limit for its type is");
+
+	attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	attr.send_ops_flags = IBV_QP_EX_WITH_TSO;
+	assert_refused(ibv_create_qp_ex(near.context, &attr), EOPNOTSUPP);
+	expect_explanation("send_ops_flags is %#x", IBV_QP_EX_WITH_TSO);
+	assert_refused(ibv_create_counters(near.context, &(struct ibv_counters_init_attr){ 1 }),
+		       EOPNOTSUPP);
+	expect_explanation("comp_mask is 0x1");
+	OWN(ibv_open_device(near.context->device));
+	expect_explanation("%s: opened by mlxv", ibv_get_device_name(near.context->device));
+}
+
+static void an_error(void)
+{
+	fail_a_write(LINK_OPEN());
+}
+
+static void an_impossible_register_count_fails_the_open(void)
+{
+	MUST(setenv("MLX5_NUM_LOW_LAT_UUARS", "16", true));
+	assert_refused(ibv_open_device(near.context->device), EINVAL);
+	expect_explanation("MLX5_NUM_LOW_LAT_UUARS is 16; it must be 0 to");
+	MUST(setenv("MLX5_TOTAL_UUARS", "513", true));
+	assert_refused(ibv_open_device(near.context->device), EINVAL);
+	expect_explanation("MLX5_TOTAL_UUARS is 513; it must be 1 to 512");
+}
+
+#define SAYS_NOTHING .stock_differs = "it gives no reasons"
+
+static const struct test tests[] = {
+	TEST(a_failed_request_is_described_from_its_wqe,
+	     .variants = RELIABLE | BOTH_POSTS | BOTH_POLLS, SAYS_NOTHING),
+	TEST(a_failed_inline_request_gives_its_length, .variants = BOTH_POSTS, SAYS_NOTHING),
+	TEST(a_failed_receive_is_described_from_its_wqe, .variants = RC | UD | RC_SRQ | BOTH_POLLS,
+	     SAYS_NOTHING),
+	TEST(each_cause_speaks_once, SAYS_NOTHING),
+	TEST(a_full_queue_speaks_only_if_it_can_never_drain, .variants = BOTH_POSTS, SAYS_NOTHING),
+	TEST(probes_speak_only_when_verbose, SAYS_NOTHING),
+	TEST(an_error, .setting = "MLXV_LOG=off", SAYS_NOTHING),
+	TEST(an_error, .setting = "MLXV_LOG=loud",
+	     .explains = { "MLXV_LOG is \"loud\"", "remote access error" }, SAYS_NOTHING),
+	TEST(an_error, .setting = "MLXV_ISA=mmx", .explains = { "MLXV_ISA is \"mmx\"" },
+	     SAYS_NOTHING),
+	TEST(an_impossible_register_count_fails_the_open, SAYS_NOTHING),
+};
+TOPIC(explanations)
