@@ -110,11 +110,21 @@ uint64_t fabric_run(struct fabric *fabric)
 	return fabric->runnable.length ? 0 : timers_next_deadline(fabric->timers);
 }
 
+static int compare_qps(const void *left, const void *right, void *unused G_GNUC_UNUSED)
+{
+	const struct qp *a = left, *b = right;
+
+	return a->adapter != b->adapter ? (int)(a->adapter->index - b->adapter->index)
+					: (int)(a->number - b->number);
+}
+
 void fabric_settle(struct fabric *fabric)
 {
 	timers_expire(fabric->timers);
 	for (unsigned int left = MIN(fabric->stalled.length, RETRIES_PER_SETTLE); left; left--)
 		send_queue_retry_early(g_queue_peek_head(&fabric->stalled));
+	/* So that the order of work does not depend on which doorbell pages the QPs share. */
+	g_queue_sort(&fabric->runnable, compare_qps, NULL);
 	while (fabric->runnable.length)
 		send_queue_take_turn(g_queue_peek_head(&fabric->runnable));
 	flush_new_receives(fabric);
@@ -123,8 +133,12 @@ void fabric_settle(struct fabric *fabric)
 uint64_t fabric_clock(const struct fabric *fabric)
 {
 	uint64_t elapsed = now_ns() - fabric->start_ns;
+	uint64_t cycles =
+		elapsed / NS_PER_MS * CLOCK_KHZ + elapsed % NS_PER_MS * CLOCK_KHZ / NS_PER_MS;
 
-	return elapsed / NS_PER_MS * CLOCK_KHZ + elapsed % NS_PER_MS * CLOCK_KHZ / NS_PER_MS;
+	if (fabric->clock_register)
+		*(volatile __be64 *)fabric->clock_register = htobe64(cycles);
+	return cycles;
 }
 
 void adapter_fault(struct adapter *adapter, const char *format, ...)

@@ -57,7 +57,6 @@ struct qp_attributes {
 	unsigned int access; /* the remote bits of enum mkey_access */
 	uint8_t ack_timeout, retry_count, rnr_retry, min_rnr_timer;
 	bool report_drained; /* on entering SQD */
-	uint32_t rate_limit_kbps;
 };
 
 enum bell {

@@ -208,6 +208,7 @@ bool wqe_decode(struct wqe *wqe, const struct qp *qp, const uint8_t *bytes)
 	const struct mlx5_wqe_ctrl_seg *control = take(&reader, sizeof(*control));
 
 	memset(wqe, 0, offsetof(struct wqe, segments));
+	wqe->bytes = bytes;
 	wqe->header = header;
 	wqe->signaled = control->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE;
 	wqe->solicited = control->fm_ce_se & MLX5_WQE_CTRL_SOLICITED;

@@ -36,6 +36,7 @@ enum wqe_part {
 
 /* Its pointers lead into the bytes that it was decoded from. */
 struct wqe {
+	const uint8_t *bytes;
 	struct wqe_header header;
 	bool supported; /* the QP's transport has this opcode; if not, nothing below is set */
 	unsigned int parts;

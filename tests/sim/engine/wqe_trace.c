@@ -1,4 +1,4 @@
-/* Traces a send WQE: every field that the adapter reads for its opcode, and no other. */
+/* Traces a send WQE: every field that the adapter reads for its opcode, then the raw bytes. */
 #include <inttypes.h>
 
 #include "engine/tag_matching.h"
@@ -10,6 +10,12 @@ static const char *const bell_names[] = {
 	[BELL_NONE] = "record",
 	[BELL_DOORBELL] = "doorbell",
 	[BELL_BLUEFLAME] = "blueflame",
+};
+
+static const char *const transport_names[] = {
+	[TRANSPORT_RC] = "rc",	 [TRANSPORT_UC] = "uc",	  [TRANSPORT_UD] = "ud",
+	[TRANSPORT_XRC] = "xrc", [TRANSPORT_SMI] = "smi", [TRANSPORT_GSI] = "gsi",
+	[TRANSPORT_RAW] = "raw", [TRANSPORT_UMR] = "umr",
 };
 
 void wqe_trace_segments(GString *line, const struct data_segment *segments, unsigned int count)
@@ -85,6 +91,7 @@ void wqe_trace(const struct wqe *wqe, const struct qp *qp, enum bell bell)
 	if (!line)
 		return;
 	trace_hex(line, "qpn", wqe->header.qpn);
+	trace_text(line, "type", transport_names[qp->context.transport]);
 	trace_number(line, "index", wqe->header.index);
 	trace_text(line, "opcode", wqe_opcode_name(wqe->header.opcode));
 	trace_number(line, "opmod", wqe->header.modifier);
@@ -95,5 +102,6 @@ void wqe_trace(const struct wqe *wqe, const struct qp *qp, enum bell bell)
 	trace_number(line, "fence", wqe->fence);
 	trace_parts(line, wqe);
 	wqe_trace_segments(line, wqe->segments, wqe->segment_count);
+	trace_bytes(line, "raw", wqe->bytes, (size_t)wqe->header.units * WQE_UNIT_BYTES);
 	trace_end(qp->adapter, line);
 }

@@ -1,0 +1,76 @@
+/* Parses and checks the command line. */
+#include "command/options.h"
+
+#include <err.h>
+#include <glib.h>
+#include <locale.h>
+
+#define DEFAULT_KERNEL "6.12"
+#define DEFAULT_TIMEOUT_S 600
+#define UNSET G_MININT
+
+static enum link parse_link(const char *name)
+{
+	if (!name || g_str_equal(name, "ib"))
+		return LINK_INFINIBAND;
+	if (!g_str_equal(name, "roce"))
+		errx(EXIT_MODEL_FAILURE, "--link takes ib or roce, not '%s'", name);
+	return LINK_ETHERNET;
+}
+
+static void check_tier(struct options *options)
+{
+	if (!options->vm && (options->kernel || options->timeout_s != UNSET))
+		errx(EXIT_MODEL_FAILURE, "--kernel and --timeout need --vm");
+	if (options->vm && (options->held || options->link != LINK_INFINIBAND))
+		errx(EXIT_MODEL_FAILURE, "--vm cannot be used with --held or --link roce");
+	if (!options->kernel)
+		options->kernel = g_strdup(DEFAULT_KERNEL);
+	if (!g_str_equal(options->kernel, DEFAULT_KERNEL) && !g_str_equal(options->kernel, "6.1"))
+		errx(EXIT_MODEL_FAILURE, "--kernel takes 6.12 or 6.1, not '%s'", options->kernel);
+	if (options->timeout_s == UNSET)
+		options->timeout_s = DEFAULT_TIMEOUT_S;
+	if (options->timeout_s < 0)
+		errx(EXIT_MODEL_FAILURE, "--timeout cannot be negative");
+}
+
+void options_parse(struct options *options, int argc, char **argv)
+{
+	g_autoptr(GOptionContext) parser = g_option_context_new("-- CMD [ARG...]");
+	g_autoptr(GError) error = NULL;
+	g_autofree char *link = NULL;
+	gboolean held = false, vm = false;
+	const GOptionEntry entries[] = {
+		{ "trace", 0, 0, G_OPTION_ARG_FILENAME, &options->trace_path,
+		  "Write each kernel command, WQE and CQE to FILE", "FILE" },
+		{ "held", 0, 0, G_OPTION_ARG_NONE, &held,
+		  "Let the adapters work only inside kernel commands", NULL },
+		{ "link", 0, 0, G_OPTION_ARG_STRING, &link, "InfiniBand (the default) or Ethernet",
+		  "ib|roce" },
+		{ "vm", 0, 0, G_OPTION_ARG_NONE, &vm,
+		  "Run CMD in a guest, on the real Linux drivers", NULL },
+		{ "kernel", 0, 0, G_OPTION_ARG_STRING, &options->kernel,
+		  "The guest's kernel (default " DEFAULT_KERNEL ")", "6.12|6.1" },
+		{ "timeout", 0, 0, G_OPTION_ARG_INT, &options->timeout_s,
+		  "Fail if the guest runs longer (default " G_STRINGIFY(
+			  DEFAULT_TIMEOUT_S) "; 0 for no limit)",
+		  "SECONDS" },
+		{ 0 },
+	};
+
+	setlocale(LC_CTYPE, "");
+	*options = (struct options){ .timeout_s = UNSET };
+	g_option_context_set_summary(
+		parser, "Runs CMD on a model of two cabled ConnectX adapters, mlx5_0 and mlx5_1.");
+	g_option_context_add_main_entries(parser, entries, NULL);
+	g_option_context_set_strict_posix(parser, true);
+	if (!g_option_context_parse(parser, &argc, &argv, &error))
+		errx(EXIT_MODEL_FAILURE, "%s", error->message);
+	options->command = argv + (argc > 1 && g_str_equal(argv[1], "--") ? 2 : 1);
+	if (options->command >= argv + argc)
+		errx(EXIT_MODEL_FAILURE, "no command to run; try 'mlxsim -- ibv_devinfo'");
+	options->link = parse_link(link);
+	options->held = held;
+	options->vm = vm;
+	check_tier(options);
+}

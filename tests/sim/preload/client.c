@@ -1,0 +1,114 @@
+/*
+ * Turns system calls on a device into requests to the engine. It keeps no table of descriptors: a
+ * socket's peer says whether it is a device, however the descriptor got here.
+ */
+#include "preload/client.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "preload/protocol.h"
+
+#define DEVICE_PATH "/dev/infiniband/uverbs"
+
+int client_device_at(const char *path)
+{
+	const size_t prefix = strlen(DEVICE_PATH);
+
+	if (!path || strncmp(path, DEVICE_PATH, prefix) != 0 || !getenv(SESSION_VARIABLE))
+		return -1;
+	return path[prefix] >= '0' && path[prefix] < '0' + UVERBS_DEVICES && !path[prefix + 1]
+		       ? path[prefix] - '0'
+		       : -1;
+}
+
+int client_device_of(int fd)
+{
+	const char *session = getenv(SESSION_VARIABLE);
+	struct sockaddr_un peer, device;
+	socklen_t length = sizeof(peer);
+	int saved_errno = errno;
+
+	if (!session || getpeername(fd, (struct sockaddr *)&peer, &length)) {
+		errno = saved_errno;
+		return -1;
+	}
+	for (int i = 0; i < UVERBS_DEVICES; i++)
+		if (device_address(&device, session, i) == length &&
+		    !memcmp(&device, &peer, length))
+			return i;
+	return -1;
+}
+
+static int fail(int error)
+{
+	errno = error;
+	return -1;
+}
+
+int client_open(int device, int flags)
+{
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | (flags & O_CLOEXEC ? SOCK_CLOEXEC : 0), 0);
+	struct sockaddr_un address;
+	socklen_t length = device_address(&address, getenv(SESSION_VARIABLE), device);
+	struct reply greeting = { .error = ENODEV };
+
+	if (fd < 0)
+		return -1;
+	if (!TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, length)))
+		TEMP_FAILURE_RETRY(recv(fd, &greeting, sizeof(greeting), 0));
+	if (!greeting.error)
+		return fd;
+	close(fd);
+	return fail((int)greeting.error);
+}
+
+/* Returns an errno value. Like the system call that it stands for, it cannot be cancelled. */
+static int exchange(int device, const struct request *request, struct reply *reply, int *fd)
+{
+	int pair[2], cancellation;
+	pid_t engine;
+	bool sent;
+
+	*fd = -1;
+	*reply = (struct reply){ .error = EIO };
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
+		return errno;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+	sent = send_packet(device, request, sizeof(*request), pair[1], 0);
+	close(pair[1]);
+	if (sent)
+		receive_packet(pair[0], reply, sizeof(*reply), fd, &engine);
+	close(pair[0]);
+	pthread_setcancelstate(cancellation, NULL);
+	return (int)reply->error;
+}
+
+int client_ioctl(int fd, void *command)
+{
+	struct request request = { .kind = REQUEST_IOCTL, .position = (uintptr_t)command };
+	struct reply reply;
+	int channel, error = exchange(fd, &request, &reply, &channel);
+	int64_t wide = channel;
+
+	if (error)
+		return fail(error);
+	if (reply.fd_bytes)
+		memcpy((void *)(uintptr_t)reply.fd_address,
+		       reply.fd_bytes == sizeof(wide) ? (void *)&wide : (void *)&channel,
+		       reply.fd_bytes);
+	return 0;
+}
+
+int client_mapping(int fd, uint64_t offset, size_t length, int protection)
+{
+	struct request request = { REQUEST_MMAP, protection, offset, length };
+	struct reply reply;
+	int memory, error = exchange(fd, &request, &reply, &memory);
+
+	return error ? fail(error) : memory;
+}

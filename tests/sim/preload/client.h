@@ -1,0 +1,17 @@
+/* The uverbs devices, as a client reaches them. Calls that fail set errno, as the kernel would. */
+#ifndef SIM_PRELOAD_CLIENT_H
+#define SIM_PRELOAD_CLIENT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Each returns the device's index, or -1. Neither changes errno. */
+int client_device_at(const char *path);
+int client_device_of(int fd);
+
+int client_open(int device, int flags);
+int client_ioctl(int fd, void *command);
+/* Returns a descriptor to map, from its start, in the device's place. */
+int client_mapping(int fd, uint64_t offset, size_t length, int protection);
+
+#endif

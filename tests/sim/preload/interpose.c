@@ -1,0 +1,190 @@
+/*
+ * The C library's calls that reach a uverbs device, or find one. Each passes everything else on
+ * to the next definition. Large-file and plain variants are separate symbols, so both are here.
+ */
+#undef _FILE_OFFSET_BITS
+#undef _FORTIFY_SOURCE
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/netlink.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "preload/client.h"
+#include "preload/protocol.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define DEVICE_LIST "/class/infiniband_verbs"
+
+static void *find_next(void **cache, const char *name)
+{
+	void *function = __atomic_load_n(cache, __ATOMIC_RELAXED);
+
+	if (!function) {
+		function = dlsym(RTLD_NEXT, name);
+		__atomic_store_n(cache, function, __ATOMIC_RELAXED);
+	}
+	return function;
+}
+
+#define NEXT(name)                                             \
+	({                                                     \
+		static void *cache;                            \
+		(__typeof__(&(name)))find_next(&cache, #name); \
+	})
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
+
+#define DEFINE_OPEN(name)                                                                       \
+	EXPORT int name(const char *path, int flags, ...)                                       \
+	{                                                                                       \
+		int device = client_device_at(path);                                            \
+		va_list rest;                                                                   \
+		mode_t mode;                                                                    \
+                                                                                                \
+		va_start(rest, flags);                                                          \
+		mode = va_arg(rest, mode_t);                                                    \
+		va_end(rest);                                                                   \
+		return device < 0 ? NEXT(name)(path, flags, mode) : client_open(device, flags); \
+	}
+DEFINE_OPEN(open)
+DEFINE_OPEN(open64)
+
+/* A device takes the status of /dev/null, or of its socket, under its own type and numbers. */
+#define DISGUISE(status, device)                                                          \
+	do {                                                                              \
+		(status)->st_mode = S_IFCHR | DEFFILEMODE;                                \
+		(status)->st_rdev = makedev(UVERBS_MAJOR, UVERBS_FIRST_MINOR + (device)); \
+	} while (0)
+
+#define DEFINE_STAT(name, parameters, ...)                   \
+	EXPORT int name parameters;                          \
+	EXPORT int name parameters                           \
+	{                                                    \
+		int device = client_device_at(path), result; \
+                                                             \
+		path = device < 0 ? path : "/dev/null";      \
+		result = NEXT(name)(__VA_ARGS__);            \
+		if (!result && device >= 0)                  \
+			DISGUISE(status, device);            \
+		return result;                               \
+	}
+
+#define DEFINE_FSTAT(name, parameters, ...)                                                    \
+	EXPORT int name parameters;                                                            \
+	EXPORT int name parameters                                                             \
+	{                                                                                      \
+		int result = NEXT(name)(__VA_ARGS__);                                          \
+		int device = !result && S_ISSOCK(status->st_mode) ? client_device_of(fd) : -1; \
+                                                                                               \
+		if (device >= 0)                                                               \
+			DISGUISE(status, device);                                              \
+		return result;                                                                 \
+	}
+
+DEFINE_STAT(stat, (const char *path, struct stat *status), path, status)
+DEFINE_STAT(stat64, (const char *path, struct stat64 *status), path, status)
+DEFINE_FSTAT(fstat, (int fd, struct stat *status), fd, status)
+DEFINE_FSTAT(fstat64, (int fd, struct stat64 *status), fd, status)
+
+/* Programs built against glibc before 2.33, such as conda's, call these instead. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+DEFINE_STAT(__xstat, (int abi, const char *path, struct stat *status), abi, path, status)
+DEFINE_STAT(__xstat64, (int abi, const char *path, struct stat64 *status), abi, path, status)
+DEFINE_FSTAT(__fxstat, (int abi, int fd, struct stat *status), abi, fd, status)
+DEFINE_FSTAT(__fxstat64, (int abi, int fd, struct stat64 *status), abi, fd, status)
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+#define DEFINE_MMAP(name, offset_type)                                                     \
+	EXPORT void *name(void *address, size_t length, int protection, int flags, int fd, \
+			  offset_type offset)                                              \
+	{                                                                                  \
+		if (fd < 0 || (flags & MAP_ANONYMOUS) || client_device_of(fd) < 0)         \
+			return NEXT(name)(address, length, protection, flags, fd, offset); \
+		fd = client_mapping(fd, offset, length, protection);                       \
+		if (fd < 0)                                                                \
+			return MAP_FAILED;                                                 \
+		address = NEXT(name)(address, length, protection, flags, fd, 0);           \
+		close(fd);                                                                 \
+		return address;                                                            \
+	}
+DEFINE_MMAP(mmap, off_t)
+DEFINE_MMAP(mmap64, off64_t)
+
+EXPORT int ioctl(int fd, unsigned long request, ...)
+{
+	void *argument;
+	va_list rest;
+
+	va_start(rest, request);
+	argument = va_arg(rest, void *);
+	va_end(rest);
+	if ((uint32_t)request == (uint32_t)RDMA_VERBS_IOCTL && client_device_of(fd) >= 0)
+		return client_ioctl(fd, argument);
+	return NEXT(ioctl)(fd, request, argument);
+}
+
+/* RDMA netlink would list the host's adapters. Without it, libibverbs reads our sysfs. */
+EXPORT int socket(int domain, int type, int protocol)
+{
+	if (domain == AF_NETLINK && protocol == NETLINK_RDMA) {
+		errno = EPROTONOSUPPORT;
+		return -1;
+	}
+	return NEXT(socket)(domain, type, protocol);
+}
+
+/* libibverbs lists devices in directory order, which the file system is free to shuffle. */
+static __thread DIR *device_list;
+static __thread unsigned int devices_listed;
+
+EXPORT DIR *opendir(const char *path)
+{
+	DIR *directory = NEXT(opendir)(path);
+	const char *suffix = directory ? strstr(path, DEVICE_LIST) : NULL;
+
+	if (suffix && !strcmp(suffix, DEVICE_LIST)) {
+		device_list = directory;
+		devices_listed = 0;
+	}
+	return directory;
+}
+
+EXPORT int closedir(DIR *directory)
+{
+	if (directory == device_list)
+		device_list = NULL;
+	return NEXT(closedir)(directory);
+}
+
+static void number_in_order(const DIR *directory, char *name)
+{
+	const size_t prefix = strlen("uverbs");
+
+	if (directory == device_list && !strncmp(name, "uverbs", prefix) && name[prefix])
+		name[prefix] = (char)('0' + devices_listed++ % UVERBS_DEVICES);
+}
+
+#define DEFINE_READDIR(name, entry_type)                           \
+	EXPORT entry_type *name(DIR *directory)                    \
+	{                                                          \
+		entry_type *entry = NEXT(name)(directory);         \
+                                                                   \
+		if (entry)                                         \
+			number_in_order(directory, entry->d_name); \
+		return entry;                                      \
+	}
+DEFINE_READDIR(readdir, struct dirent)
+DEFINE_READDIR(readdir64, struct dirent64)
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */

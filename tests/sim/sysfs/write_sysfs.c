@@ -1,0 +1,74 @@
+/*
+ * Writes the part of sysfs that libibverbs reads. Nothing in it changes during a run, so it is
+ * written once, by the build, and a run has no file of its own to leave behind.
+ */
+#include <err.h>
+#include <rdma/ib_user_verbs.h>
+#include <rdma/mlx5-abi.h>
+#include <stdlib.h>
+
+#include "preload/protocol.h"
+#include "uverbs/identity.h"
+
+G_GNUC_PRINTF(3, 4)
+static void put(const char *folder, const char *name, const char *format, ...)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	g_autofree char *parent = g_path_get_dirname(path);
+	FILE *file = g_mkdir_with_parents(parent, 0755) ? NULL : fopen(path, "we");
+	va_list arguments;
+
+	if (!file)
+		err(EXIT_FAILURE, "%s", path);
+	va_start(arguments, format);
+	vfprintf(file, format, arguments);
+	va_end(arguments);
+	if (fputc('\n', file) == EOF || fclose(file))
+		err(EXIT_FAILURE, "%s", path);
+}
+
+static void put_guid(const char *folder, const char *name, uint64_t guid)
+{
+	put(folder, name, "%04x:%04x:%04x:%04x", (uint16_t)(guid >> 48), (uint16_t)(guid >> 32),
+	    (uint16_t)(guid >> 16), (uint16_t)guid);
+}
+
+static void put_adapter(const char *root, const struct adapter *adapter)
+{
+	g_autofree char *node =
+		g_strdup_printf("%s/class/infiniband_verbs/uverbs%u", root, adapter->index);
+	g_autofree char *device = g_strdup_printf("%s/class/infiniband/%s", root, adapter->name);
+
+	put(node, "ibdev", "%s", adapter->name);
+	put(node, "dev", "%u:%u", UVERBS_MAJOR, UVERBS_FIRST_MINOR + adapter->index);
+	put(node, "abi_version", "%d", MLX5_IB_UVERBS_ABI_VERSION);
+
+	put(device, "node_type", "%d: CA", IBV_NODE_CA);
+	put(device, "board_id", "MLXSIM");
+	put(device, "fw_ver", "%d.%d.%d", FIRMWARE_MAJOR, FIRMWARE_MINOR, FIRMWARE_PATCH);
+	put_guid(device, "node_guid", adapter->guid);
+	put_guid(device, "sys_image_guid", adapter->guid);
+	put(device, "device/vendor", "0x%04x", PCI_VENDOR);
+	put(device, "device/device", "0x%04x", PCI_DEVICE);
+	put(device, "device/modalias", "pci:v%08Xd%08Xsv%08Xsd00000001bc02sc07i00", PCI_VENDOR,
+	    PCI_DEVICE, PCI_VENDOR);
+	for (int i = 0; i < PORT_PKEYS; i++) {
+		g_autofree char *name = g_strdup_printf("ports/%d/pkeys/%d", ONLY_PORT, i);
+
+		put(device, name, "0x%04x", adapter->port.pkeys[i]);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct fabric *fabric;
+
+	if (argc != 2)
+		errx(EXIT_FAILURE, "usage: %s FOLDER", argv[0]);
+	fabric = fabric_create(LINK_INFINIBAND, NULL);
+	for (int i = 0; i < FABRIC_ADAPTERS; i++)
+		put_adapter(argv[1], &fabric->adapters[i]);
+	put(argv[1], "class/infiniband_verbs/abi_version", "%d", IB_USER_VERBS_ABI_VERSION);
+	fabric_destroy(fabric);
+	return EXIT_SUCCESS;
+}

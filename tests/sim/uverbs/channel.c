@@ -1,0 +1,139 @@
+/* Writes events into a pipe, one write each, so that a reader always gets a whole one. */
+#include "uverbs/channel.h"
+
+#include <fcntl.h>
+#include <rdma/ib_user_verbs.h>
+#include <unistd.h>
+
+static size_t event_bytes(const struct channel *channel)
+{
+	return channel->kind == CHANNEL_ASYNC ? sizeof(struct ib_uverbs_async_event_desc)
+					      : sizeof(struct ib_uverbs_comp_event_desc);
+}
+
+static void flush(struct channel *channel)
+{
+	while (channel->backlog.length &&
+	       write(channel->pipe.fd, g_queue_peek_head(&channel->backlog), event_bytes(channel)) >
+		       0)
+		g_free(g_queue_pop_head(&channel->backlog));
+	loop_change(channel->kernel->loop, &channel->pipe, channel->backlog.length ? EPOLLOUT : 0);
+}
+
+static void pipe_ready(void *channel, uint32_t events)
+{
+	if (events & EPOLLERR)
+		channel_close(channel);
+	else
+		flush(channel);
+}
+
+struct channel *channel_create(struct kernel *kernel, enum channel_kind kind, int *read_end)
+{
+	struct channel *channel;
+	struct stat status;
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return NULL;
+	fcntl(ends[1], F_SETFL, O_NONBLOCK);
+	fstat(ends[1], &status);
+	channel = g_new(struct channel, 1);
+	*channel = (struct channel){
+		.kernel = kernel,
+		.kind = kind,
+		.inode = status.st_ino,
+		.pipe = { ends[1], pipe_ready, channel },
+		.references = 1,
+	};
+	loop_add(kernel->loop, &channel->pipe, 0);
+	g_hash_table_insert(kernel->channels, &channel->inode, channel);
+	*read_end = ends[0];
+	return channel;
+}
+
+struct channel *channel_find(const struct process *process, int64_t fd, enum channel_kind kind)
+{
+	struct channel *channel;
+	struct stat status;
+
+	if (!process_stat_fd(process, fd, &status) || !S_ISFIFO(status.st_mode))
+		return NULL;
+	channel = g_hash_table_lookup(process->kernel->channels, &(uint64_t){ status.st_ino });
+	return channel && channel->kind == kind ? channel : NULL;
+}
+
+struct channel *channel_ref(struct channel *channel)
+{
+	if (channel)
+		channel->references++;
+	return channel;
+}
+
+void channel_unref(struct channel *channel)
+{
+	if (channel && !--channel->references)
+		g_free(channel);
+}
+
+void channel_close(struct channel *channel)
+{
+	if (channel->pipe.fd < 0)
+		return;
+	g_hash_table_remove(channel->kernel->channels, &channel->inode);
+	loop_remove(channel->kernel->loop, &channel->pipe);
+	g_queue_clear_full(&channel->backlog, g_free);
+	channel_unref(channel);
+}
+
+void channels_close_all(struct kernel *kernel)
+{
+	g_list_free_full(g_hash_table_get_values(kernel->channels), (GDestroyNotify)channel_close);
+}
+
+bool channel_post(struct channel *channel, uint64_t element, uint32_t type)
+{
+	struct ib_uverbs_async_event_desc event = { .element = element, .event_type = type };
+
+	if (!channel || channel->pipe.fd < 0)
+		return false;
+	if (channel->backlog.length || write(channel->pipe.fd, &event, event_bytes(channel)) < 0) {
+		g_queue_push_tail(&channel->backlog, g_memdup2(&event, sizeof(event)));
+		flush(channel);
+	}
+	return true;
+}
+
+/* The engine keeps no read end, or it would never learn that the client has closed its own. */
+static void take_back_unread(struct channel *channel)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", channel->pipe.fd);
+	int reader = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	GList *newer = channel->backlog.head;
+	struct ib_uverbs_async_event_desc event = { 0 };
+
+	if (reader < 0)
+		return;
+	while (read(reader, &event, event_bytes(channel)) > 0)
+		g_queue_insert_before(&channel->backlog, newer, g_memdup2(&event, sizeof(event)));
+	close(reader);
+}
+
+uint32_t channel_withdraw(struct channel *channel, uint64_t element)
+{
+	uint32_t withdrawn = 0;
+
+	if (channel->pipe.fd < 0)
+		return 0;
+	take_back_unread(channel);
+	for (GList *link = channel->backlog.head, *next; link; link = next) {
+		next = link->next;
+		if (((const struct ib_uverbs_async_event_desc *)link->data)->element == element) {
+			g_free(link->data);
+			g_queue_delete_link(&channel->backlog, link);
+			withdrawn++;
+		}
+	}
+	flush(channel);
+	return withdrawn;
+}

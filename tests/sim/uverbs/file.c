@@ -1,0 +1,150 @@
+/* Accepts clients, and answers their requests. One that breaks the protocol loses its file. */
+#include "uverbs/file.h"
+
+#include <err.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "preload/protocol.h"
+#include "uverbs/call.h"
+#include "uverbs/mapping.h"
+
+G_STATIC_ASSERT(UVERBS_DEVICES == FABRIC_ADAPTERS);
+
+/* Returns the descriptor to send with the reply, which the caller closes, or -1. */
+static int answer(struct file *file, struct process *caller, const struct request *request,
+		  struct reply *reply)
+{
+	int fd = -1;
+
+	if (request->kind == REQUEST_IOCTL)
+		reply->error = call_ioctl(file, caller, request->position, reply, &fd);
+	else
+		reply->error = mapping_open(file, request, &fd);
+	return fd;
+}
+
+static void serve(struct file *file, pid_t pid, const struct request *request, int reply_socket)
+{
+	struct kernel *kernel = file->device->kernel;
+	struct process *caller = process_get(kernel, pid);
+	struct reply reply = { .error = ENOMEM };
+	int fd = -1;
+
+	if (caller) {
+		kernel_settle(kernel);
+		fd = answer(file, caller, request, &reply);
+		fabric_settle(kernel->fabric);
+		process_unref(caller);
+	}
+	/* The caller may read the trace as soon as it has its answer. */
+	if (kernel->fabric->trace)
+		fflush(kernel->fabric->trace);
+	send_packet(reply_socket, &reply, sizeof(reply), fd, MSG_DONTWAIT);
+	if (fd >= 0)
+		close(fd);
+}
+
+static void socket_ready(void *subject, uint32_t events G_GNUC_UNUSED)
+{
+	struct file *file = subject;
+	struct request request;
+	int reply_socket;
+	pid_t pid;
+	ssize_t length =
+		receive_packet(file->socket.fd, &request, sizeof(request), &reply_socket, &pid);
+
+	if (length == sizeof(request) && reply_socket >= 0 &&
+	    (request.kind == REQUEST_IOCTL || request.kind == REQUEST_MMAP)) {
+		serve(file, pid, &request, reply_socket);
+	} else {
+		kernel_settle(file->device->kernel);
+		file_close(file);
+	}
+	if (reply_socket >= 0)
+		close(reply_socket);
+}
+
+static void file_open(struct device *device, int socket)
+{
+	struct file *file = g_new0(struct file, 1);
+
+	file->device = device;
+	file->socket = (struct watch){ socket, socket_ready, file };
+	file->link.data = file;
+	file->uars = g_hash_table_new(NULL, NULL);
+	file->async_channels = g_ptr_array_new_with_free_func((GDestroyNotify)channel_unref);
+	table_init(&file->handles, 0, FIRST_APART_HANDLE);
+	table_init(&file->apart_handles, FIRST_APART_HANDLE, FIRST_APART_HANDLE);
+	table_init(&file->mappings, 0, UINT16_MAX);
+	g_queue_push_tail_link(&device->files, &file->link);
+	loop_add(device->kernel->loop, &file->socket, EPOLLIN);
+}
+
+/* An abstract address has no permissions, so the owner is checked here. */
+static int admit(const struct device *device, int socket)
+{
+	struct ucred peer;
+	socklen_t length = sizeof(peer);
+
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) || peer.uid != geteuid())
+		return EACCES;
+	if (setsockopt(socket, SOL_SOCKET, SO_PASSCRED, &(int){ true }, sizeof(int)))
+		return errno;
+	return device->removed ? ENOENT : 0;
+}
+
+static void listener_ready(void *subject, uint32_t events G_GNUC_UNUSED)
+{
+	struct device *device = subject;
+	int socket = accept4(device->listener.fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	struct reply greeting = { 0 };
+
+	if (socket < 0)
+		return;
+	greeting.error = admit(device, socket);
+	send_packet(socket, &greeting, sizeof(greeting), -1, 0);
+	if (greeting.error)
+		close(socket);
+	else
+		file_open(device, socket);
+}
+
+void file_listen(struct device *device, const char *session)
+{
+	int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct sockaddr_un address;
+	socklen_t length = device_address(&address, session, device->adapter->index);
+
+	if (listener < 0 || bind(listener, (struct sockaddr *)&address, length) ||
+	    listen(listener, SOMAXCONN))
+		err(EXIT_MODEL_FAILURE, "cannot listen for %s", device->adapter->name);
+	device->listener = (struct watch){ listener, listener_ready, device };
+	loop_add(device->kernel->loop, &device->listener, EPOLLIN);
+}
+
+struct uar_object *file_find_uar(const struct file *file, uint32_t number)
+{
+	return g_hash_table_lookup(file->uars, GUINT_TO_POINTER(number));
+}
+
+void file_destroy_objects(struct file *file)
+{
+	for (unsigned int i = 0; i < file->async_channels->len; i++)
+		channel_close(file->async_channels->pdata[i]);
+	while (file->objects.length)
+		object_destroy(g_queue_peek_tail(&file->objects));
+}
+
+void file_close(struct file *file)
+{
+	file_destroy_objects(file);
+	g_queue_unlink(&file->device->files, &file->link);
+	loop_remove(file->device->kernel->loop, &file->socket);
+	g_ptr_array_unref(file->async_channels);
+	g_hash_table_unref(file->uars);
+	table_release(&file->handles);
+	table_release(&file->apart_handles);
+	table_release(&file->mappings);
+	g_free(file);
+}

@@ -1,0 +1,35 @@
+/* Gives each port its LID or its RoCE addresses. */
+#include "uverbs/identity.h"
+
+#define EUI64_LOCAL_BIT 0x02
+
+/* As Linux fills the table: the link-local address, then the IPv4 one, each for v1 and for v2. */
+static void fill_roce_gids(struct port *port, uint8_t host)
+{
+	/* 192.0.2.0/24 is set aside for documentation. */
+	union ibv_gid addresses[] = {
+		port->gids[0].gid,
+		{ .raw = { [10] = 0xff, 0xff, 192, 0, 2, host } },
+	};
+
+	addresses[0].raw[sizeof(uint64_t)] ^= EUI64_LOCAL_BIT;
+	for (size_t i = 0; i < G_N_ELEMENTS(addresses); i++) {
+		port->gids[2 * i] = (struct gid_entry){ addresses[i], IBV_GID_TYPE_ROCE_V1 };
+		port->gids[2 * i + 1] = (struct gid_entry){ addresses[i], IBV_GID_TYPE_ROCE_V2 };
+	}
+}
+
+void identity_activate_ports(struct fabric *fabric)
+{
+	for (unsigned int i = 0; i < FABRIC_ADAPTERS; i++) {
+		struct port *port = &fabric->adapters[i].port;
+
+		port->state = IBV_PORT_ACTIVE;
+		if (port->link == LINK_ETHERNET) {
+			fill_roce_gids(port, i + 1);
+		} else {
+			port->lid = i + 1;
+			port->sm_lid = 1;
+		}
+	}
+}

@@ -1,0 +1,100 @@
+/* Sets the devices up, and shares the engine's time between doorbells, commands and sleep. */
+#include "uverbs/kernel.h"
+
+#include <unistd.h>
+
+#include "uverbs/events.h"
+#include "uverbs/file.h"
+#include "uverbs/identity.h"
+
+/*
+ * The engine sleeps between looks instead of spinning. A spinner would share a core with a polling
+ * program in slices of milliseconds, whereas a sleeper is let in as soon as it wakes. The naps
+ * grow with the time since the last doorbell.
+ */
+#define SHORTEST_NAP (10 * NS_PER_US)
+#define LONGEST_NAP NS_PER_MS
+#define NAP_FRACTION 16
+
+static void device_init(struct device *device, struct kernel *kernel, struct adapter *adapter)
+{
+	device->kernel = kernel;
+	device->adapter = adapter;
+	device->xrc_domains = g_ptr_array_new();
+	device->null_key =
+		mkey_create(adapter, &(struct mkey_context){
+					     .kind = MKEY_NULL,
+					     .pd = MKEY_ANY_PD,
+					     .qpn = MKEY_ANY_QP,
+					     .access = ACCESS_LOCAL_READ | ACCESS_LOCAL_WRITE,
+					     .unbounded = true,
+				     });
+	adapter->events = &uverbs_events;
+	adapter->owner = device;
+}
+
+struct kernel *kernel_create(const struct options *options, struct fabric *fabric,
+			     const char *session)
+{
+	struct kernel *kernel = g_new0(struct kernel, 1);
+
+	kernel->options = options;
+	kernel->fabric = fabric;
+	kernel->loop = loop_create();
+	kernel->processes = g_hash_table_new(NULL, NULL);
+	kernel->channels = g_hash_table_new(g_int64_hash, g_int64_equal);
+	clock_init(&kernel->clock, fabric);
+	identity_activate_ports(fabric);
+	for (unsigned int i = 0; i < FABRIC_ADAPTERS; i++) {
+		device_init(&kernel->devices[i], kernel, &fabric->adapters[i]);
+		file_listen(&kernel->devices[i], session);
+	}
+	return kernel;
+}
+
+void kernel_destroy(struct kernel *kernel)
+{
+	for (unsigned int i = 0; i < FABRIC_ADAPTERS; i++) {
+		struct device *device = &kernel->devices[i];
+
+		while (device->files.length)
+			file_close(g_queue_peek_head(&device->files));
+		loop_remove(kernel->loop, &device->listener);
+		mkey_destroy(device->null_key);
+		g_ptr_array_unref(device->xrc_domains);
+	}
+	channels_close_all(kernel);
+	clock_release(&kernel->clock);
+	g_hash_table_unref(kernel->channels);
+	g_hash_table_unref(kernel->processes);
+	close(kernel->loop);
+	g_free(kernel);
+}
+
+void kernel_settle(struct kernel *kernel)
+{
+	clock_update(&kernel->clock);
+	poller_drain(&kernel->poller);
+	fabric_settle(kernel->fabric);
+}
+
+/* Returns how long the engine may sleep. */
+static uint64_t run_engine(struct kernel *kernel)
+{
+	bool rung = poller_poll(&kernel->poller);
+	uint64_t due = fabric_run(kernel->fabric), now = now_ns(), nap;
+
+	clock_update(&kernel->clock);
+	if (rung || !due)
+		kernel->last_activity_ns = now;
+	nap = CLAMP((now - kernel->last_activity_ns) / NAP_FRACTION, SHORTEST_NAP, LONGEST_NAP);
+	return due <= now ? 0 : MIN(nap, due - now);
+}
+
+void kernel_step(struct kernel *kernel)
+{
+	bool asleep = kernel->options->held || !kernel->poller.pages.length;
+
+	if (loop_serve(kernel->loop, asleep ? NEVER : run_engine(kernel)))
+		kernel->last_activity_ns = now_ns();
+}

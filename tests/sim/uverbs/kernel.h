@@ -1,0 +1,46 @@
+/* The imitated kernel: what ib_uverbs and mlx5_ib keep for the machine and for each device. */
+#ifndef SIM_UVERBS_KERNEL_H
+#define SIM_UVERBS_KERNEL_H
+
+#include "command/options.h"
+#include "engine/mkey.h"
+#include "engine/uar_poll.h"
+#include "uverbs/clock.h"
+#include "uverbs/loop.h"
+
+#define COMPLETION_VECTORS 8
+
+struct device {
+	struct kernel *kernel;
+	struct adapter *adapter;
+	struct watch listener;
+	GQueue files;
+	GPtrArray *xrc_domains; /* those that a file's inode names */
+	struct mkey *null_key;
+	uint8_t next_variant;
+	uint64_t memory_in_use;
+	bool removed;
+};
+
+struct kernel {
+	const struct options *options;
+	struct fabric *fabric;
+	int loop;
+	struct device devices[FABRIC_ADAPTERS];
+	struct poller poller;
+	struct clock clock;
+	GHashTable *processes; /* by pid */
+	GHashTable *channels;  /* by inode */
+	uint64_t last_activity_ns;
+};
+
+/* Listens for clients under the session's name. */
+struct kernel *kernel_create(const struct options *options, struct fabric *fabric,
+			     const char *session);
+void kernel_destroy(struct kernel *kernel);
+/* Does what is due, or sleeps a little. */
+void kernel_step(struct kernel *kernel);
+/* Runs all that has been rung. */
+void kernel_settle(struct kernel *kernel);
+
+#endif

@@ -1,0 +1,28 @@
+/* Finds a command's description. */
+#include "uverbs/method.h"
+
+static const struct command_set *const sets[] = {
+	&context_commands,	 &query_commands,   &domain_commands, &region_commands,
+	&device_memory_commands, &cq_commands,	    &qp_commands,     &qp_state_commands,
+	&srq_commands,		 &address_commands, &rss_commands,
+};
+
+const struct method *method_find(uint16_t object, uint16_t id)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
+		for (const struct method *method = sets[i]->methods; method && method->name;
+		     method++)
+			if (method->object == object && method->id == id)
+				return method;
+	return NULL;
+}
+
+const struct write_command *write_command_find(uint64_t id)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
+		for (const struct write_command *write = sets[i]->writes; write && write->name;
+		     write++)
+			if (write->id == id)
+				return write;
+	return NULL;
+}

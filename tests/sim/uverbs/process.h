@@ -1,0 +1,32 @@
+/* A client process: its address space, its rights and the memory that it has pinned. */
+#ifndef SIM_UVERBS_PROCESS_H
+#define SIM_UVERBS_PROCESS_H
+
+#include <sys/stat.h>
+
+#include "uverbs/kernel.h"
+
+struct process {
+	struct memory memory; /* first, so that a memory leads to its process */
+	struct kernel *kernel;
+	pid_t pid; /* 0 once it has exited, since the number may then be reused */
+	struct watch exit;
+	unsigned int references;
+	uint64_t pinned_pages;
+	GHashTable *record_pages; /* how many records each pinned page holds */
+};
+
+/* Returns a new reference, or NULL if there is no such process. */
+struct process *process_get(struct kernel *kernel, pid_t pid);
+struct process *process_ref(struct process *process);
+void process_unref(struct process *process);
+
+bool process_is_capable(const struct process *process, int capability);
+/* Returns the path under /proc of one of its descriptors, to be freed. */
+char *process_fd_path(const struct process *process, int64_t fd);
+bool process_stat_fd(const struct process *process, int64_t fd, struct stat *status);
+/* Brings the pages in, as pinning would. */
+bool process_can_read(const struct process *process, uint64_t address, uint64_t length);
+bool process_can_write(const struct process *process, uint64_t address, uint64_t length);
+
+#endif
