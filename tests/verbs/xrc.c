@@ -103,7 +103,8 @@ static const struct test tests[] = {
 	TEST(each_request_names_its_srq, .variants = XRC | BOTH_POSTS | BOTH_POLLS),
 	TEST(an_srq_of_another_domain_is_out_of_reach, .variants = XRC,
 	     .explains = { "SEND*failed" }),
-	TEST(a_second_context_shares_the_domain_and_the_target, .variants = XRC),
+	TEST(a_second_context_shares_the_domain_and_the_target, .variants = XRC,
+	     .stock_differs = "release 44 crashes when an opened QP is destroyed"),
 	TEST(opening_what_is_not_there_is_refused, .variants = XRC),
 };
 TOPIC(xrc)
