@@ -1,0 +1,124 @@
+/*
+ * Measures one row. The contenders take turns, one burst each, so that a change in the machine's
+ * speed hits them alike, and a contender's time is the median of its bursts, which an interrupt
+ * does not move. Where it is cheap the workers are launched several times over, because the luck
+ * of a process's memory layout can be worth a tenth of its speed.
+ */
+#include "compare.h"
+#include "control.h"
+#include "worker.h"
+
+enum {
+	MANY_QUEUES = 1000
+};
+
+struct effort {
+	int launches;
+	int rounds; /* in each launch */
+};
+
+static struct effort effort_for(const struct comparison *comparison, const struct row *row)
+{
+	if (comparison->counts_only)
+		return (struct effort){ .launches = 1, .rounds = 0 };
+	if (row_group(row) == CONTROL_PATH)
+		return (struct effort){ .launches = 1, .rounds = CONTROL_BURSTS };
+	if (row->queues >= MANY_QUEUES || row->threads > 1)
+		return (struct effort){ .launches = 1, .rounds = 21 };
+	return (struct effort){ .launches = 5, .rounds = 9 };
+}
+
+static int by_value(const void *left, const void *right)
+{
+	double difference = *(const double *)left - *(const double *)right;
+
+	return (difference > 0) - (difference < 0);
+}
+
+static void summarise_times(json_t *figures, GArray *times)
+{
+	const double *sorted = (const double *)times->data;
+
+	g_array_sort(times, by_value);
+	json_object_set_new(figures, "ns", json_real(sorted[times->len / 2]));
+	json_object_set_new(figures, "ns_quartiles",
+			    json_pack("[ff]", sorted[times->len / 4], sorted[times->len * 3 / 4]));
+}
+
+static void time_round(struct comparison *comparison, int round, GArray **times)
+{
+	for (int turn = 0; turn < comparison->count; turn++) {
+		int i = (round + turn) % comparison->count;
+		json_auto_t *reply = contender_ask(&comparison->contenders[i], ASK_TIME);
+		double ns = json_real_value(reply);
+
+		g_array_append_val(times[i], ns);
+	}
+}
+
+static json_t *measure(struct comparison *comparison, const struct row *row)
+{
+	struct effort effort = effort_for(comparison, row);
+	struct contender *contenders = comparison->contenders;
+	const int count = comparison->count;
+	json_t *figures = json_object();
+	GArray *times[MAX_CONTENDERS];
+
+	for (int i = 0; i < count; i++)
+		times[i] = g_array_new(false, false, sizeof(double));
+	for (int launch = 1; launch <= effort.launches; launch++) {
+		for (int i = 0; i < count; i++)
+			contender_start(&contenders[i], row);
+		for (int round = 0; round < effort.rounds; round++)
+			time_round(comparison, round, times);
+		for (int i = 0; i < count; i++) {
+			if (launch == effort.launches)
+				json_object_set_new(figures, contenders[i].name,
+						    contender_ask(&contenders[i], ASK_COUNT));
+			contender_stop(&contenders[i]);
+		}
+	}
+	for (int i = 0; i < count; i++) {
+		if (times[i]->len)
+			summarise_times(json_object_get(figures, contenders[i].name), times[i]);
+		g_array_unref(times[i]);
+	}
+	return figures;
+}
+
+static void keep_lowest(json_t *peer, json_t *stock)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(stock, key, value) {
+		json_t *lowest = json_object_get(peer, key);
+
+		if (json_is_real(value) &&
+		    (!lowest || json_real_value(value) < json_real_value(lowest)))
+			json_object_set(peer, key, value);
+	}
+}
+
+static void add_ratio(json_t *ratios, const char *key, const json_t *peer, const json_t *ours)
+{
+	if (json_object_get(ours, key))
+		json_object_set_new(ratios, key,
+				    json_real(json_real_value(json_object_get(peer, key)) /
+					      json_real_value(json_object_get(ours, key))));
+}
+
+json_t *compare_row(struct comparison *comparison, const struct row *row)
+{
+	json_t *figures = measure(comparison, row);
+	json_t *ours = json_object_get(figures, OURS);
+	json_t *peer = json_object();
+	json_t *ratios = json_object();
+
+	for (int i = 1; i < comparison->count; i++)
+		keep_lowest(peer, json_object_get(figures, comparison->contenders[i].name));
+	json_object_set_new(figures, "peer", peer);
+	add_ratio(ratios, "ns", peer, ours);
+	add_ratio(ratios, "instructions", peer, ours);
+	return json_pack("{ss so so}", "name", row->name, "figures", figures, "ratios", ratios);
+}

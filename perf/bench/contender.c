@@ -1,0 +1,107 @@
+/* Starts a provider's workers and talks to them. */
+#include "contender.h"
+#include "host.h"
+#include "worker.h"
+
+#include "support/must.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Like the kernel, the model limits locked memory and keeps raw packet QPs for root. */
+static bool needs_root(const struct row *row)
+{
+	return row->qp_type == IBV_QPT_RAW_PACKET || row->queues > 1 || row->threads > 1;
+}
+
+static char **worker_command(const struct contender *contender)
+{
+	g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+	g_autofree char *self = MUST_GET(realpath("/proc/self/exe", NULL));
+	g_autofree char *folder = g_path_get_dirname(self);
+	g_autofree char *mlxsim = g_build_filename(folder, "mlxsim", NULL);
+	g_autofree char *mlxv = g_build_filename(folder, "mlxv", NULL);
+	const char *link = contender->row->qp_type == IBV_QPT_RAW_PACKET ? "roce" : "ib";
+
+	if (needs_root(contender->row) && geteuid() != 0)
+		g_strv_builder_add_many(command, "unshare", "--map-root-user", NULL);
+	g_strv_builder_add_many(command, mlxsim, "--held", "--link", link, "--", NULL);
+	if (contender->provider == PROVIDER_OURS)
+		g_strv_builder_add_many(command, mlxv, "run", "--", NULL);
+	if (contender->prefix) {
+		g_autofree char *search_path =
+			g_strconcat("LD_LIBRARY_PATH=", contender->prefix, "/lib", NULL);
+
+		g_strv_builder_add_many(command, "env", search_path, NULL);
+	}
+	g_strv_builder_add_many(command, self, "--worker", contender->row->name, "--provider",
+				provider_name(contender->provider), NULL);
+	return g_strv_builder_end(command);
+}
+
+/* The model shares the worker's CPU, so that completions do not come from another core's cache. */
+static void pin_model(void *row)
+{
+	if (((const struct row *)row)->threads == 1)
+		host_pin(0);
+}
+
+/* The worker has proved its provider, but cannot tell one stock from another. */
+static void check_library(struct contender *contender)
+{
+	json_auto_t *reply = contender_ask(contender, ASK_LIBRARY);
+	const char *library = json_string_value(reply);
+
+	if (contender->prefix && !g_str_has_prefix(library, contender->prefix))
+		errx(EXIT_FAILURE, "the worker for %s got %s", contender->name, library);
+	g_free(contender->library);
+	contender->library = g_path_get_basename(library);
+}
+
+void contender_start(struct contender *contender, const struct row *row)
+{
+	g_autoptr(GError) error = NULL;
+	g_auto(GStrv) command = NULL;
+	int input, output;
+
+	contender->row = row;
+	command = worker_command(contender);
+	if (!g_spawn_async_with_pipes(NULL, command, NULL, G_SPAWN_DO_NOT_REAP_CHILD, pin_model,
+				      (void *)row, &contender->model, &input, &output, NULL,
+				      &error))
+		errx(EXIT_FAILURE, "%s", error->message);
+	contender->requests = MUST_GET(fdopen(input, "w"));
+	contender->replies = MUST_GET(fdopen(output, "r"));
+	check_library(contender);
+}
+
+static G_GNUC_NORETURN void fail(const struct contender *contender)
+{
+	errx(EXIT_FAILURE, "row %s failed on %s", contender->row->name, contender->name);
+}
+
+json_t *contender_ask(struct contender *contender, const char *request)
+{
+	g_autofree char *line = NULL;
+	size_t capacity = 0;
+
+	fprintf(contender->requests, "%s\n", request);
+	if (fflush(contender->requests) || getline(&line, &capacity, contender->replies) < 0)
+		fail(contender);
+
+	json_t *reply = json_loads(line, JSON_DECODE_ANY, NULL);
+
+	if (!reply)
+		fail(contender);
+	return reply;
+}
+
+void contender_stop(struct contender *contender)
+{
+	int status;
+
+	fclose(contender->requests);
+	fclose(contender->replies);
+	if (waitpid(contender->model, &status, 0) < 0 || status != 0)
+		fail(contender);
+}

@@ -1,0 +1,141 @@
+/* Runs a row of the control path. */
+#include "control.h"
+#include "host.h"
+
+#include "support/must.h"
+
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
+
+enum {
+	DEPTH = 128,
+	BYTES_PER_KIB = 1024,
+};
+
+struct footprint {
+	long commands;
+	long mappings;
+	long resident_bytes;
+};
+
+struct control {
+	const struct testbed *testbed;
+	const struct row *row;
+	struct ibv_cq *cq;
+	void **objects;
+	int done;
+	struct footprint before;
+};
+
+static _Thread_local long commands_issued;
+
+/* libibverbs issues every kernel command by ioctl, and finds the program's before any other. */
+int ioctl(int fd, unsigned long request, ...)
+{
+	static _Thread_local int (*next_ioctl)(int, unsigned long, ...);
+	va_list arguments;
+
+	va_start(arguments, request);
+	void *argument = va_arg(arguments, void *);
+
+	va_end(arguments);
+	if (!next_ioctl)
+		next_ioctl = MUST_GET(dlsym(RTLD_NEXT, "ioctl"));
+	commands_issued++;
+	return next_ioctl(fd, request, argument);
+}
+
+static struct footprint footprint_now(void)
+{
+	g_autofree char *resident_kib = host_proc_field("/proc/self/smaps_rollup", "Rss");
+	g_auto(GStrv) mappings = host_mappings();
+
+	return (struct footprint){ commands_issued, g_strv_length(mappings),
+				   strtol(resident_kib, NULL, 10) * BYTES_PER_KIB };
+}
+
+static struct ibv_cq *create_cq(const struct control *control)
+{
+	return MUST_GET(ibv_create_cq(control->testbed->adapter.context, DEPTH, NULL, NULL, 0));
+}
+
+static struct ibv_qp *create_qp(const struct control *control)
+{
+	struct ibv_qp_init_attr attr = {
+		.qp_type = IBV_QPT_RC,
+		.send_cq = control->cq,
+		.recv_cq = control->cq,
+		.cap = { .max_send_wr = DEPTH,
+			 .max_recv_wr = DEPTH,
+			 .max_send_sge = 1,
+			 .max_recv_sge = 1 },
+	};
+
+	return MUST_GET(ibv_create_qp(control->testbed->adapter.pd, &attr));
+}
+
+static void operate(struct control *control)
+{
+	void **object = &control->objects[control->done++];
+
+	switch (control->row->workload) {
+	case OPEN_DEVICES:
+		*object = MUST_GET(ibv_open_device(control->testbed->adapter.context->device));
+		break;
+	case CREATE_CQS:
+		*object = create_cq(control);
+		break;
+	case CREATE_QPS:
+		*object = create_qp(control);
+		break;
+	case DESTROY_QPS:
+		MUST(ibv_destroy_qp(*object));
+		break;
+	default:
+		g_assert_not_reached();
+	}
+}
+
+struct control *control_create(const struct testbed *testbed, const struct row *row)
+{
+	struct control *control = g_new0(struct control, 1);
+
+	control->testbed = testbed;
+	control->row = row;
+	control->cq = create_cq(control);
+	control->objects = g_new(void *, row->queues);
+	for (int i = 0; i < row->queues; i++)
+		control->objects[i] = row->workload == DESTROY_QPS ? create_qp(control) : NULL;
+	footprint_now(); /* its own first run makes pages resident */
+	control->before = footprint_now();
+	return control;
+}
+
+double control_time(struct control *control)
+{
+	int count = control->row->queues / CONTROL_BURSTS;
+
+	if (control->done + count > control->row->queues)
+		errx(EXIT_FAILURE, "a row of the control path has only %d bursts", CONTROL_BURSTS);
+
+	int64_t started = host_nanoseconds();
+
+	for (int i = 0; i < count; i++)
+		operate(control);
+	return (double)(host_nanoseconds() - started) / count;
+}
+
+json_t *control_count(struct control *control)
+{
+	while (control->done < control->row->queues)
+		operate(control);
+
+	struct footprint before = control->before;
+	struct footprint after = footprint_now();
+	double objects = control->done;
+
+	return json_pack("{sf sf sf}", "commands", (after.commands - before.commands) / objects,
+			 "mappings", (after.mappings - before.mappings) / objects, "resident_bytes",
+			 (after.resident_bytes - before.resident_bytes) / objects);
+}

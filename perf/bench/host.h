@@ -1,0 +1,18 @@
+/* What the benchmark asks of the machine that it runs on. */
+#pragma once
+
+#include <stdint.h>
+
+int64_t host_nanoseconds(void);
+
+/* Confines the calling thread to one of the CPUs that it may use, counting round them. */
+void host_pin(int index);
+
+/* Pushes everything out of the caches and the TLB. */
+void host_evict_caches(void);
+
+/* Returns the text after "key:" in a file of /proc. The caller frees it. */
+char *host_proc_field(const char *path, const char *key);
+
+/* Returns the lines of /proc/self/maps. The caller frees them with g_strfreev. */
+char **host_mappings(void);

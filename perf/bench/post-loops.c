@@ -1,0 +1,129 @@
+/* The timed loops that post. */
+#include "loops.h"
+#include "post.h"
+
+struct span {
+	const struct send_call *first;
+	const struct send_call *end;
+};
+
+static void post_span_classic(struct span span)
+{
+	for (const struct send_call *call = span.first; call < span.end; call++)
+		post_classic(call);
+}
+
+static void post_span_mixed(struct span span)
+{
+	for (const struct send_call *call = span.first; call < span.end; call++)
+		post_any_extended(call);
+}
+
+INLINE void post_span_extended(struct span span, struct form form)
+{
+	for (const struct send_call *call = span.first; call < span.end; call++)
+		post_extended(call, form);
+}
+
+/*
+ * Each function below turns one more field of the form into a constant, so that the compiler makes
+ * a loop for every form and none of them tests the form as it runs.
+ */
+#define FIX(field, value, next)     \
+	case value:                 \
+		form.field = value; \
+		next(span, form);   \
+		break
+
+INLINE void fix_chaining(struct span span, struct form form)
+{
+	switch ((int)form.chained) {
+		FIX(chained, false, post_span_extended);
+		FIX(chained, true, post_span_extended);
+	}
+}
+
+INLINE void fix_payload(struct span span, struct form form)
+{
+	switch (form.payload) {
+		FIX(payload, ONE_SGE, fix_chaining);
+		FIX(payload, SGE_LIST, fix_chaining);
+		FIX(payload, ONE_PIECE, fix_chaining);
+		FIX(payload, PIECE_LIST, fix_chaining);
+	default:
+		g_assert_not_reached();
+	}
+}
+
+INLINE void fix_type(struct span span, struct form form)
+{
+	switch (form.type) {
+		FIX(type, IBV_QPT_UD, fix_payload);
+		FIX(type, IBV_QPT_XRC_SEND, fix_payload);
+	default: /* the others name no destination */
+		form.type = IBV_QPT_RC;
+		fix_payload(span, form);
+	}
+}
+
+static void fix_opcode(struct span span, struct form form)
+{
+	switch (form.opcode) {
+		FIX(opcode, IBV_WR_RDMA_WRITE, fix_type);
+		FIX(opcode, IBV_WR_RDMA_WRITE_WITH_IMM, fix_type);
+		FIX(opcode, IBV_WR_SEND, fix_type);
+		FIX(opcode, IBV_WR_SEND_WITH_IMM, fix_type);
+		FIX(opcode, IBV_WR_RDMA_READ, fix_type);
+		FIX(opcode, IBV_WR_ATOMIC_CMP_AND_SWP, fix_type);
+		FIX(opcode, IBV_WR_ATOMIC_FETCH_AND_ADD, fix_type);
+		FIX(opcode, IBV_WR_TSO, fix_type);
+	default:
+		g_assert_not_reached();
+	}
+}
+
+static void post_span(const struct lane *lane, struct span span)
+{
+	const struct row *row = lane->row;
+	const struct ibv_send_wr *wr = &lane->requests.sends[0].wr;
+
+	if (!row->extended)
+		post_span_classic(span);
+	else if (row->mix != ONE_OPCODE)
+		post_span_mixed(span);
+	else
+		fix_opcode(span,
+			   (struct form){ row->qp_type, wr->opcode, payload_of(wr), wr->next });
+}
+
+int post_sends(struct lane *lane, int count)
+{
+	int chain = row_send_chain(lane->row);
+	int calls = MIN(count / chain, lane->end_of_sends - lane->next_send);
+	struct span span = { lane->next_send, lane->next_send + calls };
+
+	lane->next_send += calls;
+	post_span(lane, span);
+	return calls * chain;
+}
+
+INLINE void post_receive_span(const struct receive_call *call, const struct receive_call *end,
+			      bool srq)
+{
+	for (; call < end; call++)
+		post_receive(call, srq);
+}
+
+int post_receives(struct lane *lane, int count)
+{
+	int chain = row_receive_chain(lane->row);
+	int calls = MIN(count / chain, lane->end_of_receives - lane->next_receive);
+	const struct receive_call *first = lane->next_receive;
+
+	lane->next_receive += calls;
+	if (lane->queues->srq)
+		post_receive_span(first, first + calls, true);
+	else
+		post_receive_span(first, first + calls, false);
+	return calls * chain;
+}

@@ -1,0 +1,149 @@
+/*
+ * One call of a plan, through either posting interface. An application knows its opcode and its
+ * kind of payload when it is compiled, so callers pass them as constants and the choices fold away.
+ */
+#pragma once
+
+#include "lane.h"
+
+#include "support/must.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+enum payload {
+	NO_PAYLOAD,
+	ONE_SGE,
+	SGE_LIST,
+	ONE_PIECE,
+	PIECE_LIST,
+};
+
+INLINE enum payload payload_of(const struct ibv_send_wr *wr)
+{
+	if (wr->opcode == IBV_WR_BIND_MW || wr->opcode == IBV_WR_LOCAL_INV)
+		return NO_PAYLOAD;
+	if (wr->send_flags & IBV_SEND_INLINE)
+		return wr->num_sge == 1 ? ONE_PIECE : PIECE_LIST;
+	return wr->num_sge == 1 ? ONE_SGE : SGE_LIST;
+}
+
+INLINE void build_operation(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr,
+			    enum ibv_wr_opcode opcode)
+{
+	switch (opcode) {
+	case IBV_WR_RDMA_WRITE:
+		ibv_wr_rdma_write(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
+		break;
+	case IBV_WR_RDMA_WRITE_WITH_IMM:
+		ibv_wr_rdma_write_imm(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr, wr->imm_data);
+		break;
+	case IBV_WR_SEND:
+		ibv_wr_send(qp);
+		break;
+	case IBV_WR_SEND_WITH_IMM:
+		ibv_wr_send_imm(qp, wr->imm_data);
+		break;
+	case IBV_WR_RDMA_READ:
+		ibv_wr_rdma_read(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
+		break;
+	case IBV_WR_ATOMIC_CMP_AND_SWP:
+		ibv_wr_atomic_cmp_swp(qp, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr,
+				      wr->wr.atomic.compare_add, wr->wr.atomic.swap);
+		break;
+	case IBV_WR_ATOMIC_FETCH_AND_ADD:
+		ibv_wr_atomic_fetch_add(qp, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr,
+					wr->wr.atomic.compare_add);
+		break;
+	case IBV_WR_LOCAL_INV:
+		ibv_wr_local_inv(qp, wr->invalidate_rkey);
+		break;
+	case IBV_WR_BIND_MW:
+		ibv_wr_bind_mw(qp, wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
+		break;
+	case IBV_WR_TSO:
+		ibv_wr_send_tso(qp, wr->tso.hdr, wr->tso.hdr_sz, wr->tso.mss);
+		break;
+	default:
+		g_assert_not_reached();
+	}
+}
+
+INLINE void build_destination(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr,
+			      enum ibv_qp_type type)
+{
+	if (type == IBV_QPT_UD)
+		ibv_wr_set_ud_addr(qp, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
+	else if (type == IBV_QPT_XRC_SEND)
+		ibv_wr_set_xrc_srqn(qp, wr->qp_type.xrc.remote_srqn);
+}
+
+INLINE void build_payload(struct ibv_qp_ex *qp, const struct send_request *request,
+			  enum payload payload)
+{
+	switch (payload) {
+	case NO_PAYLOAD:
+		break;
+	case ONE_SGE:
+		ibv_wr_set_sge(qp, request->sges->lkey, request->sges->addr, request->sges->length);
+		break;
+	case SGE_LIST:
+		ibv_wr_set_sge_list(qp, request->wr.num_sge, request->sges);
+		break;
+	case ONE_PIECE:
+		ibv_wr_set_inline_data(qp, request->pieces->addr, request->pieces->length);
+		break;
+	case PIECE_LIST:
+		ibv_wr_set_inline_data_list(qp, request->wr.num_sge, request->pieces);
+		break;
+	}
+}
+
+/* What every request of a loop has in common. */
+struct form {
+	enum ibv_qp_type type;
+	enum ibv_wr_opcode opcode;
+	enum payload payload;
+	bool chained;
+};
+
+INLINE void post_extended(const struct send_call *call, struct form form)
+{
+	struct ibv_qp_ex *qp = call->qp_ex;
+	const struct send_request *request = call->request;
+
+	ibv_wr_start(qp);
+	do {
+		qp->wr_id = request->wr.wr_id;
+		qp->wr_flags = request->wr_flags;
+		build_operation(qp, &request->wr, form.opcode);
+		build_destination(qp, &request->wr, form.type);
+		build_payload(qp, request, form.payload);
+		request = (const struct send_request *)request->wr.next;
+	} while (form.chained && request);
+	MUST(ibv_wr_complete(qp));
+}
+
+/* For a mix, where each request decides for itself. */
+INLINE void post_any_extended(const struct send_call *call)
+{
+	const struct ibv_send_wr *wr = &call->request->wr;
+
+	post_extended(call, (struct form){ IBV_QPT_RC, wr->opcode, payload_of(wr), false });
+}
+
+INLINE void post_classic(const struct send_call *call)
+{
+	struct ibv_send_wr *refused;
+
+	MUST(ibv_post_send(call->qp, &call->request->wr, &refused));
+}
+
+INLINE void post_receive(const struct receive_call *call, bool srq)
+{
+	struct ibv_recv_wr *refused;
+
+	if (srq)
+		MUST(ibv_post_srq_recv(call->srq, call->wr, &refused));
+	else
+		MUST(ibv_post_recv(call->qp, call->wr, &refused));
+}

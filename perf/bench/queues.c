@@ -1,0 +1,177 @@
+/* Creates and connects the queues that a row runs on. */
+#include "queues.h"
+
+#include "support/connect.h"
+#include "support/must.h"
+
+#include <fcntl.h>
+
+enum {
+	USUAL_DEPTH = 128,
+	MANY_QPS = 1000,
+	DEPTH_AMONG_MANY = 16,
+};
+
+static int queue_depth(const struct row *row, int in_flight)
+{
+	int share = (in_flight + row->queues - 1) / row->queues;
+
+	return MAX(share, row->queues < MANY_QPS ? USUAL_DEPTH : DEPTH_AMONG_MANY);
+}
+
+static struct ibv_pd *create_thread_domain(const struct testbed *testbed)
+{
+	struct ibv_td_init_attr no_options = { 0 };
+	struct ibv_parent_domain_init_attr attr = {
+		.pd = testbed->adapter.pd,
+		.td = MUST_GET(ibv_alloc_td(testbed->adapter.context, &no_options)),
+	};
+
+	return MUST_GET(ibv_alloc_parent_domain(testbed->adapter.context, &attr));
+}
+
+static struct ibv_cq_ex *create_cq(const struct testbed *testbed, const struct row *row, int depth)
+{
+	struct ibv_cq_init_attr_ex attr = { .cqe = depth, .wc_flags = IBV_WC_EX_WITH_BYTE_LEN };
+
+	if (row->locking == THREAD_DOMAIN) {
+		attr.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS;
+		attr.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED;
+	} else if (!row->extended) {
+		return (void *)MUST_GET(
+			ibv_create_cq(testbed->adapter.context, depth, NULL, NULL, 0));
+	}
+	return MUST_GET(ibv_create_cq_ex(testbed->adapter.context, &attr));
+}
+
+static struct ibv_xrcd *open_xrcd(const struct testbed *testbed)
+{
+	struct ibv_xrcd_init_attr attr = {
+		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
+		.fd = -1,
+		.oflags = O_CREAT,
+	};
+
+	return MUST_GET(ibv_open_xrcd(testbed->adapter.context, &attr));
+}
+
+static void create_srq(struct queues *queues, const struct row *row, int depth)
+{
+	struct ibv_srq_init_attr_ex attr = {
+		.attr = { .max_wr = depth, .max_sge = row_receive_sges(row) },
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD,
+		.pd = queues->pd,
+	};
+
+	if (queues->xrcd) {
+		attr.comp_mask |= IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
+		attr.srq_type = IBV_SRQT_XRC;
+		attr.xrcd = queues->xrcd;
+		attr.cq = ibv_cq_ex_to_cq(queues->receive_cq);
+	}
+	queues->srq = MUST_GET(ibv_create_srq_ex(queues->pd->context, &attr));
+	if (queues->xrcd)
+		MUST(ibv_get_srq_num(queues->srq, &queues->srq_number));
+}
+
+static uint64_t send_ops(const struct row *row)
+{
+	switch (row->mix) {
+	case SHUFFLED:
+		return IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM |
+		       IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
+		       IBV_QP_EX_WITH_RDMA_READ;
+	case BIND_AND_INVALIDATE:
+		return IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_LOCAL_INV;
+	default:
+		return 1U << row->opcode; /* the flags are numbered like the opcodes */
+	}
+}
+
+static struct ibv_qp *create_qp(const struct queues *queues, const struct row *row, int depth)
+{
+	struct ibv_qp_init_attr_ex attr = {
+		.qp_type = row->qp_type,
+		.send_cq = ibv_cq_ex_to_cq(queues->send_cq),
+		.cap = { .max_send_wr = depth,
+			 .max_send_sge = MAX(row_send_sges(row), 1),
+			 .max_inline_data = row_inline_bytes(row) },
+		.sq_sig_all = row->signal_all,
+		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.pd = queues->pd,
+	};
+
+	if (!queues->xrcd) {
+		attr.recv_cq = ibv_cq_ex_to_cq(queues->receive_cq);
+		attr.srq = queues->srq;
+	}
+	if (!queues->srq) {
+		attr.cap.max_recv_wr = depth;
+		attr.cap.max_recv_sge = row_receive_sges(row);
+	}
+	if (row->extended) {
+		attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+		attr.send_ops_flags = send_ops(row);
+	}
+	if (row->opcode == IBV_WR_TSO) {
+		attr.comp_mask |= IBV_QP_INIT_ATTR_MAX_TSO_HEADER;
+		attr.max_tso_header = TSO_HEADER_BYTES;
+	}
+	return MUST_GET(ibv_create_qp_ex(queues->pd->context, &attr));
+}
+
+static struct ibv_qp *create_xrc_target(const struct queues *queues)
+{
+	struct ibv_qp_init_attr_ex attr = {
+		.qp_type = IBV_QPT_XRC_RECV,
+		.comp_mask = IBV_QP_INIT_ATTR_XRCD,
+		.xrcd = queues->xrcd,
+	};
+
+	return MUST_GET(ibv_create_qp_ex(queues->pd->context, &attr));
+}
+
+static void connect_qp(const struct adapter *adapter, struct ibv_qp *qp, const struct ibv_qp *peer)
+{
+	struct ibv_qp_attr attr = connection_attr(adapter, adapter, peer->qp_num);
+
+	attr.rnr_retry = 0; /* a missing receive is a fault here */
+	qp_advance(qp, &attr, IBV_QPS_RTS);
+}
+
+static void create_qps(struct queues *queues, const struct testbed *testbed, const struct row *row,
+		       int depth)
+{
+	queues->qps = g_new(struct ibv_qp *, row->queues);
+	for (int i = 0; i < row->queues; i++) {
+		struct ibv_qp *qp = create_qp(queues, row, depth);
+		struct ibv_qp *peer = queues->xrcd ? create_xrc_target(queues) : qp;
+
+		connect_qp(&testbed->adapter, qp, peer);
+		if (peer != qp)
+			connect_qp(&testbed->adapter, peer, qp);
+		queues->qps[i] = qp;
+	}
+}
+
+struct queues *queues_create(const struct testbed *testbed, const struct row *row, int in_flight)
+{
+	struct queues *queues = g_new0(struct queues, 1);
+	struct ibv_ah_attr address = adapter_route(&testbed->adapter, &testbed->adapter);
+	bool one_cq = row->workload == POLL_MIXED || row->workload == SERVE_RPCS;
+
+	queues->pd =
+		row->locking == THREAD_DOMAIN ? create_thread_domain(testbed) : testbed->adapter.pd;
+	queues->send_cq = create_cq(testbed, row, one_cq ? 2 * in_flight : in_flight);
+	queues->receive_cq = one_cq ? queues->send_cq : create_cq(testbed, row, in_flight);
+	if (row->qp_type == IBV_QPT_XRC_SEND)
+		queues->xrcd = open_xrcd(testbed);
+	if (row->qp_type == IBV_QPT_UD)
+		queues->ah = MUST_GET(ibv_create_ah(queues->pd, &address));
+	if (row->mix == BIND_AND_INVALIDATE)
+		queues->window = MUST_GET(ibv_alloc_mw(queues->pd, IBV_MW_TYPE_2));
+	if (row->srq)
+		create_srq(queues, row, in_flight);
+	create_qps(queues, testbed, row, queue_depth(row, in_flight));
+	return queues;
+}

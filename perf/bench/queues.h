@@ -1,0 +1,23 @@
+/*
+ * The queues that a row runs on. Every QP is connected to itself, so one set of queues gives both
+ * ends of the traffic. They last until the worker exits.
+ */
+#pragma once
+
+#include "rows.h"
+#include "testbed.h"
+
+struct queues {
+	struct ibv_pd *pd;
+	struct ibv_cq_ex *send_cq; /* in a classic row, a plain CQ: see ibv_cq_ex_to_cq */
+	struct ibv_cq_ex *receive_cq;
+	struct ibv_qp **qps;
+	struct ibv_srq *srq;
+	struct ibv_xrcd *xrcd;
+	struct ibv_ah *ah;
+	struct ibv_mw *window;
+	uint32_t srq_number;
+};
+
+/* Makes queues that hold `in_flight` sends and as many receives, spread evenly over the QPs. */
+struct queues *queues_create(const struct testbed *testbed, const struct row *row, int in_flight);

@@ -1,0 +1,90 @@
+/*
+ * The rows of the benchmark. A row is a description of one way to call a provider; its name and
+ * the code that runs it both follow from the description.
+ */
+#pragma once
+
+#include <glib.h>
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+
+enum {
+	MAX_SGES = 16,
+	MAX_BATCH = 64,
+	SHUFFLED_MAX_SGES = 2,
+	SHUFFLED_MAX_INLINE = 64,
+	TSO_HEADER_BYTES = 54, /* Ethernet, IPv4 and TCP */
+};
+
+/* What is timed. The rest of a request's life also runs, outside the timed region. */
+enum workload {
+	POST_SENDS,
+	POST_RECEIVES,
+	POLL_EMPTY,
+	POLL_SENDS,
+	POLL_RECEIVES,
+	POLL_MIXED,	  /* sends and receives complete on one CQ */
+	SERVE_RPCS,	  /* poll such a CQ and replace each request that completes */
+	POST_BESIDE_POLL, /* one thread posts while another polls */
+	OPEN_DEVICES,
+	CREATE_CQS,
+	CREATE_QPS,
+	DESTROY_QPS,
+};
+
+enum mix {
+	ONE_OPCODE,
+	SHUFFLED,	     /* random opcodes, sizes, SGE counts and inlining */
+	BIND_AND_INVALIDATE, /* a type 2 window, bound and invalidated in turn */
+};
+
+enum locking {
+	THREAD_SAFE,
+	SINGLE_THREADED, /* MLX5_SINGLE_THREADED=1 */
+	THREAD_DOMAIN,	 /* with single-threaded CQs */
+};
+
+/* Rows are summarised by group, and only the first makes the headline. */
+enum group {
+	DATA_PATH,
+	UNLOCKED,
+	THREADED,
+	CONTROL_PATH,
+	GROUP_COUNT,
+};
+
+/* A field left out of the table means one signalled RC write of one 64-byte SGE, on one thread. */
+struct row {
+	char *name;
+	enum workload workload;
+	enum ibv_qp_type qp_type;
+	enum ibv_wr_opcode opcode;
+	enum mix mix;
+	enum locking locking;
+	int sges;	  /* of the timed request */
+	int bytes;	  /* in each SGE that is sent */
+	int batch;	  /* requests in a chain, or completions in a poll */
+	int signal_every; /* one send in this many completes */
+	int queues;	  /* QPs on the CQ, or objects that a control row makes */
+	int threads;
+	bool extended; /* ibv_wr_* and the extended CQ */
+	bool no_data;
+	bool inline_data;
+	bool signal_all; /* sq_sig_all, which lets a short read scatter to its CQE */
+	bool srq;
+	bool cold;
+	bool shared; /* the threads use the same queues */
+	bool in_short_set;
+};
+
+/* Returns every row, in the order of its group, as an array of struct row. */
+GArray *rows_list(void);
+
+enum group row_group(const struct row *row);
+
+/* The most that one call or request of the row holds. */
+int row_send_chain(const struct row *row);
+int row_receive_chain(const struct row *row);
+int row_send_sges(const struct row *row);
+int row_receive_sges(const struct row *row);
+int row_inline_bytes(const struct row *row);

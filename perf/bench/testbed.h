@@ -1,0 +1,31 @@
+/* The open device and the memory that all of a worker's queues share. */
+#pragma once
+
+#include "support/adapter.h"
+
+enum {
+	BUFFER_BYTES = 4096
+};
+
+/* The one registered region. Requests overwrite each other's payloads, which nothing reads. */
+struct buffers {
+	char source[BUFFER_BYTES];
+	char target[BUFFER_BYTES];
+	char received[BUFFER_BYTES];
+};
+
+struct testbed {
+	struct adapter adapter;
+	struct buffers *buffers;
+	struct ibv_mr *mr;
+};
+
+/* Opens the model's first device for the rest of the process's life, on that provider or not at
+ * all. */
+void testbed_open(struct testbed *testbed, enum provider provider);
+
+/* Returns the real path of the provider's library. The caller frees it. */
+char *testbed_library(const struct testbed *testbed);
+
+/* Lets the held model carry out every request that has been posted. */
+void testbed_run(const struct testbed *testbed);

@@ -1,0 +1,289 @@
+/*
+ * Runs a row of the data path. Every burst takes its requests through their whole life: receives,
+ * sends, the adapter's work, completions. A thread's role says which stage is measured. The others
+ * run before and after it, and at the end each completion must be accounted for.
+ *
+ * Even a single lane gets a thread of its own, so that no provider sees a process without threads.
+ */
+#include "traffic.h"
+#include "host.h"
+#include "loops.h"
+#include "stepper.h"
+
+#include "support/must.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+	/* Operations just before the measured ones, to undo what the model did to the caches. */
+	LEAD_IN = 128,
+	/* Enough that reading the clock is about 1% of the cheapest row. */
+	TIMED = 768,
+	TIMED_EMPTY_POLLS = 4096,
+	/* Over all threads. With the lead-ins, this nearly fills the largest send queue. */
+	TIMED_BY_THREADS = 4096,
+	/* By each thread: a time slice's worth, so that some are preempted while they hold a lock.
+	 */
+	TIMED_EMPTY_POLLS_BY_THREAD = 32768,
+	COUNTED = 32,
+	COUNTED_IN_A_MIX = 128,
+	WARM_UP_BURSTS = 4,
+};
+
+struct role {
+	void (*prepare)(struct lane *lane);
+	loop_function *loop;
+	int passes; /* through the plan, in each burst */
+	bool never_polls;
+};
+
+struct runner {
+	struct traffic *traffic;
+	const struct role *role;
+	struct lane *lane;
+	int index;
+	int operations;
+	int64_t started;
+	int64_t finished;
+};
+
+struct traffic {
+	const struct row *row;
+	struct runner *runners;
+	pthread_barrier_t all_threads; /* the runners and the caller */
+	pthread_barrier_t all_runners;
+	atomic_int not_ready;
+	bool counting;
+	struct step_counts loop_setup;
+};
+
+static void prepare_nothing(struct lane *lane)
+{
+	(void)lane;
+}
+
+static void post_all_receives(struct lane *lane)
+{
+	post_receives(lane, INT_MAX);
+}
+
+/*
+ * Finishes the pass. The model empties one QP after another, so it gets one request of each at a
+ * time: runs of completions from one QP would be easier to poll than real traffic is.
+ */
+static void deliver(struct lane *lane)
+{
+	const struct row *row = lane->row;
+
+	post_all_receives(lane);
+	do {
+		post_sends(lane, row->queues > 1 ? row->queues * row_send_chain(row) : INT_MAX);
+		testbed_run(lane->testbed);
+	} while (lane->next_send < lane->end_of_sends);
+}
+
+static void deliver_and_rewind(struct lane *lane)
+{
+	deliver(lane);
+	lane_rewind(lane);
+}
+
+static const struct role roles[] = {
+	[POST_SENDS] = { post_all_receives, post_sends, .passes = 1 },
+	[POST_RECEIVES] = { prepare_nothing, post_receives, .passes = 1 },
+	[POLL_EMPTY] = { prepare_nothing, poll_empty, .passes = 0 },
+	[POLL_SENDS] = { deliver, poll_send_cq, .passes = 1 },
+	[POLL_RECEIVES] = { deliver, poll_receive_cq, .passes = 1 },
+	[POLL_MIXED] = { deliver, poll_receive_cq, .passes = 1 },
+	[SERVE_RPCS] = { deliver_and_rewind, serve_rpcs, .passes = 2 },
+	[POST_BESIDE_POLL] = { deliver_and_rewind, post_sends, .passes = 2, .never_polls = true },
+};
+
+static const struct role *role_of(const struct row *row, int thread)
+{
+	static const struct role poller = { prepare_nothing, poll_send_cq, .passes = 0 };
+
+	return row->workload == POST_BESIDE_POLL && thread ? &poller : &roles[row->workload];
+}
+
+static int timed_by_each_thread(const struct row *row)
+{
+	if (row->workload == POLL_EMPTY)
+		return row->threads > 1 ? TIMED_EMPTY_POLLS_BY_THREAD : TIMED_EMPTY_POLLS;
+	return row->threads > 1 ? TIMED_BY_THREADS / row->threads : TIMED;
+}
+
+/* A barrier's sleepers wake one by one, and the first would be done before the last began. */
+static void start_together(struct traffic *traffic)
+{
+	atomic_fetch_sub(&traffic->not_ready, 1);
+	while (atomic_load(&traffic->not_ready))
+		sched_yield();
+}
+
+static void time_loop(struct runner *runner, int count)
+{
+	start_together(runner->traffic);
+	runner->started = host_nanoseconds();
+	runner->operations = runner->role->loop(runner->lane, count);
+	runner->finished = host_nanoseconds();
+}
+
+static void step_loop(struct runner *runner, int count)
+{
+	stepper_start();
+	runner->operations = runner->role->loop(runner->lane, count);
+	stepper_stop();
+}
+
+static void measure(struct runner *runner)
+{
+	struct traffic *traffic = runner->traffic;
+	const struct row *row = traffic->row;
+	int count = LEAD_IN + timed_by_each_thread(row) - runner->role->loop(runner->lane, LEAD_IN);
+
+	if (traffic->counting) {
+		count = row->mix == SHUFFLED ? COUNTED_IN_A_MIX : COUNTED;
+		step_loop(runner, 0);
+		traffic->loop_setup = stepper_count();
+		step_loop(runner, count);
+	} else {
+		if (row->cold)
+			host_evict_caches();
+		time_loop(runner, count);
+	}
+	if (runner->operations < count)
+		errx(EXIT_FAILURE, "only %d of %d operations happened", runner->operations, count);
+}
+
+static void run_burst(struct runner *runner)
+{
+	pthread_barrier_t *all_runners = &runner->traffic->all_runners;
+	struct lane *lane = runner->lane;
+
+	lane_plan(lane);
+	runner->role->prepare(lane);
+	pthread_barrier_wait(all_runners);
+	measure(runner);
+	pthread_barrier_wait(all_runners);
+	deliver(lane);
+	pthread_barrier_wait(all_runners);
+	if (!runner->role->never_polls) {
+		/* Receives first: where the CQs are one, only that loop notes their lengths. */
+		poll_receive_cq(lane, INT_MAX);
+		poll_send_cq(lane, INT_MAX);
+	}
+}
+
+static void *run_bursts(void *argument)
+{
+	struct runner *runner = argument;
+
+	host_pin(runner->index);
+	for (;;) {
+		pthread_barrier_wait(&runner->traffic->all_threads);
+		run_burst(runner);
+		pthread_barrier_wait(&runner->traffic->all_threads);
+	}
+	return NULL;
+}
+
+/* Threads that share a CQ get each other's completions, so only the totals must agree. */
+static void check_completions(const struct traffic *traffic)
+{
+	struct tally missing = { 0 };
+
+	for (int i = 0; i < traffic->row->threads; i++) {
+		const struct lane *lane = traffic->runners[i].lane;
+		int passes = traffic->runners[i].role->passes;
+
+		missing.completions += passes * lane->due.completions - lane->seen.completions;
+		missing.sum_of_ids += passes * lane->due.sum_of_ids - lane->seen.sum_of_ids;
+		missing.bytes_received +=
+			passes * lane->due.bytes_received - lane->seen.bytes_received;
+	}
+	if (missing.completions)
+		errx(EXIT_FAILURE, "the count of completions is off by %ld", -missing.completions);
+	if (missing.sum_of_ids || missing.bytes_received)
+		errx(EXIT_FAILURE, "a completion has the wrong wr_id or length");
+}
+
+static void burst(struct traffic *traffic, bool counting)
+{
+	traffic->counting = counting;
+	atomic_store(&traffic->not_ready, traffic->row->threads);
+	pthread_barrier_wait(&traffic->all_threads);
+	pthread_barrier_wait(&traffic->all_threads);
+	check_completions(traffic);
+}
+
+static void start_runners(struct traffic *traffic, const struct testbed *testbed)
+{
+	const struct row *row = traffic->row;
+	int requests = row->workload == POLL_EMPTY ? 0 : LEAD_IN + timed_by_each_thread(row);
+	int in_flight = requests * MAX(role_of(row, 0)->passes, row->shared ? row->threads : 1);
+	const struct queues *queues = NULL;
+
+	for (int i = 0; i < row->threads; i++) {
+		struct runner *runner = &traffic->runners[i];
+
+		if (!queues || !row->shared)
+			queues = queues_create(testbed, row, MAX(in_flight, LEAD_IN));
+		runner->traffic = traffic;
+		runner->index = i;
+		runner->role = role_of(row, i);
+		runner->lane =
+			lane_create(testbed, queues, row, runner->role->passes ? requests : 0);
+		g_thread_unref(g_thread_new("runner", run_bursts, runner));
+	}
+}
+
+struct traffic *traffic_create(const struct testbed *testbed, const struct row *row)
+{
+	struct traffic *traffic = g_new0(struct traffic, 1);
+	int bursts_to_visit_every_qp = row->queues / (LEAD_IN + TIMED);
+
+	traffic->row = row;
+	traffic->runners = g_new0(struct runner, row->threads);
+	MUST(pthread_barrier_init(&traffic->all_threads, NULL, row->threads + 1));
+	MUST(pthread_barrier_init(&traffic->all_runners, NULL, row->threads));
+	start_runners(traffic, testbed);
+	for (int i = 0; i < WARM_UP_BURSTS + bursts_to_visit_every_qp; i++)
+		burst(traffic, false);
+	return traffic;
+}
+
+/* With several threads: from the first start to the last finish, over everyone's operations. */
+double traffic_time(struct traffic *traffic)
+{
+	int64_t started = INT64_MAX;
+	int64_t finished = 0;
+	double operations = 0;
+
+	burst(traffic, false);
+	for (int i = 0; i < traffic->row->threads; i++) {
+		started = MIN(started, traffic->runners[i].started);
+		finished = MAX(finished, traffic->runners[i].finished);
+		operations += traffic->runners[i].operations;
+	}
+	return (double)(finished - started) / operations;
+}
+
+json_t *traffic_count(struct traffic *traffic)
+{
+	if (traffic->row->threads > 1)
+		return json_object();
+	lane_reseed(traffic->runners->lane);
+	burst(traffic, true);
+
+	struct step_counts counts = stepper_count();
+	double operations = traffic->runners->operations;
+
+	/* A short burst would otherwise feel the cost of getting into the loop. */
+	counts.instructions -= traffic->loop_setup.instructions;
+	return json_pack("{sf sf sf sf}", "instructions", counts.instructions / operations,
+			 "fences", counts.fences / operations, "locked", counts.locked / operations,
+			 "mmio_stores", counts.mmio_stores / operations);
+}
