@@ -210,10 +210,11 @@ bool lock_seize(struct lock *lock)
 {
 	if (atomic_load(&lock->keeper) == this_thread || atomic_load(&lock->holder) == &this_thread)
 		return false;
-	if (lock_acquire_if_owner(lock))
+	/* Where calls were promised not to overlap, a newcomer waits only for the mutex. */
+	if (!lock->one_at_a_time && lock_acquire_if_owner(lock))
 		return true;
 	take_mutex(lock);
-	if (atomic_load(&lock->owner))
+	if (atomic_load(&lock->owner) && !lock_owned(lock, this_thread))
 		revoke_bias(lock);
 	return true;
 }

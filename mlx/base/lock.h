@@ -51,7 +51,7 @@ void lock_wake_sleeper(struct lock *lock);
  */
 bool lock_seize(struct lock *lock);
 
-/* Only meaningful inside a section. */
+/* Only meaningful inside a section, or under the mutex. */
 INLINE bool lock_owned(const struct lock *lock, const struct thread_mark *mark)
 {
 #if defined(__x86_64__) && !defined(__CHECKER__)
