@@ -1,8 +1,5 @@
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 
-# The preloaded library and sysfs, which mlxsim finds relative to itself.
-set(MLXSIM_FILES ${PROJECT_BINARY_DIR}/lib/mlxsim)
-
 add_subdirectory(engine)
 add_subdirectory(firmware)
 add_subdirectory(vm)

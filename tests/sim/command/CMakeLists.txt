@@ -1,5 +1,4 @@
 add_executable(mlxsim guardian.c main.c options.c process_tier.c)
-file(RELATIVE_PATH files_from_bindir ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${MLXSIM_FILES})
-target_compile_definitions(mlxsim PRIVATE MLXSIM_DIR_FROM_BINDIR="${files_from_bindir}")
+target_compile_definitions(mlxsim PRIVATE MLXSIM_DIR_FROM_BINDIR="${MLXSIM_DIR_FROM_BINDIR}")
 target_link_libraries(mlxsim PRIVATE sim-uverbs sim-vm)
 add_dependencies(mlxsim mlxsim-preload mlxsim-sysfs)

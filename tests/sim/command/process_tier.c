@@ -44,9 +44,10 @@ static char **prepend_to_list(char **environment, const char *variable, const ch
 	return g_environ_setenv(environment, variable, list, true);
 }
 
-static char **client_environment(const char *session)
+static char **client_environment(enum link link, const char *session)
 {
-	g_autofree char *preload = find_file("libmlxsim-preload.so"), *sysfs = find_file("sys");
+	g_autofree char *preload = find_file("libmlxsim-preload.so");
+	g_autofree char *sysfs = find_file(link == LINK_ETHERNET ? "sys/roce" : "sys/ib");
 	char **environment = g_get_environ();
 
 	if (strpbrk(preload, ": "))
@@ -59,9 +60,10 @@ static char **client_environment(const char *session)
 	return g_environ_setenv(environment, SESSION_VARIABLE, session, true);
 }
 
-static void start_command(struct run *run, char **command, const char *session)
+static void start_command(struct run *run, const struct options *options, const char *session)
 {
-	g_auto(GStrv) environment = client_environment(session);
+	g_auto(GStrv) environment = client_environment(options->link, session);
+	char **command = options->command;
 	posix_spawnattr_t attributes;
 	int error;
 
@@ -120,7 +122,7 @@ int process_tier_run(const struct options *options, struct fabric *fabric)
 			   .status = EXIT_MODEL_FAILURE };
 
 	loop_add(kernel->loop, &run.signals, EPOLLIN);
-	start_command(&run, options->command, session);
+	start_command(&run, options, session);
 	tune_engine_process();
 	while (!run.finished)
 		kernel_step(kernel);

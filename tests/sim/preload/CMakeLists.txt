@@ -5,4 +5,4 @@ target_compile_options(mlxsim-preload PRIVATE -fno-sanitize=all -fno-delete-null
 target_link_options(mlxsim-preload PRIVATE -fno-sanitize=all)
 target_link_libraries(mlxsim-preload PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(mlxsim-preload PROPERTIES
-	C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${MLXSIM_FILES})
+	C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${MLXSIM_DIR})

@@ -1,6 +1,7 @@
 /*
- * Writes the part of sysfs that libibverbs reads. Nothing in it changes during a run, so it is
- * written once, by the build, and a run has no file of its own to leave behind.
+ * Writes the part of sysfs that libibverbs and `mlxv doctor` read, for each type of link. It shows
+ * the start of a run, so the build writes it once, and a run has no file of its own to leave
+ * behind.
  */
 #include <err.h>
 #include <rdma/ib_user_verbs.h>
@@ -33,11 +34,24 @@ static void put_guid(const char *folder, const char *name, uint64_t guid)
 	    (uint16_t)(guid >> 16), (uint16_t)guid);
 }
 
+static void put_port(const char *folder, const struct port *port)
+{
+	put(folder, "state", "%d: ACTIVE", IBV_PORT_ACTIVE);
+	put(folder, "link_layer", port->link == LINK_ETHERNET ? "Ethernet" : "InfiniBand");
+	put(folder, "lid", "0x%x", port->lid);
+	for (int i = 0; i < PORT_PKEYS; i++) {
+		g_autofree char *name = g_strdup_printf("pkeys/%d", i);
+
+		put(folder, name, "0x%04x", port->pkeys[i]);
+	}
+}
+
 static void put_adapter(const char *root, const struct adapter *adapter)
 {
 	g_autofree char *node =
 		g_strdup_printf("%s/class/infiniband_verbs/uverbs%u", root, adapter->index);
 	g_autofree char *device = g_strdup_printf("%s/class/infiniband/%s", root, adapter->name);
+	g_autofree char *port = g_strdup_printf("%s/ports/%d", device, ONLY_PORT);
 
 	put(node, "ibdev", "%s", adapter->name);
 	put(node, "dev", "%u:%u", UVERBS_MAJOR, UVERBS_FIRST_MINOR + adapter->index);
@@ -52,23 +66,26 @@ static void put_adapter(const char *root, const struct adapter *adapter)
 	put(device, "device/device", "0x%04x", PCI_DEVICE);
 	put(device, "device/modalias", "pci:v%08Xd%08Xsv%08Xsd00000001bc02sc07i00", PCI_VENDOR,
 	    PCI_DEVICE, PCI_VENDOR);
-	for (int i = 0; i < PORT_PKEYS; i++) {
-		g_autofree char *name = g_strdup_printf("ports/%d/pkeys/%d", ONLY_PORT, i);
+	put_port(port, &adapter->port);
+}
 
-		put(device, name, "0x%04x", adapter->port.pkeys[i]);
-	}
+static void put_tree(const char *folder, const char *name, enum link link)
+{
+	g_autofree char *root = g_build_filename(folder, name, NULL);
+	struct fabric *fabric = fabric_create(link, NULL);
+
+	identity_activate_ports(fabric);
+	for (int i = 0; i < FABRIC_ADAPTERS; i++)
+		put_adapter(root, &fabric->adapters[i]);
+	put(root, "class/infiniband_verbs/abi_version", "%d", IB_USER_VERBS_ABI_VERSION);
+	fabric_destroy(fabric);
 }
 
 int main(int argc, char **argv)
 {
-	struct fabric *fabric;
-
 	if (argc != 2)
 		errx(EXIT_FAILURE, "usage: %s FOLDER", argv[0]);
-	fabric = fabric_create(LINK_INFINIBAND, NULL);
-	for (int i = 0; i < FABRIC_ADAPTERS; i++)
-		put_adapter(argv[1], &fabric->adapters[i]);
-	put(argv[1], "class/infiniband_verbs/abi_version", "%d", IB_USER_VERBS_ABI_VERSION);
-	fabric_destroy(fabric);
+	put_tree(argv[1], "ib", LINK_INFINIBAND);
+	put_tree(argv[1], "roce", LINK_ETHERNET);
 	return EXIT_SUCCESS;
 }

@@ -32,7 +32,7 @@ char *require_helpers(void)
 
 	if (!self)
 		errx(EXIT_MODEL_FAILURE, "%s", error->message);
-	return g_canonicalize_filename("../../" VM_HELPERS, self);
+	return g_canonicalize_filename("../" MLXSIM_DIR_FROM_BINDIR, self);
 }
 
 char *require_kernel(const char *helpers, const char *series)
