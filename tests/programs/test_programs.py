@@ -1,0 +1,118 @@
+"""Runs Debian's RDMA programs, unmodified, on stock and on ours.
+
+They run under mlxsim, from one adapter to the other, unless MLXV_TEST_DEVICE names a real one.
+"""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from support.launch import PROVIDERS, TESTS, Command, Provider, simulated, succeed
+
+REAL_DEVICE = os.environ.get("MLXV_TEST_DEVICE")
+CLIENT_DEVICE = REAL_DEVICE or "mlx5_0"
+SERVER_DEVICE = REAL_DEVICE or "mlx5_1"
+ITERATIONS = 200  # past the end of perftest's send ring
+PINGPONG_DEPTH = 64  # and of the pingpongs' receive ring
+PERFTEST_RESULT = re.compile(r"^ \d+ +[1-9]\d* +\d+\.\d+", re.MULTILINE)  # bytes, count, figure
+
+PINGPONGS = [
+    *(f"ibv_{kind}_pingpong {mode}" for kind in ("rc", "uc", "ud") for mode in ("", "-e", "-c")),
+    "ibv_rc_pingpong -c --new_send",
+    "ibv_rc_pingpong -c -e --new_send -s 32",
+    "ibv_rc_pingpong -c --ts",
+    "ibv_rc_pingpong -c --dm",
+    "ibv_rc_pingpong -c --odp --prefetch",
+    "ibv_srq_pingpong -c -q 4",
+    "ibv_srq_pingpong -e -q 4",
+]
+PERFTESTS = [
+    *(f"ib_{op}_{kind}" for op in ("send", "write", "read", "atomic") for kind in ("bw", "lat")),
+    "ib_send_bw -c UD",
+    "ib_send_bw -c UC",
+    "ib_send_bw --events",
+    "ib_send_bw --bidirectional --use_old_post_send",
+    "ib_write_bw -s 8 -q 4 --post_list 8",
+    "ib_send_bw --use-srq -q 4",
+    "ib_send_lat --use-srq",
+    *(f"ib_{op}_bw -c XRC" for op in ("send", "write", "read", "atomic")),
+]
+# The model's first GID is of RoCE v1, and its second of v2.
+ROCE_PINGPONGS = ["ibv_rc_pingpong -c -g 0", "ibv_uc_pingpong -c -g 1", "ibv_ud_pingpong -c -g 1"]
+ROCE_PERFTESTS = ["ib_write_bw -x 0", "ib_read_bw -x 1", "ib_send_bw -c UD -x 1"]
+
+pytestmark = pytest.mark.parametrize("provider", PROVIDERS, ids=str)
+
+
+def on_adapter(command: Command, link: str = "ib") -> Command:
+    return command if REAL_DEVICE else simulated(command, link=link)
+
+
+def run_pair(provider: Provider, command: Command, link: str = "ib") -> tuple[str, str]:
+    """Returns all that the client and the server printed."""
+    server = [*command, "-d", SERVER_DEVICE, "-p", "@PORT@"]
+    client = [*command, "-d", CLIENT_DEVICE, "-p", "@PORT@", "127.0.0.1"]
+    pair = provider.command(TESTS / "programs/pair", *server, "::", *client)
+    result = succeed(on_adapter(pair, link))
+    client_errors, _, server_output = result.stderr.partition("server: ")
+    outputs = result.stdout + client_errors, server_output
+    for output in outputs:
+        provider.prove(output)
+    return outputs
+
+
+def real_gid_option() -> str:
+    """The pingpongs must be told to use a GID on an Ethernet port; perftest sees to it itself."""
+    link_layer = Path("/sys/class/infiniband", CLIENT_DEVICE, "ports/1/link_layer")
+    return " -g 0" if REAL_DEVICE and link_layer.read_text().strip() == "Ethernet" else ""
+
+
+def test_devinfo(provider: Provider) -> None:
+    result = succeed(on_adapter(provider.command("ibv_devinfo", "-v", "-d", CLIENT_DEVICE)))
+    provider.prove(result.stderr)
+    assert re.search(r"vendor_id:\s+0x02c9", result.stdout)
+    assert "PORT_ACTIVE" in result.stdout
+
+
+def check_pingpong(provider: Provider, program: str, link: str = "ib") -> None:
+    options = ["-n", str(ITERATIONS), "-r", str(PINGPONG_DEPTH)]
+    for output in run_pair(provider, [*shlex.split(program), *options], link):
+        assert f"{ITERATIONS} iters in" in output
+        assert "invalid data" not in output  # -c complains, but still exits with 0
+
+
+def check_perftest(provider: Provider, program: str, link: str = "ib") -> None:
+    client, _ = run_pair(provider, [*shlex.split(program), "-F", "-n", str(ITERATIONS)], link)
+    assert re.search(PERFTEST_RESULT, client), client
+
+
+@pytest.mark.parametrize("program", PINGPONGS)
+def test_pingpong(provider: Provider, program: str) -> None:
+    check_pingpong(provider, program + real_gid_option())
+
+
+@pytest.mark.parametrize("options", ["", "-e"])
+def test_xsrq_pingpong(provider: Provider, options: str) -> None:
+    program = f"ibv_xsrq_pingpong -n {ITERATIONS} {options}{real_gid_option()}"
+    for output in run_pair(provider, shlex.split(program)):
+        assert "success" in output
+
+
+@pytest.mark.parametrize("program", PERFTESTS)
+def test_perftest(provider: Provider, program: str) -> None:
+    check_perftest(provider, program)
+
+
+@pytest.mark.needs_model
+@pytest.mark.parametrize("program", ROCE_PINGPONGS)
+def test_pingpong_over_roce(provider: Provider, program: str) -> None:
+    check_pingpong(provider, program, "roce")
+
+
+@pytest.mark.needs_model
+@pytest.mark.parametrize("program", ROCE_PERFTESTS)
+def test_perftest_over_roce(provider: Provider, program: str) -> None:
+    check_perftest(provider, program, "roce")
