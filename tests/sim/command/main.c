@@ -1,11 +1,21 @@
 /* mlxsim: builds the modelled machine, runs CMD on one of its two tiers, and judges the run. */
 #include <err.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "command/guardian.h"
 #include "command/options.h"
 #include "command/process_tier.h"
 #include "vm/vm.h"
+
+/* The guest's streams are relayed by number, so no file of the model's may take one of those. */
+static void fill_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			err(EXIT_MODEL_FAILURE, "/dev/null");
+}
 
 static FILE *open_trace(const struct options *options)
 {
@@ -29,7 +39,9 @@ int main(int argc, char **argv)
 	int status;
 
 	options_parse(&options, argc, argv);
-	if (!options.vm)
+	if (options.vm)
+		fill_closed_streams();
+	else
 		guardian_start();
 	fabric = fabric_create(options.link, open_trace(&options));
 	status = options.vm ? vm_run(&options, fabric) : process_tier_run(&options, fabric);

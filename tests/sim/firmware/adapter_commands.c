@@ -60,7 +60,7 @@ static enum status dealloc_uar(struct firmware *firmware, const struct command *
 	return STATUS_OK;
 }
 
-const struct command_kind adapter_commands[] = {
+const struct command_kind adapter_opcodes[] = {
 	{ 0x101, "QUERY_ADAPTER", query_adapter,
 	  .out_bytes = FIELD_END(query_adapter_out_query_adapter_struct) },
 	{ 0x102, "INIT_HCA", .run = acknowledge },

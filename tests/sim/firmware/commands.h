@@ -27,9 +27,9 @@ struct command_kind {
 	size_t in_bytes, out_bytes; /* the least that run() needs; 0 for just a header */
 };
 
-extern const struct command_kind adapter_commands[], capability_commands[], port_commands[],
-	eq_commands[], cq_commands[], qp_commands[], sq_commands[], srq_commands[], mkey_commands[],
-	umem_commands[], number_commands[];
+extern const struct command_kind adapter_opcodes[], capability_opcodes[], port_opcodes[],
+	eq_opcodes[], cq_opcodes[], qp_opcodes[], sq_opcodes[], srq_opcodes[], mkey_opcodes[],
+	umem_opcodes[], number_opcodes[];
 
 /* Whatever the kind of object, its number is in the same place in input and output. */
 #define OBJECT_NUMBER destroy_qp_in_qpn

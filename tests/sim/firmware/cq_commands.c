@@ -113,7 +113,7 @@ static enum status modify_cq(struct firmware *firmware, const struct command *co
 	return STATUS_OK;
 }
 
-const struct command_kind cq_commands[] = {
+const struct command_kind cq_opcodes[] = {
 	{ 0x400, "CREATE_CQ", create_cq, .in_bytes = RING_COMMAND_BYTES },
 	{ 0x401, "DESTROY_CQ", .run = destroy_cq },
 	{ 0x403, "MODIFY_CQ", modify_cq, .in_bytes = RING_COMMAND_BYTES },

@@ -215,7 +215,7 @@ static enum status destroy_eq(struct firmware *firmware, const struct command *c
 	return STATUS_OK;
 }
 
-const struct command_kind eq_commands[] = {
+const struct command_kind eq_opcodes[] = {
 	{ 0x301, "CREATE_EQ", create_eq, .in_bytes = RING_COMMAND_BYTES },
 	{ 0x302, "DESTROY_EQ", .run = destroy_eq },
 	{ 0 },

@@ -9,9 +9,8 @@
 #define FIRST_NUMBER 1
 
 static const struct command_kind *const command_tables[] = {
-	adapter_commands, capability_commands, port_commands,	eq_commands,
-	cq_commands,	  qp_commands,	       sq_commands,	srq_commands,
-	mkey_commands,	  umem_commands,       number_commands,
+	adapter_opcodes, capability_opcodes, port_opcodes, eq_opcodes,	 cq_opcodes,	 qp_opcodes,
+	sq_opcodes,	 srq_opcodes,	     mkey_opcodes, umem_opcodes, number_opcodes,
 };
 
 void firmware_init(struct firmware *firmware, struct adapter *adapter, struct host *host)

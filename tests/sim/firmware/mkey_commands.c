@@ -117,7 +117,7 @@ static enum status query_special_contexts(struct firmware *firmware, const struc
 	return STATUS_OK;
 }
 
-const struct command_kind mkey_commands[] = {
+const struct command_kind mkey_opcodes[] = {
 	{ 0x200, "CREATE_MKEY", create_mkey, .in_bytes = RING_COMMAND_BYTES },
 	{ 0x202, "DESTROY_MKEY", .run = destroy_mkey },
 	{ 0x203, "QUERY_SPECIAL_CONTEXTS", .run = query_special_contexts },

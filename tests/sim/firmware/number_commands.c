@@ -88,7 +88,7 @@ static enum status destroy_tir(struct firmware *firmware, const struct command *
 	return release(&firmware->tirs, command);
 }
 
-const struct command_kind number_commands[] = {
+const struct command_kind number_opcodes[] = {
 	{ 0x800, "ALLOC_PD", .run = alloc_pd },
 	{ 0x801, "DEALLOC_PD", .run = dealloc_pd },
 	{ 0x80e, "ALLOC_XRCD", .run = alloc_xrcd },

@@ -185,7 +185,7 @@ static enum status mad_ifc(struct firmware *firmware, const struct command *comm
 	return STATUS_OK;
 }
 
-const struct command_kind port_commands[] = {
+const struct command_kind port_opcodes[] = {
 	{ 0x50d, "MAD_IFC", mad_ifc, FIELD_END(mad_ifc_in_mad),
 	  FIELD_END(mad_ifc_out_response_mad_packet) },
 	{ 0x762, "QUERY_HCA_VPORT_CONTEXT", query_vport_context,

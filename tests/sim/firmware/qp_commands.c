@@ -174,7 +174,7 @@ static enum status detach_from_group(struct firmware *firmware, const struct com
 #define TRANSITION_BYTES FIELD_END(rst2init_qp_in_qpc)
 #define GROUP_COMMAND_BYTES FIELD_END(attach_to_mcg_in_multicast_gid)
 
-const struct command_kind qp_commands[] = {
+const struct command_kind qp_opcodes[] = {
 	{ 0x500, "CREATE_QP", create_qp, .in_bytes = RING_COMMAND_BYTES },
 	{ 0x501, "DESTROY_QP", .run = destroy_qp },
 	{ 0x502, "RST2INIT_QP", reset_to_init, .in_bytes = TRANSITION_BYTES },

@@ -167,7 +167,7 @@ static enum status destroy_xrc_srq(struct firmware *firmware, const struct comma
 	return destroy(find_srq(firmware, command, SRQ_XRC));
 }
 
-const struct command_kind srq_commands[] = {
+const struct command_kind srq_opcodes[] = {
 	{ 0x705, "CREATE_XRC_SRQ", create_xrc_srq, .in_bytes = RING_COMMAND_BYTES },
 	{ 0x706, "DESTROY_XRC_SRQ", .run = destroy_xrc_srq },
 	{ 0x707, "QUERY_XRC_SRQ", query_xrc_srq,

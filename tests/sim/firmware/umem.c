@@ -97,7 +97,7 @@ static enum status destroy_umem(struct firmware *firmware, const struct command 
 									     : STATUS_OBJECT_BUSY;
 }
 
-const struct command_kind umem_commands[] = {
+const struct command_kind umem_opcodes[] = {
 	{ 0xa08, "CREATE_UMEM", create_umem, .in_bytes = UMEM_COMMAND_BYTES },
 	{ 0xa0a, "DESTROY_UMEM", .run = destroy_umem },
 	{ 0 },
