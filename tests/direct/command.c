@@ -1,0 +1,42 @@
+#include "command.h"
+
+struct command *command_new(uint16_t opcode)
+{
+	struct command *command = OWN_ARRAY(struct command, 1);
+
+	put(command, 0, 16, opcode);
+	return command;
+}
+
+uint32_t capability(const struct adapter *adapter, size_t position, size_t width)
+{
+	struct command *query = command_new(QUERY_HCA_CAP), *reply = command_new(0);
+
+	put(query, 0x30, 16, 1); /* the current values */
+	MUST(mlx5dv_devx_general_cmd(adapter->context, query, HEADER_BYTES, reply, sizeof(*reply)));
+	return get(reply, 0x80 + position, width);
+}
+
+struct counter counter_new(const struct adapter *adapter)
+{
+	struct command *create = command_new(ALLOC_FLOW_COUNTER), *reply = command_new(0);
+	struct counter counter = {
+		OWN_WITH(mlx5dv_devx_obj_create(adapter->context, create, HEADER_BYTES, reply,
+						HEADER_BYTES),
+			 mlx5dv_devx_obj_destroy),
+		command_new(QUERY_FLOW_COUNTER),
+	};
+
+	put(counter.query, 0xe0, 32, get(reply, 0x40, 32));
+	return counter;
+}
+
+uint64_t counted_packets(struct counter counter)
+{
+	struct command *reply = command_new(0);
+
+	memset(reply, 0xff, COUNTER_QUERY_BYTES);
+	MUST(mlx5dv_devx_obj_query(counter.obj, counter.query, COUNTER_QUERY_BYTES, reply,
+				   COUNTER_QUERY_BYTES));
+	return _devx_get64(reply, 0x80);
+}

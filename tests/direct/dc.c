@@ -1,0 +1,223 @@
+/* Dynamically connected QPs: an initiator names a target in each request. */
+#include "direct.h"
+
+#define ACCESS_KEY 0x1122334455667788ULL
+
+enum {
+	PORT = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT,
+	PATH = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU,
+};
+
+static struct mlx5dv_qp_init_attr dc_attr(enum mlx5dv_dc_type type)
+{
+	return (struct mlx5dv_qp_init_attr){
+		.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_DC,
+		.dc_init_attr = { .dc_type = type,
+				  .dct_access_key = type == MLX5DV_DCTYPE_DCT ? ACCESS_KEY : 0 },
+	};
+}
+
+static struct ibv_qp_init_attr_ex initiator_attr(const struct end *end)
+{
+	struct ibv_qp_init_attr_ex attr = builder_attr(end, IBV_QPT_DRIVER);
+
+	attr.cap.max_recv_wr = attr.cap.max_recv_sge = 0;
+	return attr;
+}
+
+static struct ibv_qp_init_attr_ex target_attr(const struct end *end)
+{
+	struct ibv_qp_init_attr_ex attr = qp_attr_on(end->adapter, end->cq);
+
+	attr.qp_type = IBV_QPT_DRIVER;
+	attr.srq = end->srq;
+	attr.cap = (struct ibv_qp_cap){ 0 };
+	return attr;
+}
+
+static void step(struct end *end, enum ibv_qp_state state, int mask)
+{
+	end->attr.qp_state = state;
+	MUST(ibv_modify_qp(end->qp, &end->attr, mask));
+}
+
+static void open_target(struct link *link)
+{
+	struct ibv_qp_init_attr_ex attr = target_attr(&link->to);
+	struct mlx5dv_qp_init_attr direct = dc_attr(MLX5DV_DCTYPE_DCT);
+
+	link->to.qp = OWN(mlx5dv_create_qp(far.context, &attr, &direct));
+	step(&link->to, IBV_QPS_INIT, PORT | IBV_QP_ACCESS_FLAGS);
+	step(&link->to, IBV_QPS_RTR, PATH | IBV_QP_MIN_RNR_TIMER);
+}
+
+static struct link *open_dc(uint32_t depth, struct mlx5dv_qp_init_attr direct)
+{
+	struct link *link = LINK_CREATE(.cap.max_send_wr = depth);
+	struct ibv_qp_init_attr_ex attr = initiator_attr(&link->from);
+
+	open_target(link);
+	link->from.qp = OWN(mlx5dv_create_qp(near.context, &attr, &direct));
+	link->from.cap = attr.cap;
+	link->from.ah = OWN(ibv_create_ah(near.pd, &link->from.attr.ah_attr));
+	step(&link->from, IBV_QPS_INIT, PORT);
+	step(&link->from, IBV_QPS_RTR, PATH);
+	step(&link->from, IBV_QPS_RTS, mask_to_reach(IBV_QPT_RC, IBV_QPS_RTS));
+	return link;
+}
+
+static void post_with_key(struct message *message, uint64_t key, uint16_t stream)
+{
+	struct link *link = message->link;
+	struct mlx5dv_qp_ex *builders;
+
+	messages_post_receives(message, 1);
+	builders = start_batch(&link->from, 0);
+	build_request(ibv_qp_to_qp_ex(link->from.qp), &message->wr);
+	if (stream)
+		mlx5dv_wr_set_dc_addr_stream(builders, link->from.ah, link->to.qp->qp_num, key,
+					     stream);
+	else
+		mlx5dv_wr_set_dc_addr(builders, link->from.ah, link->to.qp->qp_num, key);
+	MUST(complete_batch(&link->from));
+}
+
+static void deliver(struct link *link, struct shape shape)
+{
+	struct message *message = message_new(link, shape);
+
+	post_with_key(message, ACCESS_KEY, 0);
+	messages_expect(message, 1);
+}
+
+/* The requests take one to three blocks, so they come to start at every block of a small ring. */
+static void carries_each_opcode(void)
+{
+	struct link *link = open_dc(SMALL_DEPTH, dc_attr(MLX5DV_DCTYPE_DCI));
+
+	for (int round = 0; round < 16; round++) {
+		FOR_EACH_OPCODE(opcode) {
+			deliver(link, (struct shape){ .opcode = opcode,
+						      .length = PLAIN_LENGTH,
+						      .pieces = opcode_is_atomic(opcode)
+									? 1
+									: 1 + round % 4 });
+			if (opcode_pushes(opcode))
+				deliver(link, (struct shape){ .opcode = opcode,
+							      .length = SHORT_LENGTH,
+							      .flags = IBV_SEND_INLINE });
+		}
+		deliver(link, SHAPE(SEND, .length = 0));
+	}
+}
+
+static void reaches_two_targets(void)
+{
+	struct link *first = open_dc(4, dc_attr(MLX5DV_DCTYPE_DCI));
+	struct link *second = link_share(first);
+
+	open_target(second);
+	assert_int_not_equal(first->to.qp->qp_num, second->to.qp->qp_num);
+	for (int i = 0; i < 4; i++)
+		deliver(i % 2 ? first : second, PLAIN_SEND);
+}
+
+static void needs_the_access_key(void)
+{
+	struct link *link = open_dc(4, dc_attr(MLX5DV_DCTYPE_DCI));
+	struct message *message = message_new(link, SHAPE(RDMA_WRITE, .length = PLAIN_LENGTH));
+
+	post_with_key(message, ACCESS_KEY ^ 1ULL << 40, 0);
+	assert_int_not_equal(next_completion(link->from.cq).status, IBV_WC_SUCCESS);
+	region_expect_blank(&message->remote);
+}
+
+static void gives_a_dead_targets_receives_back(void)
+{
+	struct link *link = open_dc(4, dc_attr(MLX5DV_DCTYPE_DCI));
+	struct message *message = message_new(link, PLAIN_SEND);
+	int slots = (int)link->to.cap.max_recv_wr;
+
+	post_with_key(message, ACCESS_KEY, 0);
+	messages_expect_sent(message, 1);
+	release(link->to.qp);
+	expect_empty(link->to.cq);
+	messages_post_receives(messages_new(link, SHORT_SEND, slots), slots);
+}
+
+static void sends_on_streams(void)
+{
+	struct mlx5dv_qp_init_attr direct = dc_attr(MLX5DV_DCTYPE_DCI);
+	struct mlx5dv_dci_streams_caps most =
+		query_direct(&near, MLX5DV_CONTEXT_MASK_DCI_STREAMS).dci_streams_caps;
+	struct message *message;
+	struct link *link;
+
+	require(most.max_log_num_concurent && most.max_log_num_errored, "DC streams");
+	direct.comp_mask |= MLX5DV_QP_INIT_ATTR_MASK_DCI_STREAMS;
+	direct.dc_init_attr.dci_streams = (struct mlx5dv_dci_streams){ 1, 1 };
+	link = open_dc(4, direct);
+	message = message_new(link, PLAIN_SEND);
+	post_with_key(message, ACCESS_KEY, 1);
+	messages_expect(message, 1);
+	assert_int_equal(be16toh(((struct mlx5_wqe_ctrl_seg *)rings_of_qp(link->from.qp).sq.buf)
+					 ->dci_stream_channel_id),
+			 1);
+}
+
+static void refuses_a_request_without_a_target(void)
+{
+	struct link *link = open_dc(4, dc_attr(MLX5DV_DCTYPE_DCI));
+	struct message *message = message_new(link, PLAIN_SEND);
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(link->from.qp);
+	struct mlx5dv_qp_ex *builders = start_batch(&link->from, 0);
+	struct ibv_send_wr *refused;
+
+	build_request(qp, &message->wr);
+	assert_int_equal(ibv_wr_complete(qp), EINVAL);
+	ibv_wr_start(qp);
+	build_request(qp, &message->wr);
+	mlx5dv_wr_set_dc_addr(builders, NULL, link->to.qp->qp_num, ACCESS_KEY);
+	assert_int_equal(ibv_wr_complete(qp), EINVAL);
+	assert_int_equal(ibv_post_send(link->from.qp, &message->wr, &refused), EINVAL);
+	deliver(link, PLAIN_SEND);
+}
+
+static void refuses_bad_attributes(void)
+{
+	struct link *link = LINK_CREATE();
+	struct mlx5dv_qp_init_attr initiator = dc_attr(MLX5DV_DCTYPE_DCI);
+	struct mlx5dv_qp_init_attr target = dc_attr(MLX5DV_DCTYPE_DCT);
+	struct mlx5dv_qp_init_attr neither = dc_attr(0);
+	struct ibv_qp_init_attr_ex attr = initiator_attr(&link->to);
+
+	assert_refused(mlx5dv_create_qp(far.context, &attr, &neither), EINVAL);
+	assert_refused(mlx5dv_create_qp(far.context, &attr, &(struct mlx5dv_qp_init_attr){ 0 }),
+		       EINVAL);
+	assert_refused(mlx5dv_create_qp(far.context, &attr, &target), EINVAL);
+	initiator.comp_mask |= MLX5DV_QP_INIT_ATTR_MASK_DCI_STREAMS;
+	initiator.dc_init_attr.dci_streams.log_num_concurent = UINT8_MAX;
+	assert_refused(mlx5dv_create_qp(far.context, &attr, &initiator), EINVAL);
+	attr = target_attr(&link->to);
+	attr.srq = NULL;
+	assert_refused(mlx5dv_create_qp(far.context, &attr, &target), EINVAL);
+	attr.qp_type = IBV_QPT_RC;
+	assert_refused(mlx5dv_create_qp(far.context, &attr, &target), EINVAL);
+}
+
+static const struct test tests[] = {
+	TEST(carries_each_opcode, .variants = RC_SRQ | BOTH_POLLS | BOTH_DOORBELLS),
+	TEST(reaches_two_targets, .variants = RC_SRQ),
+	TEST(needs_the_access_key, .variants = RC_SRQ,
+	     .explains = { "RDMA_WRITE with wr_id*failed" }),
+	TEST(gives_a_dead_targets_receives_back, .variants = RC_SRQ),
+	TEST(sends_on_streams, .variants = RC_SRQ),
+	TEST(refuses_a_request_without_a_target, .variants = RC_SRQ,
+	     .explains = { "call mlx5dv_wr_set_dc_addr", "a destination is null",
+			   "ibv_post_send cannot name a DC target" },
+	     .stock_differs = "it posts the unfinished WQE"),
+	TEST(refuses_bad_attributes, .variants = RC_SRQ,
+	     .explains = { "its dc_type 0", "given a dc_type", "a DC target needs an srq",
+			   "log_num_concurent is 255" }),
+};
+TOPIC(dc)

@@ -1,0 +1,253 @@
+/* DEVX: commands, objects, memory, doorbells and events. */
+#include "command.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+	CREATE_CQ = 0x400,
+	QP_COMMAND_BYTES = 0x880 / 8,
+	CQ_COMMAND_BYTES = 0x880 / 8,
+	COMPLETION_EVENT = 0x00,
+	STATE_OF_RTS = 3,
+};
+
+static void passes_on_the_firmwares_refusal(void)
+{
+	struct command *create = command_new(CREATE_CQ), *reply = command_new(0);
+
+	put(create, 0x80 + 0x63, 5, 31); /* no adapter has 2^31 CQEs */
+	assert_refused(mlx5dv_devx_obj_create(near.context, create, CQ_COMMAND_BYTES, reply, HEADER_BYTES), EREMOTEIO);
+	assert_int_not_equal(get(reply, 0, 8), 0);
+	assert_int_equal(mlx5dv_devx_general_cmd(near.context, create, UINT16_MAX + 1, reply, HEADER_BYTES), EINVAL);
+}
+
+static void queries_an_object(void)
+{
+	struct counter first = counter_new(&near), second = counter_new(&near);
+	struct command *reply = command_new(0);
+
+	assert_int_equal(counted_packets(first), 0);
+	assert_int_equal(mlx5dv_devx_obj_query(first.obj, second.query, COUNTER_QUERY_BYTES, reply,
+					       COUNTER_QUERY_BYTES),
+			 EINVAL);
+}
+
+static void await_readable(int fd)
+{
+	assert_int_equal(poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1), 1);
+}
+
+static void queries_without_waiting(void)
+{
+	struct mlx5dv_devx_cmd_comp *replies = MUST_GET(mlx5dv_devx_create_cmd_comp(near.context));
+	struct mlx5dv_devx_async_cmd_hdr *reply = (void *)command_new(0);
+	struct counter counter = counter_new(&near);
+
+	MUST(mlx5dv_devx_obj_query_async(counter.obj, counter.query, COUNTER_QUERY_BYTES,
+					 COUNTER_QUERY_BYTES, UINT64_MAX - 1, replies));
+	await_readable(replies->fd);
+	MUST(mlx5dv_devx_get_async_cmd_comp(replies, reply, sizeof(struct command)));
+	assert_int_equal(reply->wr_id, UINT64_MAX - 1);
+	assert_int_equal(reply->out_data[0], 0);
+	mlx5dv_devx_destroy_cmd_comp(replies);
+}
+
+static struct command *qp_command(uint16_t opcode, const struct ibv_qp *qp)
+{
+	struct command *command = command_new(opcode);
+
+	put(command, 0x48, 24, qp->qp_num);
+	return command;
+}
+
+static void queries_a_verbs_qp(void)
+{
+	struct link *link = LINK_OPEN();
+	struct command *reply = command_new(0);
+
+	MUST(mlx5dv_devx_qp_query(link->from.qp, qp_command(QUERY_QP, link->from.qp), HEADER_BYTES,
+				  reply, QP_COMMAND_BYTES));
+	assert_int_equal(get(reply, 0xc0, 4), STATE_OF_RTS);
+	assert_int_equal(get(reply, 0xc0 + 0xa8, 24), link->to.qp->qp_num);
+}
+
+static void follows_a_reset_by_command(void)
+{
+	struct link *link = LINK_OPEN();
+	struct message *message = message_new(link_reverse(link), PLAIN_SEND);
+
+	MUST(mlx5dv_devx_qp_modify(link->from.qp, qp_command(TO_RESET_QP, link->from.qp),
+				   HEADER_BYTES, command_new(0), HEADER_BYTES));
+	expect_receive_refused(&link->from, &message->receive_wr, EINVAL);
+}
+
+static int free_uar(void *uar)
+{
+	mlx5dv_devx_free_uar(uar);
+	return 0;
+}
+
+static struct mlx5dv_devx_uar *own_uar(uint32_t flags)
+{
+	return OWN_WITH(mlx5dv_devx_alloc_uar(near.context, flags), free_uar);
+}
+
+static void allocates_doorbells(void)
+{
+	struct mlx5dv_devx_uar *flames[] = { own_uar(MLX5DV_UAR_ALLOC_TYPE_BF),
+					     own_uar(MLX5DV_UAR_ALLOC_TYPE_BF),
+					     own_uar(MLX5DV_UAR_ALLOC_TYPE_BF) };
+	struct mlx5dv_devx_uar *uncached = own_uar(MLX5DV_UAR_ALLOC_TYPE_NC);
+
+	assert_ptr_equal(uncached->base_addr, ring_of_cq(own_cq(&near, 1)).cq_uar);
+	assert_ptr_equal(uncached->reg_addr, (uint8_t *)uncached->base_addr + 0x800);
+	FOR_EACH(uar, flames) {
+		assert_int_not_equal((*uar)->page_id, uncached->page_id);
+		assert_true(uar == flames || uar[0]->reg_addr != uar[-1]->reg_addr);
+	}
+	assert_int_not_equal(flames[2]->page_id, flames[0]->page_id);
+	assert_refused(mlx5dv_devx_alloc_uar(near.context, 2), EOPNOTSUPP);
+}
+
+static struct mlx5dv_devx_umem *own_umem(const struct buffer *buffer)
+{
+	return OWN_WITH(mlx5dv_devx_umem_reg(near.context, buffer->bytes, buffer->size,
+					     IBV_ACCESS_LOCAL_WRITE),
+			mlx5dv_devx_umem_dereg);
+}
+
+/* A ring of 64 CQEs, with its record behind it. */
+static struct mlx5dv_devx_obj *try_cq(const struct mlx5dv_devx_umem *umem,
+				      const struct mlx5dv_devx_uar *uar, struct command *reply)
+{
+	struct command *create = command_new(CREATE_CQ);
+	uint32_t eq;
+
+	MUST(mlx5dv_devx_query_eqn(near.context, 0, &eq));
+	put(create, 0x80 + 0x06, 1, true);
+	put(create, 0x80 + 0x20, 32, umem->umem_id);
+	put(create, 0x80 + 0x63, 5, 6);
+	put(create, 0x80 + 0x68, 24, uar->page_id);
+	put(create, 0x80 + 0xa0, 32, eq);
+	put(create, 0x80 + 0x1e0, 32, 64 * sizeof(struct mlx5_cqe64));
+	put(create, 0x2c0, 32, umem->umem_id);
+	put(create, 0x2e0, 1, true);
+	return mlx5dv_devx_obj_create(near.context, create, CQ_COMMAND_BYTES, reply, HEADER_BYTES);
+}
+
+static struct buffer *ring_memory(void)
+{
+	struct buffer *buffer =
+		OWN(buffer_create(near.pd, 2 * (size_t)getpagesize(), IBV_ACCESS_LOCAL_WRITE));
+
+	memset(buffer->bytes, 0, buffer->size);
+	return buffer;
+}
+
+static void builds_a_cq_in_its_own_memory(void)
+{
+	struct mlx5dv_devx_umem *umem = own_umem(ring_memory());
+	struct mlx5dv_devx_uar *uar = own_uar(MLX5DV_UAR_ALLOC_TYPE_NC);
+	struct mlx5dv_devx_obj *cq =
+		OWN_WITH(try_cq(umem, uar, command_new(0)), mlx5dv_devx_obj_destroy);
+	struct mlx5dv_devx_event_channel *channel =
+		MUST_GET(mlx5dv_devx_create_event_channel(near.context, 0));
+	uint16_t completion = COMPLETION_EVENT;
+	int signal = eventfd(0, EFD_CLOEXEC);
+
+	MUST(mlx5dv_devx_subscribe_devx_event(channel, cq, sizeof(completion), &completion, 1));
+	MUST(mlx5dv_devx_subscribe_devx_event_fd(channel, signal, cq, completion));
+	assert_int_equal(
+		mlx5dv_devx_subscribe_devx_event(channel, NULL, sizeof(completion), &completion, 1),
+		EINVAL);
+	assert_false(is_readable(channel->fd));
+	mlx5dv_devx_destroy_event_channel(channel);
+	close(signal);
+	assert_refused(try_cq(&(struct mlx5dv_devx_umem){ umem->umem_id + 1 }, uar, command_new(0)),
+		       EREMOTEIO);
+}
+
+static bool is_shielded(const void *page)
+{
+	pid_t child = fork_child();
+
+	if (!child)
+		_exit(msync((void *)page, 1, MS_ASYNC) ? EXIT_FAILURE : EXIT_SUCCESS);
+	return wait_for_child(child);
+}
+
+static void shields_its_memory_from_fork(void)
+{
+	size_t size = (size_t)getpagesize();
+	void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct mlx5dv_devx_umem *umem = MUST_GET(mlx5dv_devx_umem_reg(near.context, page, size, 0));
+
+	assert_true(is_shielded(page));
+	MUST(mlx5dv_devx_umem_dereg(umem));
+	assert_false(is_shielded(page));
+	assert_null(mlx5dv_devx_umem_reg(near.context, page, size, UINT32_MAX));
+	assert_false(is_shielded(page));
+	MUST(munmap(page, size));
+}
+
+static void shares_an_object(void)
+{
+	struct ibv_context *twin = OWN(ibv_import_device(dup(near.context->cmd_fd)));
+	struct counter counter = counter_new(&near);
+	uint32_t sizes[4];
+	void *bytes;
+
+	LATER_CALL(void, "_mlx5dv_get_export_sizes", void *, size_t)(sizes, sizeof(sizes));
+	assert_int_equal(sizes[3], 0);
+	bytes = OWN_ARRAY(uint8_t, sizes[2]);
+	MUST(LATER_CALL(int, "mlx5dv_devx_obj_export", void *, void *)(counter.obj, bytes));
+	counter.obj =
+		MUST_GET(LATER_CALL(void *, "mlx5dv_devx_obj_import", void *, void *)(twin, bytes));
+	assert_int_equal(counted_packets(counter), 0);
+	LATER_CALL(void, "mlx5dv_devx_obj_unimport", void *)(counter.obj);
+}
+
+static void shares_a_umem(void)
+{
+	struct ibv_context *twin = OWN(ibv_import_device(dup(near.context->cmd_fd)));
+	struct mlx5dv_devx_umem *umem = own_umem(ring_memory()), *imported;
+	uint64_t bytes[8];
+
+	MUST(LATER_CALL(int, "mlx5dv_devx_umem_export", void *, void *)(umem, bytes));
+	imported = MUST_GET(
+		LATER_CALL(void *, "mlx5dv_devx_umem_import", void *, void *)(twin, bytes));
+	assert_int_equal(imported->umem_id, umem->umem_id);
+	LATER_CALL(void, "mlx5dv_devx_umem_unimport", void *)(imported);
+}
+
+static void maps_a_var(void)
+{
+	struct mlx5dv_var *var = mlx5dv_alloc_var(near.context, 0);
+	void *page;
+
+	require(var || errno != EPROTONOSUPPORT, "virtio doorbells");
+	assert_non_null(var);
+	page = mmap(NULL, var->length, PROT_WRITE, MAP_SHARED, near.context->cmd_fd, var->mmap_off);
+	assert_ptr_not_equal(page, MAP_FAILED);
+	MUST(munmap(page, var->length));
+	mlx5dv_free_var(var);
+	assert_refused(mlx5dv_alloc_var(near.context, 1 << 8), EOPNOTSUPP);
+}
+
+static const struct test tests[] = {
+	TEST(passes_on_the_firmwares_refusal),
+	TEST(queries_an_object),
+	TEST(queries_without_waiting),
+	TEST(queries_a_verbs_qp),
+	TEST(follows_a_reset_by_command, .explains = { "in the RESET state" }),
+	TEST(allocates_doorbells),
+	TEST(builds_a_cq_in_its_own_memory),
+	TEST(shields_its_memory_from_fork, .setting = "RDMAV_FORK_SAFE=1"),
+	TEST(shares_an_object, NOT_IN_DEBIANS_STOCK),
+	TEST(shares_a_umem, NOT_IN_DEBIANS_STOCK),
+	TEST(maps_a_var),
+};
+TOPIC(devx)
