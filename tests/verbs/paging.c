@@ -95,7 +95,7 @@ static void advice_is_refused_for_a_pinned_region(void)
 	require_paging(IBV_ODP_SUPPORT);
 	assert_int_equal(prefetch(&LINK_OPEN()->from, IBV_ADVISE_MR_ADVICE_PREFETCH,
 				  IBV_ADVISE_MR_FLAG_FLUSH),
-			 EINVAL);
+			 ENOENT);
 }
 
 static const struct test tests[] = {

@@ -203,15 +203,15 @@ static void sqe_flushes_sends_until_the_qp_returns_to_rts(void)
 	transfer(link, PLAIN_SEND);
 }
 
-#define TOO_EARLY "ibv_post_send returns ENOMEM, and ibv_wr_* queues the request"
+#define TOO_EARLY .stock_differs = "it returns ENOMEM", .stock_differs_in = VIA_POST_SEND
 
 static const struct test tests[] = {
 	TEST(a_query_follows_each_step, .variants = EVERY_QP_TYPE),
 	TEST(a_refused_move_changes_nothing, .variants = EVERY_QP_TYPE),
-	TEST(a_send_on_a_new_qp_is_refused, .variants = CONNECTED | BOTH_POSTS,
-	     .stock_differs = TOO_EARLY, .explains = { "cannot send before*RTS" }),
-	TEST(a_send_before_rts_is_refused, .variants = EVERY_QP_TYPE | BOTH_POSTS,
-	     .stock_differs = TOO_EARLY, .explains = { "cannot send before*RTS" }),
+	TEST(a_send_on_a_new_qp_is_refused, .variants = CONNECTED | BOTH_POSTS, TOO_EARLY,
+	     .explains = { "cannot send before*RTS" }),
+	TEST(a_send_before_rts_is_refused, .variants = EVERY_QP_TYPE | BOTH_POSTS, TOO_EARLY,
+	     .explains = { "cannot send before*RTS" }),
 	TEST(receives_are_taken_from_init_on, .variants = RC | UC,
 	     .explains = { "cannot take receives in the RESET state" }),
 	TEST(a_qp_in_rtr_receives_and_reports_it, .variants = RC | UC),

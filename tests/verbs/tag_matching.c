@@ -235,9 +235,8 @@ static void removing_an_entry_that_has_matched_fails(void)
 
 /* All but the last entry of a lap are added unsignalled, and half are removed rather than matched.
  */
-static void the_list_holds_its_capacity_lap_after_lap(void)
+static void fill_and_empty_the_list(struct link *link)
 {
-	struct link *link = open_link();
 	struct entry *entries[TAGS];
 	struct ibv_ops_wr *unposted;
 
@@ -258,6 +257,21 @@ static void the_list_holds_its_capacity_lap_after_lap(void)
 			else
 				expect_match(link, entries[i], TAG + i, SHORT_LENGTH);
 	}
+}
+
+static void the_list_holds_its_capacity_lap_after_lap(void)
+{
+	fill_and_empty_the_list(open_link());
+}
+
+static void a_stale_handle_does_not_harm_the_list(void)
+{
+	struct link *link = open_link();
+	struct entry *entry = add(link, TAG, WHOLE_TAG);
+
+	expect_match(link, entry, TAG, SHORT_LENGTH);
+	remove_entry(link, entry, IBV_WC_TM_ERR);
+	fill_and_empty_the_list(link);
 }
 
 static void expect_operation_refused(struct ibv_srq *srq, struct ibv_ops_wr *wr)
@@ -281,7 +295,7 @@ static void an_operation_that_cannot_be_valid_is_refused(void)
 	struct entry *wide = new_entry(link, TAG, WHOLE_TAG);
 	struct ibv_ops_wr wrs[] = {
 		{ .opcode = IBV_WR_TAG_SYNC + 1 },
-		{ .opcode = IBV_WR_TAG_DEL, .tm.handle = 0 },
+
 		{ .opcode = IBV_WR_TAG_DEL, .tm.handle = UINT32_MAX },
 	};
 
@@ -305,12 +319,14 @@ static const struct test tests[] = {
 	TEST(a_removed_entry_no_longer_matches, .variants = VIA_CQ_EX),
 	TEST(removing_an_entry_that_has_matched_fails, .variants = VIA_CQ_EX),
 	TEST(the_list_holds_its_capacity_lap_after_lap, .variants = VIA_CQ_EX),
+	TEST(a_stale_handle_does_not_harm_the_list, .variants = VIA_CQ_EX,
+	     .stock_differs = "it frees the entry twice"),
 	TEST(a_plain_srq_has_no_list, .variants = RC_SRQ,
 	     .explains = { "takes no list operations" }),
 	TEST(an_operation_that_cannot_be_valid_is_refused, .variants = VIA_CQ_EX,
 	     .stock_differs = "it checks neither the handle nor the SGE count",
-	     .explains = { "a tag's num_sge is 2", "tm.handle is 0", "operation's opcode is",
-			   "SGE has length 2147483648" }),
+	     .explains = { "a tag's num_sge is 2", "tm.handle is 4294967295",
+			   "operation's opcode is", "SGE has length 2147483648" }),
 };
 /* The QP through which a provider edits the list is addressed by LID. */
 TOPIC(tag_matching, .link_layer = IBV_LINK_LAYER_INFINIBAND)

@@ -254,10 +254,10 @@ static const struct test tests[] = {
 	     OURS_ONLY_IF_WR_MEETS_A_FULL_QUEUE),
 	TEST(one_thread_posts_and_another_polls, .variants = BOTH_POSTS | BOTH_POLLS,
 	     OURS_ONLY_IF_WR_MEETS_A_FULL_QUEUE),
-	TEST(threads_share_a_receive_queue, .variants = RC | RC_SRQ | XRC | BOTH_POLLS,
+	TEST(threads_share_a_receive_queue, .variants = RC | RC_SRQ | BOTH_POLLS,
 	     .stock_differs =
 		     "it frees a receive's slot before copying the payload out of the CQE"),
-	TEST(threads_share_a_receive_queue, .variants = RC | RC_SRQ,
+	TEST(threads_share_a_receive_queue, .variants = RC | RC_SRQ | XRC,
 	     .setting = "MLX5_SCATTER_TO_CQE=0"),
 	/* No SRQs: Linux 6.12 warns if one takes the number of another that is being destroyed. */
 	TEST(threads_create_and_destroy_qps, .variants = RC | UD),

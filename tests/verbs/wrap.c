@@ -79,6 +79,7 @@ static const struct test tests[] = {
 	TEST(a_read_scattered_to_the_cqe_straddles_the_ring_end, .variants = BOTH_POLLS),
 	TEST(the_smallest_cq_goes_round, .variants = BOTH_POLLS | BOTH_CQE_SIZES | EVERY_ISA),
 	TEST(counters_pass_16_bits, .variants = RC | VIA_POST_SEND | VIA_POLL_CQ),
-	TEST(counters_pass_16_bits, .variants = RC_SRQ | VIA_WR | VIA_CQ_EX),
+	TEST(counters_pass_16_bits, .variants = RC_SRQ | VIA_POST_SEND | VIA_CQ_EX),
+	TEST(counters_pass_16_bits, .variants = XRC | VIA_WR, OURS_ONLY_IF_WR_MEETS_A_FULL_QUEUE),
 };
 TOPIC(wrap)
