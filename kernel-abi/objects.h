@@ -94,7 +94,7 @@ union verbs_cq {
 	struct ibv_cq ibv;
 	struct ibv_cq_ex ex;
 };
-ASSERT_SIZE(union verbs_cq, 248 + MUTEX_SIZE, 200);
+ASSERT_SIZE(union verbs_cq, 248 + MUTEX_SIZE, 188);
 
 /*
  * The library keeps a mask and an XRC domain behind ibv_qp_ex, which has gained builders over the
@@ -108,7 +108,7 @@ union verbs_qp {
 	struct ibv_qp_ex ex;
 	uint8_t room[VERBS_QP_FIRST_TAIL + (VERBS_QP_MOST_ADDED_BUILDERS + 3) * sizeof(void *)];
 };
-static_assert(VERBS_QP_FIRST_TAIL == BY_WORD_SIZE(304 + MUTEX_SIZE, 208), "ibv_qp_ex as in 39");
+static_assert(VERBS_QP_FIRST_TAIL == BY_WORD_SIZE(304 + MUTEX_SIZE, 216), "ibv_qp_ex as in 39");
 
 struct verbs_xrcd {
 	struct ibv_xrcd ibv;

@@ -6,6 +6,8 @@
 
 #ifdef __AVX2__
 #include "mlx/hw/unit_avx2.h"
+#elif defined(__AARCH64EL__)
+#include "mlx/hw/unit_neon.h"
 #else
 #include "mlx/hw/unit_plain.h"
 #endif
