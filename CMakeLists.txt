@@ -31,3 +31,6 @@ if(BUILD_TESTING)
 		add_subdirectory(tests/support)
 	endif()
 endif()
+
+include(mlx/packaging/install.cmake)
+include(mlx/packaging/packages.cmake)

@@ -116,8 +116,8 @@ def test_refuses_a_prefix_with_a_space(config: Path, tmp_path: Path) -> None:
 
 def test_says_who_may_change_the_file(installed: Installation, config: Path) -> None:
     (config / "mlx5.driver").chmod(0o444)
-    as_user = ["unshare", "--map-user=1000", installed.mlxv]
-    result = run([*as_user, "enable", "--config-dir", config])
+    as_user = ["unshare", "--map-user=1000"]
+    result = run([*as_user, installed.mlxv, "enable", "--config-dir", config])
     assert result.returncode == 1 and "run this as root" in result.stderr
 
 

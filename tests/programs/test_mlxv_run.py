@@ -6,12 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from support.launch import BUILD, MLXV, OURS, STOCK, Provider, run, simulated, succeed
+from support.launch import BUILD, MLXV, OURS, PLUGIN, STOCK, Provider, run, simulated, succeed
 
 STAND_IN = "lib/mlxv/libmlx5.so.1"
 LIST_MAPPINGS = ("cat", "/proc/self/maps")
-# libibverbs adds "-rdmav34.so".
-PLUGIN = Provider("the plugin", ("env", f"RDMAV_DRIVERS={BUILD / 'lib/libmlxv'}"))
 
 
 def prove_opens_device(provider: Provider, *command: str) -> None:

@@ -40,6 +40,8 @@ class Provider:
 
 STOCK = Provider("stock", ())
 OURS = Provider("ours", (MLXV, "run", "--"))
+# libibverbs adds "-rdmav34.so", or whatever suits its release.
+PLUGIN = Provider("the plugin", ("env", f"RDMAV_DRIVERS={BUILD / 'lib/libmlxv'}"))
 PROVIDERS = (STOCK, OURS)
 
 

@@ -74,7 +74,7 @@ static void gather_from_libraries(const char *path, json_t *imports)
 			  NULL, NULL, &error))
 		errx(EXIT_OWN_FAILURE, "%s", error->message);
 	/* The pieces alternate between other text and a library's path. */
-	pieces = g_regex_split_simple(" => (.+) \\(0x", listing, G_REGEX_RAW, 0);
+	pieces = g_regex_split_simple("\t(?:.* => )?(.*/.*) \\(0x", listing, G_REGEX_RAW, 0);
 	for (char **piece = pieces; piece[0] && piece[1]; piece += 2)
 		gather(piece[1], IMPORTED, imports);
 }

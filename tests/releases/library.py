@@ -1,0 +1,35 @@
+"""Runs programs under a libibverbs other than the system's, and checks what we make of it."""
+
+import shutil
+from pathlib import Path
+
+from support.launch import OURS, STOCK, Command, Provider, simulated, succeed
+
+
+def file_in(folder: Path) -> Path:
+    return (folder / "libibverbs.so.1").resolve(strict=True)
+
+
+def system_library() -> Path:
+    return file_in(Path(succeed(["pkg-config", "--variable=libdir", "libibverbs"]).stdout.strip()))
+
+
+def under(library: Path, command: Command) -> Command:
+    return ["env", f"LD_LIBRARY_PATH={library.parent}", *command]
+
+
+def disguised(library: Path, version: str, folder: Path) -> Path:
+    """A copy whose name claims another version, as that of a vendor's build with backports does."""
+    copy = Path(shutil.copy(library, folder / f"libibverbs.so.{version}"))
+    (folder / "libibverbs.so.1").symlink_to(copy.name)
+    return copy
+
+
+def prove_declined(library: Path, reason: str, provider: Provider = OURS) -> None:
+    """One line for both devices, which stock then opens."""
+    STOCK.prove(succeed(simulated(under(library, provider.command("ibv_devinfo")))).stderr)
+    result = succeed(simulated(under(library, [*provider.prefix, "ibv_devinfo"])))
+    assert result.stdout.count("PORT_ACTIVE") == 2
+    assert result.stderr == (
+        f"mlxv: leaving all devices to other providers: {library.name} {reason}\n"
+    )

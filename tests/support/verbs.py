@@ -1,0 +1,11 @@
+"""The command line of the verbs tests, for the tests that run them in other surroundings."""
+
+from pathlib import Path
+
+from support.launch import Command
+
+
+def verbs_tests(tree: Path, link: str) -> Command:
+    """Each test runs in each variant, though not in each combination, and none may be skipped."""
+    on_model = ("--device", "mlx5_0", "--peer", "mlx5_1", "--link", link)
+    return [tree / "tests/verbs/verbs-tests", "--provider", "ours", *on_model, "--quick"]
