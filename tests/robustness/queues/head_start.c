@@ -1,0 +1,41 @@
+#include "head_start.h"
+
+#include "mlx/queue/cq.h"
+#include "mlx/queue/qp.h"
+#include "mlx/queue/srq.h"
+
+void head_start_cq(struct ibv_cq *cq, uint32_t count)
+{
+	struct cq *queue = cq_of(cq);
+
+	queue->consumed = count;
+	cq_clear_ring(queue, queue->ring, count);
+	cq_use_ring(queue, queue->ring);
+	cq_publish(queue, count);
+}
+
+void head_start_srq(struct ibv_srq *srq, uint32_t count)
+{
+	struct rq *queue = &srq_of(srq)->rq;
+
+	queue->posted = count;
+	rq_publish(queue, true, queue->head);
+}
+
+void head_start_sends(struct ibv_qp *qp, uint32_t count)
+{
+	struct sq *queue = sq_of(qp);
+
+	queue->head += count;
+	queue->limit += count;
+	*queue->record = htobe32(count & UINT16_MAX);
+}
+
+void head_start_receives(struct ibv_qp *qp, uint32_t count)
+{
+	struct rq *queue = &qp_of(qp)->rq;
+
+	queue->head += count;
+	queue->limit += count;
+	rq_publish(queue, false, queue->head);
+}
