@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "command/guardian.h"
+#include "command/injection.h"
 #include "command/options.h"
 #include "command/process_tier.h"
 #include "vm/vm.h"
@@ -32,27 +33,38 @@ static FILE *open_trace(const struct options *options)
 	return trace;
 }
 
-int main(int argc, char **argv)
+static int run(const struct options *options)
 {
-	struct options options;
 	struct fabric *fabric;
 	int status;
 
-	options_parse(&options, argc, argv);
-	if (options.vm)
+	if (options->vm)
 		fill_closed_streams();
 	else
 		guardian_start();
-	fabric = fabric_create(options.link, open_trace(&options));
-	status = options.vm ? vm_run(&options, fabric) : process_tier_run(&options, fabric);
+	fabric = fabric_create(options->link, open_trace(options));
+	status = options->vm ? vm_run(options, fabric) : process_tier_run(options, fabric);
 	if (fabric->trace && (ferror(fabric->trace) | fclose(fabric->trace)))
-		errx(EXIT_MODEL_FAILURE, "cannot write all of %s", options.trace_path);
+		errx(EXIT_MODEL_FAILURE, "cannot write all of %s", options->trace_path);
 	if (fabric->faults) {
 		warnx("the run broke a hardware rule, so it fails (CMD's status was %d)", status);
 		status = EXIT_MODEL_FAILURE;
 	}
 	fabric_destroy(fabric);
-	g_free(options.trace_path);
-	g_free(options.kernel);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	struct options options;
+	int status = EXIT_SUCCESS;
+
+	options_parse(&options, argc, argv);
+	if (*options.command)
+		status = run(&options);
+	else
+		for (unsigned int i = 0; i < options.injections->len; i++)
+			injection_send(&g_array_index(options.injections, struct injection, i));
+	options_release(&options);
 	return status;
 }

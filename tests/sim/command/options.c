@@ -2,12 +2,35 @@
 #include "command/options.h"
 
 #include <err.h>
-#include <glib.h>
 #include <locale.h>
+
+#include "command/injection.h"
 
 #define DEFAULT_KERNEL "6.12"
 #define DEFAULT_TIMEOUT_S 600
 #define UNSET G_MININT
+
+static const char faults_help[] =
+	"Faults:\n"
+	"  command=N[,name=NAME][,error=ENOMEM][,repeat]  Fail the Nth kernel command\n"
+	"  wqe=N[,status=RETRY_EXC_ERR][,repeat]          Fail the Nth send WQE\n"
+	"  uars=N                                         Give each device only N doorbell pages\n"
+	"  locked-memory=BYTES                            Let each process pin only so much\n"
+	"  port-down=DEVICE, port-up=DEVICE               Pull the cable, or plug it in\n"
+	"  remove=DEVICE                                  Remove the device\n"
+	"Run under mlxsim and with no CMD, --inject acts on that run at once.";
+
+static GArray *parse_injections(char **texts)
+{
+	GArray *injections = g_array_new(false, false, sizeof(struct injection));
+
+	for (; texts && *texts; texts++) {
+		struct injection injection = injection_parse(*texts);
+
+		g_array_append_val(injections, injection);
+	}
+	return injections;
+}
 
 static enum link parse_link(const char *name)
 {
@@ -22,8 +45,10 @@ static void check_tier(struct options *options)
 {
 	if (!options->vm && (options->kernel || options->timeout_s != UNSET))
 		errx(EXIT_MODEL_FAILURE, "--kernel and --timeout need --vm");
-	if (options->vm && (options->held || options->link != LINK_INFINIBAND))
-		errx(EXIT_MODEL_FAILURE, "--vm cannot be used with --held or --link roce");
+	if (options->vm &&
+	    (options->held || options->injections->len || options->link != LINK_INFINIBAND))
+		errx(EXIT_MODEL_FAILURE,
+		     "--vm cannot be used with --held, --inject or --link roce");
 	if (!options->kernel)
 		options->kernel = g_strdup(DEFAULT_KERNEL);
 	if (!g_str_equal(options->kernel, DEFAULT_KERNEL) && !g_str_equal(options->kernel, "6.1"))
@@ -39,6 +64,7 @@ void options_parse(struct options *options, int argc, char **argv)
 	g_autoptr(GOptionContext) parser = g_option_context_new("-- CMD [ARG...]");
 	g_autoptr(GError) error = NULL;
 	g_autofree char *link = NULL;
+	g_auto(GStrv) faults = NULL;
 	gboolean held = false, vm = false;
 	const GOptionEntry entries[] = {
 		{ "trace", 0, 0, G_OPTION_ARG_FILENAME, &options->trace_path,
@@ -47,6 +73,8 @@ void options_parse(struct options *options, int argc, char **argv)
 		  "Let the adapters work only inside kernel commands", NULL },
 		{ "link", 0, 0, G_OPTION_ARG_STRING, &link, "InfiniBand (the default) or Ethernet",
 		  "ib|roce" },
+		{ "inject", 0, 0, G_OPTION_ARG_STRING_ARRAY, &faults,
+		  "Provoke a fault; may be repeated", "FAULT" },
 		{ "vm", 0, 0, G_OPTION_ARG_NONE, &vm,
 		  "Run CMD in a guest, on the real Linux drivers", NULL },
 		{ "kernel", 0, 0, G_OPTION_ARG_STRING, &options->kernel,
@@ -62,15 +90,25 @@ void options_parse(struct options *options, int argc, char **argv)
 	*options = (struct options){ .timeout_s = UNSET };
 	g_option_context_set_summary(
 		parser, "Runs CMD on a model of two cabled ConnectX adapters, mlx5_0 and mlx5_1.");
+	g_option_context_set_description(parser, faults_help);
 	g_option_context_add_main_entries(parser, entries, NULL);
 	g_option_context_set_strict_posix(parser, true);
 	if (!g_option_context_parse(parser, &argc, &argv, &error))
 		errx(EXIT_MODEL_FAILURE, "%s", error->message);
 	options->command = argv + (argc > 1 && g_str_equal(argv[1], "--") ? 2 : 1);
-	if (options->command >= argv + argc)
+	argv[argc] = NULL;
+	options->injections = parse_injections(faults);
+	if (!*options->command && !faults)
 		errx(EXIT_MODEL_FAILURE, "no command to run; try 'mlxsim -- ibv_devinfo'");
 	options->link = parse_link(link);
 	options->held = held;
 	options->vm = vm;
 	check_tier(options);
+}
+
+void options_release(struct options *options)
+{
+	g_array_unref(options->injections);
+	g_free(options->trace_path);
+	g_free(options->kernel);
 }

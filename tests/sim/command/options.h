@@ -2,13 +2,16 @@
 #ifndef SIM_COMMAND_OPTIONS_H
 #define SIM_COMMAND_OPTIONS_H
 
+#include <glib.h>
+
 #include "engine/port.h"
 
 /* mlxsim itself failed, or software broke a hardware rule. As with env(1), 126 and 127 follow. */
 #define EXIT_MODEL_FAILURE 125
 
 struct options {
-	char **command; /* NULL-terminated */
+	char **command; /* NULL-terminated; empty only when injecting into a run from inside */
+	GArray *injections;
 	char *trace_path;
 	enum link link;
 	bool held;
@@ -19,5 +22,6 @@ struct options {
 
 /* Exits with a message if the command line is wrong. */
 void options_parse(struct options *options, int argc, char **argv);
+void options_release(struct options *options);
 
 #endif

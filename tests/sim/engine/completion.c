@@ -55,14 +55,12 @@ static void encode_frame(const struct frame_report *frame, struct mlx5_cqe64 *cq
 		cqe->sop_drop_qpn = htobe32(frame->flow_tag);
 }
 
-static void encode_tag(const struct completion *completion, struct mlx5_cqe64 *cqe)
+static void encode_tag(const struct tag_report *tag, struct mlx5_cqe64 *cqe)
 {
-	const struct tag_report *tag = &completion->tag;
-
 	cqe->app = CQE_APP_TAG_MATCHING;
 	cqe->app_op = tag->operation;
 	cqe->app_info = htobe16(tag->index);
-	if (completion->opcode == MLX5_CQE_NO_PACKET) {
+	if (tag->of_list) {
 		cqe->tm_cqe.success = htobe32(tag->succeeded ? MLX5_TMC_SUCCESS : 0);
 		cqe->tm_cqe.hw_phase_cnt = htobe16(tag->unexpected);
 	} else {
@@ -110,7 +108,7 @@ void cqe_encode(const struct completion *completion, const struct cq *cq, uint8_
 	if (completion->frame)
 		encode_frame(completion->frame, cqe);
 	if (completion->tag.operation)
-		encode_tag(completion, cqe);
+		encode_tag(&completion->tag, cqe);
 	if (completion->scattered)
 		encode_payload(completion, entry, cqe);
 }

@@ -30,6 +30,7 @@ struct frame_report {
 struct tag_report {
 	uint8_t operation; /* 0 unless this is a tag-matching completion */
 	uint16_t index;
+	bool of_list;
 	struct ibv_tmh header; /* of a message */
 	bool succeeded;	       /* of a list operation */
 	uint16_t unexpected;

@@ -8,19 +8,22 @@
 
 #define MAX_FRAME_BYTES (9000 + ETH_HLEN + VLAN_TAG_BYTES)
 
-/* A frame for the port's own address turns back inside the adapter; all others cross the cable. */
-static void transmit(struct adapter *adapter, struct frame *frame)
+/* A frame for the port's own address turns back inside the adapter. A multicast goes both ways. */
+static void transmit(const struct qp *qp, struct frame *frame)
 {
-	struct adapter *destination =
-		memcmp(frame->fields.dmac, adapter->port.mac, MAC_BYTES) ? adapter->peer : adapter;
+	struct adapter *adapter = qp->adapter;
+	bool for_own_port = !memcmp(frame->fields.dmac, adapter->port.mac, MAC_BYTES);
 
 	if (frame->length < ETH_ZLEN) {
 		memset(frame->bytes + frame->length, 0, ETH_ZLEN - frame->length);
 		frame->length = ETH_ZLEN;
 	}
-	if (steering_lets_out(adapter, frame) && adapter->port.state == IBV_PORT_ACTIVE &&
-	    destination->port.state == IBV_PORT_ACTIVE)
-		steering_receive(destination, frame);
+	if (!steering_lets_out(adapter, frame) || adapter->port.state != IBV_PORT_ACTIVE)
+		return;
+	if (for_own_port || (frame->fields.dmac[0] & GROUP_ADDRESS_BIT))
+		steering_receive(adapter, frame, qp);
+	if (!for_own_port && adapter->peer->port.state == IBV_PORT_ACTIVE)
+		steering_receive(adapter->peer, frame, qp);
 }
 
 static void fill_checksums(struct frame *frame, const struct wqe *wqe)
@@ -41,7 +44,7 @@ static uint8_t send_whole(struct qp *qp, const struct wqe *wqe, const struct spa
 	if (!frame_parse(&frame, bytes, data->length))
 		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
 	fill_checksums(&frame, wqe);
-	transmit(qp->adapter, &frame);
+	transmit(qp, &frame);
 	return 0;
 }
 
@@ -69,7 +72,7 @@ static uint8_t send_segments(struct qp *qp, const struct wqe *wqe, const struct 
 			frame_number_segment(&frame, offset / mss, offset, offset + piece == total);
 		}
 		fill_checksums(&frame, wqe);
-		transmit(qp->adapter, &frame);
+		transmit(qp, &frame);
 		offset += piece;
 	} while (offset < total);
 	return 0;

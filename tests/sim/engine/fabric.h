@@ -80,8 +80,9 @@ struct fabric {
 	FILE *trace; /* NULL unless tracing */
 	unsigned int faults;
 	uint64_t start_ns;
-	__be64 *clock_register;	     /* if set, never reads less than a CQE's timestamp */
-	uint64_t wqes_until_failure; /* 0, or the countdown to an injected error completion */
+	__be64 *clock_register;		/* if set, never reads less than a CQE's timestamp */
+	uint64_t wqes_until_failure;	/* 0, or the countdown to an injected error completion */
+	uint64_t wqes_between_failures; /* what the countdown then starts from again */
 	uint8_t injected_syndrome;
 
 	GSequence *timers;

@@ -11,9 +11,7 @@
 
 #include "engine/checksum.h"
 
-#define IPV6_VERSION 6
 #define WORD_BYTES 4
-#define IP_FLAGS_SHIFT 13
 #define IPV6_CLASS_SHIFT 20
 #define IPV6_FLOW_LABEL_MASK 0xfffff
 
@@ -47,8 +45,6 @@ static size_t parse_ipv4(struct frame *frame, size_t start)
 	fields->ip_version = IPVERSION;
 	fields->protocol = ip.protocol;
 	fields->traffic_class = ip.tos;
-	fields->hop_limit = ip.ttl;
-	fields->ip_flags = ntohs(ip.frag_off) >> IP_FLAGS_SHIFT;
 	memcpy(fields->source_ip, &ip.saddr, sizeof(ip.saddr));
 	memcpy(fields->destination_ip, &ip.daddr, sizeof(ip.daddr));
 	return ntohs(ip.frag_off) & IP_OFFMASK ? 0 : start + header_bytes;
@@ -68,7 +64,6 @@ static size_t parse_ipv6(struct frame *frame, size_t start)
 	fields->ip_version = IPV6_VERSION;
 	fields->protocol = ip.ip6_nxt;
 	fields->traffic_class = ntohl(ip.ip6_flow) >> IPV6_CLASS_SHIFT;
-	fields->hop_limit = ip.ip6_hlim;
 	label = ip.ip6_flow & htonl(IPV6_FLOW_LABEL_MASK);
 	memcpy(fields->flow_label, &label, sizeof(label));
 	memcpy(fields->source_ip, &ip.ip6_src, sizeof(ip.ip6_src));

@@ -7,11 +7,13 @@
 #include <stdint.h>
 
 #define VLAN_TAG_BYTES 4
+#define GROUP_ADDRESS_BIT 0x01 /* in the first byte of a MAC address */
+#define IPV6_VERSION 6
 
 /* The fields that flow rules match and RSS hashes, in network byte order. Absent ones are zero. */
 struct frame_fields {
 	uint8_t dmac[6], smac[6], ethertype[2], vlan[2];
-	uint8_t tagged, ip_version, protocol, traffic_class, hop_limit, ip_flags, flow_label[4];
+	uint8_t tagged, ip_version, protocol, traffic_class, flow_label[4];
 	uint8_t source_ip[16], destination_ip[16];
 	uint8_t source_port[2], destination_port[2];
 };

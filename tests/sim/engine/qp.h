@@ -46,6 +46,7 @@ struct qp_context {
 	bool ipoib;	   /* a UD QP whose WQEs carry an Ethernet segment */
 	bool block_own_multicast;
 	bool strip_vlan;
+	const void *transport_domain; /* of a raw packet QP: the context that owns it */
 };
 
 struct qp_attributes {

@@ -117,6 +117,16 @@ bool receive_take(struct receive *receive, struct qp *qp, struct srq *srq)
 	return srq ? take_shared(receive, srq) : take_own(receive, qp);
 }
 
+void receive_put_back(const struct receive *receive)
+{
+	if (receive->srq) {
+		receive->srq->next_index = receive->index;
+		receive->srq->consumed--;
+	} else {
+		receive->qp->rq.next--;
+	}
+}
+
 uint8_t receive_resolve(const struct receive *receive, uint64_t length, struct span *span)
 {
 	const struct qp *qp = receive->qp;

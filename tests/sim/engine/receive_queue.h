@@ -17,6 +17,8 @@ struct receive {
 
 /* Consumes the next WQE of the SRQ or, without one, of the QP. Returns false if there is none. */
 bool receive_take(struct receive *receive, struct qp *qp, struct srq *srq);
+/* Returns the WQE that was taken last, because its message never came. */
+void receive_put_back(const struct receive *receive);
 /* Checks the first `length` bytes of its buffers, and adds them to the span. Returns a syndrome. */
 uint8_t receive_resolve(const struct receive *receive, uint64_t length, struct span *span);
 /* Makes the first `length` bytes present. Returns whether any was absent. */

@@ -102,7 +102,9 @@ static struct outcome serve_remote(struct qp *qp, struct srq *srq, const struct 
 	if (notifies && !receive_take(&receive, qp, srq))
 		return responder_not_ready(qp);
 	outcome = move_remote(qp, message, &target);
-	if (notifies) {
+	if (notifies && outcome.syndrome == MLX5_CQE_SYNDROME_LOCAL_PROT_ERR) {
+		receive_put_back(&receive);
+	} else if (notifies) {
 		struct completion completion = message_arrival(message, qp->adapter);
 
 		completion.syndrome = outcome.syndrome ? MLX5_CQE_SYNDROME_LOCAL_ACCESS_ERR : 0;
@@ -156,7 +158,11 @@ struct outcome responder_deliver(const struct receive *receive, const struct mes
 		completion->scattered = false;
 		syndrome = MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR;
 	}
-	receive_complete(receive, completion);
+	/* A sender that lost its memory, or died, leaves the receive waiting. A tag is spent. */
+	if (syndrome == MLX5_CQE_SYNDROME_LOCAL_PROT_ERR && !completion->tag.operation)
+		receive_put_back(receive);
+	else
+		receive_complete(receive, completion);
 	return finished(syndrome);
 }
 

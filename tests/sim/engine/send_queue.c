@@ -213,9 +213,10 @@ static uint8_t announce(struct qp *qp, const struct wqe *wqe)
 	wqe_trace(wqe, qp, named ? sq->bell : BELL_NONE);
 	if (named)
 		sq->bell = BELL_NONE;
-	if (fabric->wqes_until_failure && !--fabric->wqes_until_failure)
-		return fabric->injected_syndrome;
-	return 0;
+	if (is_flushing(qp) || !fabric->wqes_until_failure || --fabric->wqes_until_failure)
+		return 0;
+	fabric->wqes_until_failure = fabric->wqes_between_failures;
+	return fabric->injected_syndrome;
 }
 
 static void retire(struct qp *qp, const struct wqe *wqe, struct completion *completion)

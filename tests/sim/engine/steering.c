@@ -159,7 +159,15 @@ static bool share_entry(const struct flow *a, const struct flow *b)
 	       !memcmp(&a->mask, &b->mask, sizeof(a->mask));
 }
 
-void steering_receive(struct adapter *adapter, const struct frame *frame)
+static bool hears(const struct flow *flow, const struct frame *frame, const struct qp *sender)
+{
+	if (flow->transport_domain != sender->context.transport_domain)
+		return true;
+	return frame->fields.dmac[0] & GROUP_ADDRESS_BIT ? flow->hears_own_multicast
+							 : flow->hears_own_unicast;
+}
+
+void steering_receive(struct adapter *adapter, const struct frame *frame, const struct qp *sender)
 {
 	const struct flow *taker = NULL;
 
@@ -168,7 +176,7 @@ void steering_receive(struct adapter *adapter, const struct frame *frame)
 
 		if (flow->egress || (taker && !share_entry(taker, flow)) || !hits(flow, frame))
 			continue;
-		if (!flow->drops)
+		if (!flow->drops && hears(flow, frame, sender))
 			follow(flow, frame);
 		if (flow->kind != FLOW_SNIFFER && !flow->passes_on)
 			taker = flow;

@@ -33,7 +33,9 @@ struct flow {
 	struct frame_fields value, mask;
 	uint32_t tag;
 	struct flow_counter *counter;
-	struct qp *qp; /* or NULL, with `rss` set */
+	const void *transport_domain;
+	bool hears_own_unicast, hears_own_multicast; /* from QPs of that same domain */
+	struct qp *qp;				     /* or NULL, with `rss` set */
 	const struct rss *rss;
 };
 
@@ -43,6 +45,6 @@ void steering_remove(struct adapter *adapter, struct flow *flow);
 
 /* Applies the egress rules. Returns false if one drops the frame. */
 bool steering_lets_out(struct adapter *adapter, const struct frame *frame);
-void steering_receive(struct adapter *adapter, const struct frame *frame);
+void steering_receive(struct adapter *adapter, const struct frame *frame, const struct qp *sender);
 
 #endif

@@ -116,7 +116,9 @@ uint8_t tag_operation_execute(struct qp *qp, const struct wqe *wqe)
 {
 	struct srq *srq = qp->context.srq;
 	unsigned int operation = wqe->tag->opcode >> LIST_OPERATION_SHIFT;
-	struct tag_report report = { .operation = TAG_SYNCHRONISED, .succeeded = true };
+	struct tag_report report = { .operation = TAG_SYNCHRONISED,
+				     .of_list = true,
+				     .succeeded = true };
 
 	if (!srq || !srq->tags || operation > LIST_REMOVE)
 		return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
@@ -205,7 +207,9 @@ static struct outcome rendezvous(const struct receive *receive, const struct mes
 	}
 	completion->tag.operation = TAG_CONSUMED;
 	completion->byte_count = target.length;
-	receive_complete(receive, completion);
+	receive_complete(receive, &(struct completion){ .opcode = MLX5_CQE_NO_PACKET,
+							.byte_count = target.length,
+							.tag = completion->tag });
 
 	read.remote_address = be64toh(headers.source.va);
 	read.rkey = be32toh(headers.source.rkey);

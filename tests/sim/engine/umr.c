@@ -46,7 +46,8 @@ static bool may_change(const struct mkey_context *key, const struct qp *qp, uint
 		return false;
 	if (qp->context.transport != TRANSPORT_UMR && key->pd != qp->context.pd)
 		return false;
-	if ((flags & MLX5_WQE_UMR_CTRL_FLAG_CHECK_QPN) && key->qpn != qp->number)
+	if ((flags & MLX5_WQE_UMR_CTRL_FLAG_CHECK_QPN) && key->qpn != qp->number &&
+	    key->qpn != MKEY_ANY_QP)
 		return false;
 	return !(flags & (key->free ? MUST_BE_IN_USE : MUST_BE_FREE));
 }

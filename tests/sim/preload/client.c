@@ -67,6 +67,15 @@ int client_open(int device, int flags)
 	return fail((int)greeting.error);
 }
 
+bool client_device_was_removed(int device)
+{
+	int fd = client_open(device, O_CLOEXEC);
+
+	if (fd >= 0)
+		close(fd);
+	return fd < 0 && errno == ENOENT;
+}
+
 /* Returns an errno value. Like the system call that it stands for, it cannot be cancelled. */
 static int exchange(int device, const struct request *request, struct reply *reply, int *fd)
 {
@@ -102,6 +111,15 @@ int client_ioctl(int fd, void *command)
 		       reply.fd_bytes == sizeof(wide) ? (void *)&wide : (void *)&channel,
 		       reply.fd_bytes);
 	return 0;
+}
+
+int client_inject(int fd, const void *injection)
+{
+	struct request request = { .kind = REQUEST_INJECT, .position = (uintptr_t)injection };
+	struct reply reply;
+	int unused, error = exchange(fd, &request, &reply, &unused);
+
+	return error ? fail(error) : 0;
 }
 
 int client_mapping(int fd, uint64_t offset, size_t length, int protection)

@@ -5,12 +5,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "preload/protocol.h"
+
 /* Each returns the device's index, or -1. Neither changes errno. */
 int client_device_at(const char *path);
 int client_device_of(int fd);
 
+bool client_device_was_removed(int device);
 int client_open(int device, int flags);
 int client_ioctl(int fd, void *command);
+int client_inject(int fd, const void *injection);
 /* Returns a descriptor to map, from its start, in the device's place. */
 int client_mapping(int fd, uint64_t offset, size_t length, int protection);
 

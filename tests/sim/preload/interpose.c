@@ -67,17 +67,19 @@ DEFINE_OPEN(open64)
 		(status)->st_rdev = makedev(UVERBS_MAJOR, UVERBS_FIRST_MINOR + (device)); \
 	} while (0)
 
-#define DEFINE_STAT(name, parameters, ...)                   \
-	EXPORT int name parameters;                          \
-	EXPORT int name parameters                           \
-	{                                                    \
-		int device = client_device_at(path), result; \
-                                                             \
-		path = device < 0 ? path : "/dev/null";      \
-		result = NEXT(name)(__VA_ARGS__);            \
-		if (!result && device >= 0)                  \
-			DISGUISE(status, device);            \
-		return result;                               \
+#define DEFINE_STAT(name, parameters, ...)                            \
+	EXPORT int name parameters;                                   \
+	EXPORT int name parameters                                    \
+	{                                                             \
+		int device = client_device_at(path), result;          \
+                                                                      \
+		if (device >= 0 && client_device_was_removed(device)) \
+			return -1;                                    \
+		path = device < 0 ? path : "/dev/null";               \
+		result = NEXT(name)(__VA_ARGS__);                     \
+		if (!result && device >= 0)                           \
+			DISGUISE(status, device);                     \
+		return result;                                        \
 	}
 
 #define DEFINE_FSTAT(name, parameters, ...)                                                    \

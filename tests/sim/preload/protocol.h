@@ -21,12 +21,13 @@
 enum request_kind {
 	REQUEST_IOCTL = 1,
 	REQUEST_MMAP,
+	REQUEST_INJECT,
 };
 
 struct request {
 	uint32_t kind;
 	uint32_t protection; /* of a mapping */
-	uint64_t position;   /* the ioctl's argument, or the mapping's offset */
+	uint64_t position;   /* the address of the ioctl or injection, or the mapping's offset */
 	uint64_t length;     /* of a mapping */
 };
 

@@ -110,6 +110,7 @@ static void release_uar(struct object *object)
 		g_hash_table_remove(page->mapping.file->uars, GUINT_TO_POINTER(object->number));
 		poller_remove(&object->device->kernel->poller, &page->polled);
 		uar_destroy(page->uar);
+		object->device->uars_in_use--;
 	}
 	mapping_release(&page->mapping);
 }
@@ -122,11 +123,13 @@ static int allocate_uar(struct call *call)
 
 	if (call_number(call, MLX5_IB_ATTR_UAR_OBJ_ALLOC_TYPE) > MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC)
 		return EOPNOTSUPP;
-	if (!mapping_create(&page->mapping, call->file, MMAP_COMMAND_OBJECT, UAR_BYTES))
+	if (call->device->uars_in_use >= call->device->kernel->uar_limit ||
+	    !mapping_create(&page->mapping, call->file, MMAP_COMMAND_OBJECT, UAR_BYTES))
 		return ENOMEM;
 	page->uar = uar_create(call->adapter);
 	if (!page->uar)
 		return ENOMEM;
+	call->device->uars_in_use++;
 	page->object.number = page->uar->number;
 	g_hash_table_insert(call->file->uars, GUINT_TO_POINTER(page->uar->number), page);
 	poller_add(&call->device->kernel->poller, &page->polled, page->uar,

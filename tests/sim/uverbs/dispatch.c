@@ -1,5 +1,6 @@
 /* Reads an ioctl from its caller, checks it as ib_uverbs does, and runs its handler. */
 #include "uverbs/call.h"
+#include "uverbs/inject.h"
 
 static int read_command(struct call *call)
 {
@@ -106,7 +107,7 @@ static int prepare(struct call *call)
 		error = bind_write_command(call);
 	if (!error && call->file->has_context == is_device_method(call, UVERBS_METHOD_GET_CONTEXT))
 		error = EINVAL;
-	return error;
+	return error ? error : inject_command_error(call->device->kernel, call_name(call));
 }
 
 /* The attributes go back too, with the new handle and the marks on the outputs. */

@@ -7,6 +7,7 @@
 
 #include "preload/protocol.h"
 #include "uverbs/call.h"
+#include "uverbs/inject.h"
 #include "uverbs/mapping.h"
 
 G_STATIC_ASSERT(UVERBS_DEVICES == FABRIC_ADAPTERS);
@@ -15,12 +16,18 @@ G_STATIC_ASSERT(UVERBS_DEVICES == FABRIC_ADAPTERS);
 static int answer(struct file *file, struct process *caller, const struct request *request,
 		  struct reply *reply)
 {
+	struct injection injection;
 	int fd = -1;
 
 	if (request->kind == REQUEST_IOCTL)
 		reply->error = call_ioctl(file, caller, request->position, reply, &fd);
-	else
+	else if (request->kind == REQUEST_MMAP)
 		reply->error = mapping_open(file, request, &fd);
+	else if (caller->memory.read(&caller->memory, request->position, &injection,
+				     sizeof(injection)))
+		reply->error = inject(file->device->kernel, &injection);
+	else
+		reply->error = EFAULT;
 	return fd;
 }
 
@@ -54,8 +61,8 @@ static void socket_ready(void *subject, uint32_t events G_GNUC_UNUSED)
 	ssize_t length =
 		receive_packet(file->socket.fd, &request, sizeof(request), &reply_socket, &pid);
 
-	if (length == sizeof(request) && reply_socket >= 0 &&
-	    (request.kind == REQUEST_IOCTL || request.kind == REQUEST_MMAP)) {
+	if (length == sizeof(request) && reply_socket >= 0 && request.kind >= REQUEST_IOCTL &&
+	    request.kind <= REQUEST_INJECT) {
 		serve(file, pid, &request, reply_socket);
 	} else {
 		kernel_settle(file->device->kernel);

@@ -6,6 +6,7 @@
 #include "uverbs/events.h"
 #include "uverbs/file.h"
 #include "uverbs/identity.h"
+#include "uverbs/inject.h"
 
 /*
  * The engine sleeps between looks instead of spinning. A spinner would share a core with a polling
@@ -43,12 +44,16 @@ struct kernel *kernel_create(const struct options *options, struct fabric *fabri
 	kernel->loop = loop_create();
 	kernel->processes = g_hash_table_new(NULL, NULL);
 	kernel->channels = g_hash_table_new(g_int64_hash, g_int64_equal);
+	kernel->command_failures = g_ptr_array_new_with_free_func(g_free);
+	kernel->uar_limit = kernel->locked_memory_limit = UINT64_MAX;
 	clock_init(&kernel->clock, fabric);
 	identity_activate_ports(fabric);
 	for (unsigned int i = 0; i < FABRIC_ADAPTERS; i++) {
 		device_init(&kernel->devices[i], kernel, &fabric->adapters[i]);
 		file_listen(&kernel->devices[i], session);
 	}
+	for (unsigned int i = 0; i < options->injections->len; i++)
+		inject(kernel, &g_array_index(options->injections, struct injection, i));
 	return kernel;
 }
 
@@ -64,6 +69,7 @@ void kernel_destroy(struct kernel *kernel)
 		g_ptr_array_unref(device->xrc_domains);
 	}
 	channels_close_all(kernel);
+	g_ptr_array_unref(kernel->command_failures);
 	clock_release(&kernel->clock);
 	g_hash_table_unref(kernel->channels);
 	g_hash_table_unref(kernel->processes);

@@ -19,6 +19,7 @@ struct device {
 	struct mkey *null_key;
 	uint8_t next_variant;
 	uint64_t memory_in_use;
+	uint64_t uars_in_use;
 	bool removed;
 };
 
@@ -32,6 +33,10 @@ struct kernel {
 	GHashTable *processes; /* by pid */
 	GHashTable *channels;  /* by inode */
 	uint64_t last_activity_ns;
+
+	/* Injected faults. */
+	GPtrArray *command_failures;
+	uint64_t uar_limit, locked_memory_limit;
 };
 
 /* Listens for clients under the session's name. */

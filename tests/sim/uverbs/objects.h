@@ -52,6 +52,7 @@ struct queue_pair {
 	GSList *handles;
 	enum ib_uverbs_qp_type type;
 	enum ibv_qp_state state; /* as the kernel last heard; the adapter's may have moved on */
+	uint32_t driver_flags;
 	bool signals_all;
 	uint32_t access;
 	uint8_t port, initiator_depth, responder_depth, migration;

@@ -9,11 +9,13 @@
 
 static uint64_t locked_memory_limit(const struct process *process)
 {
+	uint64_t injected = process->kernel->locked_memory_limit;
 	struct rlimit limit;
 
 	if (process_is_capable(process, CAP_IPC_LOCK))
-		return UINT64_MAX;
-	return prlimit(process->pid, RLIMIT_MEMLOCK, NULL, &limit) ? 0 : limit.rlim_cur;
+		return injected;
+	return prlimit(process->pid, RLIMIT_MEMLOCK, NULL, &limit) ? 0
+								   : MIN(limit.rlim_cur, injected);
 }
 
 int pin_range(struct pin *pin, struct process *process, uint64_t address, uint64_t length,
@@ -34,7 +36,9 @@ int pin_range(struct pin *pin, struct process *process, uint64_t address, uint64
 	    !process_can_read(process, address, length))
 		return EFAULT;
 	process->pinned_pages += pages;
-	*pin = (struct pin){ .process = process_ref(process), .pages = pages };
+	*pin = (struct pin){ .process = process_ref(process),
+			     .pages = pages,
+			     .writable = writable };
 	return 0;
 }
 
@@ -44,11 +48,14 @@ int pin_ring(struct pin *pin, struct process *process, uint64_t address, uint64_
 	int error = pin_range(pin, process, address, length, false);
 
 	*ring = (struct buffer){ .memory = &process->memory, .address = address };
-	if (!error && address % alignment) {
+	if (error)
+		return error;
+	if (address % alignment) {
 		pin_release(pin);
 		return EINVAL;
 	}
-	return error;
+	process_make_resident(process, address, length);
+	return 0;
 }
 
 /* Returns how many records the page holds after the change. */

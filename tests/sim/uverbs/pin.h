@@ -14,6 +14,7 @@
 struct pin {
 	struct process *process; /* NULL if it holds nothing */
 	uint64_t pages;
+	bool writable;
 	uint64_t record_page; /* 0 unless it shares a page with other doorbell records */
 };
 

@@ -127,7 +127,8 @@ bool process_stat_fd(const struct process *process, int64_t fd, struct stat *sta
 	return !stat(path, status);
 }
 
-bool process_can_read(const struct process *process, uint64_t address, uint64_t length)
+/* Reads one byte of the range in each of its pages, and may write those bytes back. */
+static bool probe(const struct process *process, uint64_t address, uint64_t length, bool rewrite)
 {
 	uint64_t step = page_bytes(), page = address / step * step, end = address + length;
 	struct iovec probes[PAGES_PER_PROBE];
@@ -137,12 +138,24 @@ bool process_can_read(const struct process *process, uint64_t address, uint64_t 
 		struct iovec local = { bytes, 0 };
 
 		for (; page < end && local.iov_len < PAGES_PER_PROBE; page += step)
-			probes[local.iov_len++] = remote(page, 1);
+			probes[local.iov_len++] = remote(MAX(page, address), 1);
 		if (process_vm_readv(process->pid, &local, 1, probes, local.iov_len, 0) !=
 		    (ssize_t)local.iov_len)
 			return false;
+		if (rewrite)
+			process_vm_writev(process->pid, &local, 1, probes, local.iov_len, 0);
 	}
 	return true;
+}
+
+bool process_can_read(const struct process *process, uint64_t address, uint64_t length)
+{
+	return probe(process, address, length, false);
+}
+
+void process_make_resident(const struct process *process, uint64_t address, uint64_t length)
+{
+	probe(process, address, length, true);
 }
 
 /* A trial write could undo a store that the client makes meanwhile, so this reads its maps. */

@@ -25,7 +25,8 @@ bool process_is_capable(const struct process *process, int capability);
 /* Returns the path under /proc of one of its descriptors, to be freed. */
 char *process_fd_path(const struct process *process, int64_t fd);
 bool process_stat_fd(const struct process *process, int64_t fd, struct stat *status);
-/* Brings the pages in, as pinning would. */
+/* Gives each page a frame of its own, as pinning would. Nothing may be writing to the range. */
+void process_make_resident(const struct process *process, uint64_t address, uint64_t length);
 bool process_can_read(const struct process *process, uint64_t address, uint64_t length);
 bool process_can_write(const struct process *process, uint64_t address, uint64_t length);
 

@@ -196,6 +196,8 @@ static int create_queues(struct creation *creation)
 	context->block_own_multicast =
 		creation->flags & IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
 	context->strip_vlan = creation->flags & IB_UVERBS_QP_CREATE_CVLAN_STRIPPING;
+	context->transport_domain = creation->call->file;
+	creation->pair->driver_flags = driver->flags;
 	choose_scatter(creation);
 	object_use(pair, page);
 	object_use(pair, creation->send_cq);

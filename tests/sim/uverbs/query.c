@@ -63,6 +63,15 @@ static struct ib_uverbs_query_device_resp describe_base(const struct adapter *ad
 	};
 }
 
+/* Only on InfiniBand: libmlx5 connects the QP that edits the tag list by LID. */
+static const struct ib_uverbs_tm_caps tag_matching = {
+	.max_rndv_hdr_size = MAX_RENDEZVOUS_HEADER_BYTES,
+	.max_num_tags = (1U << LOG_MAX_TAGS) - 1,
+	.flags = IBV_TM_CAP_RC,
+	.max_ops = 1U << LOG_MAX_QUEUE_DEPTH,
+	.max_sge = 1,
+};
+
 static void describe_ethernet(struct ib_uverbs_ex_query_device_resp *core,
 			      struct mlx5_ib_query_device_resp *driver)
 {
@@ -100,11 +109,6 @@ static int query_device(struct call *call)
 		.xrc_odp_caps = RELIABLE_PAGING,
 		.timestamp_mask = INT64_MAX,
 		.hca_core_clock = CLOCK_KHZ,
-		.tm_caps = { .max_rndv_hdr_size = MAX_RENDEZVOUS_HEADER_BYTES,
-			     .max_num_tags = (1U << LOG_MAX_TAGS) - 1,
-			     .flags = IBV_TM_CAP_RC,
-			     .max_ops = 1U << LOG_MAX_QUEUE_DEPTH,
-			     .max_sge = 1 },
 		.cq_moderation_caps = { UINT16_MAX, MAX_MODERATION_US, 0 },
 		.max_dm_size = MAX_DEVICE_MEMORY,
 	};
@@ -114,6 +118,8 @@ static int query_device(struct call *call)
 		return EINVAL;
 	if (call->adapter->port.link == LINK_ETHERNET)
 		describe_ethernet(&core, &driver);
+	else
+		core.tm_caps = tag_matching;
 	core.device_cap_flags_ex = core.base.device_cap_flags | IBV_DEVICE_PCI_WRITE_END_PADDING;
 	call_respond(call, &core);
 	call_driver_respond(call, &driver);

@@ -71,7 +71,7 @@ static int hold(struct pin *pin, struct process *caller, struct placement place,
 		return pin_range(pin, caller, place.start, place.length, access & WRITABLE);
 	if (implicit ? place.iova : !place.length || place.start + place.length < place.start)
 		return EINVAL;
-	*pin = (struct pin){ .process = process_ref(caller) };
+	*pin = (struct pin){ .process = process_ref(caller), .writable = access & WRITABLE };
 	return 0;
 }
 
@@ -120,7 +120,7 @@ static int check_change_in_place(const struct region *region, uint32_t access)
 {
 	if ((access ^ region->access) & IBV_ACCESS_ON_DEMAND)
 		return EOPNOTSUPP;
-	return (access & WRITABLE) && !(region->access & WRITABLE) ? EACCES : 0;
+	return (access & WRITABLE) && !region->pin.writable ? EACCES : 0;
 }
 
 static int reregister_region(struct call *call)
@@ -195,7 +195,7 @@ static int prefetch(struct call *call, const struct ib_uverbs_sge *range, uint64
 	if (!region || !mkey->context.on_demand)
 		return ENOENT;
 	if (region->pd != call_referent(call, UVERBS_ATTR_ADVISE_MR_PD_HANDLE) ||
-	    (advice == IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE && !(region->access & WRITABLE)))
+	    (advice == IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE && !region->pin.writable))
 		return EPERM;
 	if (!mkey_covers(mkey, range->addr, range->length))
 		return waits ? EFAULT : 0;

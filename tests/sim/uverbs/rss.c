@@ -159,6 +159,7 @@ int rss_create(struct call *call, struct queue_pair *pair, struct rwq_table_obje
 	    ((fields & HASH_IPV4) && (fields & HASH_IPV6)) ||
 	    ((fields & HASH_TCP) && (fields & HASH_UDP)))
 		return EINVAL;
+	pair->driver_flags = driver->flags;
 	pair->rss = g_new(struct rss, 1);
 	*pair->rss = (struct rss){ .queues = table->queues,
 				   .queue_count = table->queue_count,

@@ -46,7 +46,9 @@ static int choose_kind(struct call *call, struct srq_context *context)
 
 	if (type == IB_UVERBS_SRQT_BASIC)
 		return 0;
-	if (type > IB_UVERBS_SRQT_TM || driver->uidx > MAX_USER_INDEX)
+	if (type > IB_UVERBS_SRQT_TM ||
+	    (type == IB_UVERBS_SRQT_TM && call->adapter->port.link != LINK_INFINIBAND) ||
+	    driver->uidx > MAX_USER_INDEX)
 		return EINVAL;
 	if (!cq || (type == IB_UVERBS_SRQT_XRC && !xrcd))
 		return ENOENT;

@@ -1,0 +1,95 @@
+/* Sets countdowns and limits, pulls the cable, and removes devices. */
+#include "uverbs/inject.h"
+
+#include <errno.h>
+
+#include "uverbs/file.h"
+#include "uverbs/identity.h"
+
+struct command_failure {
+	struct injection injection;
+	uint64_t countdown; /* 0 once spent */
+};
+
+/* There is no switch, so the two ends of the cable go up and down together. */
+static void set_link(struct kernel *kernel, enum ibv_port_state state)
+{
+	for (unsigned int i = 0; i < FABRIC_ADAPTERS; i++) {
+		struct device *device = &kernel->devices[i];
+
+		if (device->adapter->port.state == state ||
+		    (state == IBV_PORT_ACTIVE &&
+		     (device->removed || ((struct device *)device->adapter->peer->owner)->removed)))
+			continue;
+		device->adapter->port.state = state;
+		events_broadcast(device,
+				 state == IBV_PORT_ACTIVE ? IBV_EVENT_PORT_ACTIVE
+							  : IBV_EVENT_PORT_ERR,
+				 ONLY_PORT);
+	}
+}
+
+/* As when the driver is unbound: the objects go, and the files stay open but answer EIO. */
+static void remove_device(struct device *device)
+{
+	events_broadcast(device, IBV_EVENT_DEVICE_FATAL, 0);
+	device->removed = true;
+	for (GList *link = device->files.head; link; link = link->next)
+		file_destroy_objects(link->data);
+	set_link(device->kernel, IBV_PORT_DOWN);
+}
+
+int inject(struct kernel *kernel, const struct injection *injection)
+{
+	struct command_failure *failure;
+
+	switch (injection->kind) {
+	case INJECT_COMMAND:
+		failure = g_new(struct command_failure, 1);
+		*failure = (struct command_failure){ *injection, injection->value };
+		failure->injection.command[MAX_COMMAND_NAME - 1] = '\0';
+		g_ptr_array_add(kernel->command_failures, failure);
+		return 0;
+	case INJECT_WQE:
+		kernel->fabric->wqes_until_failure = injection->value;
+		kernel->fabric->wqes_between_failures = injection->repeats ? injection->value : 0;
+		kernel->fabric->injected_syndrome = injection->error;
+		return 0;
+	case INJECT_UARS:
+		kernel->uar_limit = injection->value;
+		return 0;
+	case INJECT_LOCKED_MEMORY:
+		kernel->locked_memory_limit = injection->value;
+		return 0;
+	case INJECT_PORT_DOWN:
+	case INJECT_PORT_UP:
+		set_link(kernel,
+			 injection->kind == INJECT_PORT_UP ? IBV_PORT_ACTIVE : IBV_PORT_DOWN);
+		return 0;
+	case INJECT_REMOVE:
+		if (injection->value >= FABRIC_ADAPTERS)
+			return EINVAL;
+		remove_device(&kernel->devices[injection->value]);
+		return 0;
+	default:
+		return EINVAL;
+	}
+}
+
+int inject_command_error(struct kernel *kernel, const char *name)
+{
+	int error = 0;
+
+	for (unsigned int i = 0; i < kernel->command_failures->len; i++) {
+		struct command_failure *failure = kernel->command_failures->pdata[i];
+		const struct injection *injection = &failure->injection;
+
+		if (!failure->countdown ||
+		    (*injection->command && !g_str_equal(injection->command, name)) ||
+		    --failure->countdown)
+			continue;
+		error = (int)injection->error;
+		failure->countdown = injection->repeats ? injection->value : 0;
+	}
+	return error;
+}

@@ -1,0 +1,13 @@
+/* Makes the imitated kernel and the engine fail as the user asked. */
+#ifndef SIM_UVERBS_INJECT_H
+#define SIM_UVERBS_INJECT_H
+
+#include "command/injection.h"
+#include "uverbs/kernel.h"
+
+/* Counts start from this moment. Returns an errno value. */
+int inject(struct kernel *kernel, const struct injection *injection);
+/* Counts a command that is about to run. Returns the errno value that it must fail with, or 0. */
+int inject_command_error(struct kernel *kernel, const char *name);
+
+#endif
