@@ -88,7 +88,7 @@ static bool admits(struct qp *qp, const struct message *message)
 {
 	enum transport transport = qp->context.transport;
 	struct port *port = &qp->adapter->port;
-	uint32_t qkey = message->wqe->qkey;
+	uint32_t qkey = message->wqe->access_key;
 	uint16_t pkey = message_pkey(message);
 
 	if (!qp_is_datagram(qp) || !qp_can_receive(qp))
@@ -160,7 +160,7 @@ static void deliver_to_group(const struct adapter *adapter, const struct message
 static void route(const struct message *message)
 {
 	struct adapter *local = message->sender->adapter, *destination;
-	uint32_t qpn = message->wqe->remote_qpn;
+	uint32_t qpn = message->destination_qpn;
 
 	if (qpn == MULTICAST_QPN) {
 		if (!message->path->global || !message_can_leave(message))
@@ -189,7 +189,7 @@ uint8_t datagram_send(struct qp *qp, const struct wqe *wqe, const struct span *d
 	if (!span_read(data, 0, packet, data->length))
 		return MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
 	span_add_bytes(&payload, packet, data->length);
-	route(&(struct message){ qp, wqe, &wqe->path, &payload });
+	route(&(struct message){ qp, wqe, &wqe->path, wqe->remote_qpn, &payload });
 	qp->attributes.send_psn = (qp->attributes.send_psn + 1) & PSN_MASK;
 	return 0;
 }

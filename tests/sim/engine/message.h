@@ -12,6 +12,7 @@ struct message {
 	const struct qp *sender;
 	const struct wqe *wqe;
 	const struct address_vector *path;
+	uint32_t destination_qpn;
 	/* The requester's memory: the payload, or the place for a read's or an atomic's result. */
 	const struct span *data;
 };

@@ -9,6 +9,7 @@
 #define MAX_INDIRECTION 4
 #define PAGE_ENTRY_FLAGS UINT64_C(0xff)
 #define DEMAND_PAGE_SHIFT 12
+#define REPEAT_BLOCK_MARK 0x400 /* in the place of a key, and below every real one */
 
 struct range {
 	uint64_t address, length;
@@ -116,31 +117,80 @@ static bool translate_pages(const struct mkey *mkey, struct range range, struct 
 static bool resolve(const struct accessor *accessor, uint32_t key, struct range range,
 		    struct span *span, int depth);
 
+/* Cuts an entry down to its share of what is wanted. Returns false if that lies further on. */
+static bool cut(struct range *entry, uint64_t *skip, uint64_t *wanted)
+{
+	if (*skip >= entry->length) {
+		*skip -= entry->length;
+		return false;
+	}
+	*entry = (struct range){ entry->address + *skip, MIN(*wanted, entry->length - *skip) };
+	*wanted -= entry->length;
+	*skip = 0;
+	return true;
+}
+
 /* The outer key grants remote rights; the keys beneath it need only the local ones. */
+static struct accessor beneath(const struct accessor *accessor)
+{
+	struct accessor inner = *accessor;
+
+	inner.right = accessor->right & (ACCESS_LOCAL_READ | ACCESS_REMOTE_READ)
+			      ? ACCESS_LOCAL_READ
+			      : ACCESS_LOCAL_WRITE;
+	return inner;
+}
+
+/* A repeat block takes a few bytes from each of its entries in turn, round after round. */
+static bool is_interleaved(const struct mkey *mkey)
+{
+	const struct mlx5_wqe_umr_repeat_block_seg *block = (const void *)mkey->translation;
+
+	return mkey->context.translation_octwords && be32toh(block->op) == REPEAT_BLOCK_MARK;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_INDIRECTION */
+static bool translate_interleaved(const struct mkey *mkey, const struct accessor *accessor,
+				  struct range range, struct span *span, int depth)
+{
+	const struct mlx5_wqe_umr_repeat_block_seg *block = (const void *)mkey->translation;
+	uint32_t entries = be16toh(block->num_ent), round_bytes = 0;
+	uint64_t offset = range.address - mkey->context.start;
+
+	for (uint32_t i = 0; i < entries && entries < mkey->context.translation_octwords; i++)
+		round_bytes += be16toh(block->entries[i].byte_count);
+	if (!round_bytes || round_bytes != be32toh(block->byte_count))
+		return false;
+
+	uint64_t turn = offset / round_bytes * entries;
+
+	for (offset %= round_bytes; range.length; turn++) {
+		const struct mlx5_wqe_umr_repeat_ent_seg *entry = &block->entries[turn % entries];
+		struct range share = { be64toh(entry->va) + turn / entries * be16toh(entry->stride),
+				       be16toh(entry->byte_count) };
+
+		if (turn / entries >= be32toh(block->repeat_count) ||
+		    (cut(&share, &offset, &range.length) &&
+		     !resolve(accessor, be32toh(entry->memkey), share, span, depth + 1)))
+			return false;
+	}
+	return true;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_INDIRECTION */
 static bool translate_indirect(const struct mkey *mkey, const struct accessor *accessor,
 			       struct range range, struct span *span, int depth)
 {
 	const struct mlx5_wqe_umr_klm_seg *entries = (const void *)mkey->translation;
 	uint64_t offset = range.address - mkey->context.start;
-	bool reads = accessor->right & (ACCESS_LOCAL_READ | ACCESS_REMOTE_READ);
-	struct accessor inner = *accessor;
 
-	inner.right = reads ? ACCESS_LOCAL_READ : ACCESS_LOCAL_WRITE;
 	for (uint32_t i = 0; range.length && i < mkey->context.translation_octwords; i++) {
-		uint64_t bytes = be32toh(entries[i].byte_count);
+		struct range share = { be64toh(entries[i].address),
+				       be32toh(entries[i].byte_count) };
 
-		if (offset >= bytes) {
-			offset -= bytes;
-			continue;
-		}
-		struct range piece = { be64toh(entries[i].address) + offset,
-				       MIN(range.length, bytes - offset) };
-
-		if (!resolve(&inner, be32toh(entries[i].mkey), piece, span, depth + 1))
+		if (cut(&share, &offset, &range.length) &&
+		    !resolve(accessor, be32toh(entries[i].mkey), share, span, depth + 1))
 			return false;
-		range.length -= piece.length;
-		offset = 0;
 	}
 	return !range.length;
 }
@@ -150,6 +200,7 @@ static bool resolve(const struct accessor *accessor, uint32_t key, struct range 
 		    struct span *span, int depth)
 {
 	struct mkey *mkey = mkey_find(accessor->adapter, key);
+	struct accessor inner = beneath(accessor);
 
 	if (!mkey || depth > MAX_INDIRECTION || !belongs_to(mkey, accessor) ||
 	    !(mkey->context.access & accessor->right) ||
@@ -170,7 +221,9 @@ static bool resolve(const struct accessor *accessor, uint32_t key, struct range 
 	case MKEY_PAGES:
 		return translate_pages(mkey, range, span);
 	case MKEY_INDIRECT:
-		return translate_indirect(mkey, accessor, range, span, depth);
+		return is_interleaved(mkey)
+			       ? translate_interleaved(mkey, &inner, range, span, depth)
+			       : translate_indirect(mkey, &inner, range, span, depth);
 	}
 	return false;
 }

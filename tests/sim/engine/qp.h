@@ -17,6 +17,8 @@ enum transport {
 	TRANSPORT_UC,
 	TRANSPORT_UD,
 	TRANSPORT_XRC, /* either end */
+	TRANSPORT_DCI, /* dynamically connected: each WQE names a target */
+	TRANSPORT_DCT, /* that target, which no sender can put into error */
 	TRANSPORT_SMI, /* QP0 */
 	TRANSPORT_GSI, /* QP1 */
 	TRANSPORT_RAW, /* Ethernet; also a lone send or receive queue */
@@ -26,6 +28,7 @@ enum transport {
 struct qp_context {
 	enum transport transport;
 	uint32_t pd, xrcd;
+	uint64_t dc_key;     /* of a DCT */
 	uint32_t user_index; /* comes back in each CQE */
 	struct uar *uar;     /* NULL without a send queue */
 	struct cq *send_cq, *receive_cq;

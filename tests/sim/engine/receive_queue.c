@@ -181,7 +181,8 @@ void receive_complete(const struct receive *receive, struct completion *completi
 {
 	if (report(receive, completion)->overrun)
 		qp_fail(receive->qp, EVENT_QP_FATAL);
-	else if (completion->syndrome && !completion->page_fault)
+	else if (completion->syndrome && !completion->page_fault &&
+		 receive->qp->context.transport != TRANSPORT_DCT)
 		qp_set_state(receive->qp, IBV_QPS_ERR);
 }
 

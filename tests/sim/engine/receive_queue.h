@@ -23,7 +23,7 @@ void receive_put_back(const struct receive *receive);
 uint8_t receive_resolve(const struct receive *receive, uint64_t length, struct span *span);
 /* Makes the first `length` bytes present. Returns whether any was absent. */
 bool receive_page_in(const struct receive *receive, uint64_t length);
-/* An error also fails the QP, unless it is a page fault. */
+/* An error also fails the QP, unless that is a DCT or the error a page fault. */
 void receive_complete(const struct receive *receive, struct completion *completion);
 
 void receive_queue_reset(struct qp *qp);

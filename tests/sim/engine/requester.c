@@ -8,6 +8,8 @@
 #include "engine/tag_matching.h"
 #include "engine/umr.h"
 
+#define MODIFIER_DMA 1
+
 static bool fetches(const struct wqe *wqe)
 {
 	return wqe->header.opcode == MLX5_OPCODE_RDMA_READ || (wqe->parts & PART_ATOMIC);
@@ -38,9 +40,32 @@ static uint8_t resolve_data(const struct qp *qp, const struct wqe *wqe, struct s
 	return 0;
 }
 
+/* The adapter's own memcpy: from the first segment to the second. Returns a syndrome, or 0. */
+static uint8_t copy_locally(const struct qp *qp, const struct wqe *wqe)
+{
+	const struct data_segment *from = &wqe->segments[0], *to = &wqe->segments[1];
+	struct accessor reader = { qp->adapter, qp->context.pd, qp->number, ACCESS_LOCAL_READ };
+	struct accessor writer = { qp->adapter, qp->context.pd, qp->number, ACCESS_LOCAL_WRITE };
+	SCOPED_SPAN(source);
+	SCOPED_SPAN(target);
+
+	if (wqe->header.modifier != MODIFIER_DMA || wqe->segment_count != 2 || from->inline_bytes ||
+	    to->inline_bytes)
+		return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+	if (to->length < from->length)
+		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	if (!mkey_resolve(&reader, from->key, from->address, from->length, &source) ||
+	    !mkey_resolve(&writer, to->key, to->address, from->length, &target) ||
+	    span_copy(&target, 0, &source, 0, source.length) != COPY_DONE)
+		return MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
+	return 0;
+}
+
 struct outcome requester_transmit(struct qp *qp, const struct wqe *wqe, const struct span *data)
 {
-	struct message message = { qp, wqe, &qp->attributes.path, data };
+	bool addressed = wqe->parts & PART_DATAGRAM;
+	struct message message = { qp, wqe, addressed ? &wqe->path : &qp->attributes.path,
+				   addressed ? wqe->remote_qpn : qp->attributes.remote_qpn, data };
 	struct adapter *destination = message_route(&message);
 	struct outcome outcome = { .verdict = VERDICT_NO_ANSWER };
 
@@ -79,6 +104,8 @@ struct outcome requester_execute(struct qp *qp, const struct wqe *wqe,
 		return finished(0);
 	if (wqe->parts & PART_TAG)
 		return finished(tag_operation_execute(qp, wqe));
+	if (wqe->parts & PART_COPY)
+		return finished(copy_locally(qp, wqe));
 	syndrome = resolve_data(qp, wqe, &data);
 	if (syndrome)
 		return finished(syndrome);

@@ -12,10 +12,10 @@ struct outcome responder_not_ready(const struct qp *qp)
 				 .rnr_timer = qp->attributes.min_rnr_timer };
 }
 
-/* A reliable QP fails along with the requester's. UC drops the message and carries on. */
+/* A reliable QP fails along with the requester's. UC and a DCT carry on. */
 static struct outcome refuse(struct qp *qp, uint8_t syndrome)
 {
-	if (qp->context.transport != TRANSPORT_UC)
+	if (qp->context.transport != TRANSPORT_UC && qp->context.transport != TRANSPORT_DCT)
 		qp_fail(qp, syndrome == MLX5_CQE_SYNDROME_REMOTE_ACCESS_ERR
 				    ? EVENT_QP_ACCESS_ERROR
 				    : EVENT_QP_INVALID_REQUEST);
@@ -198,8 +198,12 @@ static bool expects(const struct qp *qp, const struct message *message)
 	const struct qp *sender = message->sender;
 	struct message answer = { .sender = qp, .path = &qp->attributes.path };
 
-	if (!qp_can_receive(qp) || qp->context.transport != sender->context.transport ||
-	    !pkeys_match(message_pkey(&answer), message_pkey(message)))
+	if (!qp_can_receive(qp) || !pkeys_match(message_pkey(&answer), message_pkey(message)))
+		return false;
+	if (sender->context.transport == TRANSPORT_DCI)
+		return qp->context.transport == TRANSPORT_DCT &&
+		       qp->context.dc_key == message->wqe->access_key;
+	if (qp->context.transport != sender->context.transport)
 		return false;
 	return qp->context.transport == TRANSPORT_UC ||
 	       (qp->attributes.receive_psn == sender->attributes.send_psn &&
@@ -209,13 +213,13 @@ static bool expects(const struct qp *qp, const struct message *message)
 
 struct outcome responder_receive(struct adapter *adapter, const struct message *message)
 {
-	struct qp *qp = table_find(&adapter->qps, message->sender->attributes.remote_qpn);
+	struct qp *qp = table_find(&adapter->qps, message->destination_qpn);
 	struct outcome outcome;
 	struct srq *srq;
 
 	if (!qp || !expects(qp, message))
 		return no_answer;
-	if (qp->state == IBV_QPS_RTR && !qp->established)
+	if (qp->state == IBV_QPS_RTR && !qp->established && qp->context.transport != TRANSPORT_DCT)
 		adapter->events->qp(qp, EVENT_COMMUNICATION_ESTABLISHED);
 	qp->established = true;
 

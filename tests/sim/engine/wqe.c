@@ -6,7 +6,7 @@
 #include "engine/mkey.h"
 
 #define ON(transport) (1U << TRANSPORT_##transport)
-#define RELIABLE (ON(RC) | ON(XRC))
+#define RELIABLE (ON(RC) | ON(XRC) | ON(DCI))
 #define CONNECTED (RELIABLE | ON(UC))
 #define DATAGRAM (ON(UD) | ON(SMI) | ON(GSI))
 #define ANYWHERE (~0U)
@@ -36,6 +36,7 @@ static const struct opcode {
 	[MLX5_OPCODE_ATOMIC_CS] = { "ATOMIC_CS", RELIABLE, PART_REMOTE | PART_ATOMIC, false },
 	[MLX5_OPCODE_ATOMIC_FA] = { "ATOMIC_FA", RELIABLE, PART_REMOTE | PART_ATOMIC, false },
 	[MLX5_OPCODE_UMR] = { "UMR", CONNECTED | ON(UMR), PART_UMR | PART_IMMEDIATE, true },
+	[MLX5_OPCODE_MMO] = { "MMO", ON(RC) | ON(UD) | ON(DCI), PART_COPY, true },
 	[MLX5_OPCODE_TAG_MATCHING] = { "TAG_MATCHING", ON(RC), PART_TAG, true },
 };
 
@@ -106,21 +107,22 @@ static unsigned int addressing_parts(const struct qp_context *context)
 {
 	unsigned int transport = 1U << context->transport;
 
-	if (transport & DATAGRAM)
+	if (transport & (DATAGRAM | ON(DCI)))
 		return PART_DATAGRAM | (context->ipoib ? PART_ETHERNET : 0);
 	if (transport & ON(XRC))
 		return PART_XRC;
 	return transport & ON(RAW) ? PART_ETHERNET : 0;
 }
 
-static void decode_datagram(struct wqe *wqe, struct reader *reader, enum link link)
+static void decode_datagram(struct wqe *wqe, struct reader *reader, const struct qp *qp)
 {
+	enum link link = qp->adapter->port.link;
 	const struct mlx5_wqe_av *av = peek(*reader);
 	bool extended = be32toh(av->dqp_dct) & MLX5_EXTENDED_UD_AV;
 	struct address_vector *path = &wqe->path;
 
 	av = take(reader, extended ? sizeof(*av) : WQE_UNIT_BYTES);
-	wqe->qkey = be32toh(av->key.qkey.qkey);
+	wqe->access_key = qp_is_datagram(qp) ? be32toh(av->key.qkey.qkey) : be64toh(av->key.dc_key);
 	wqe->remote_qpn = be32toh(av->dqp_dct) & QPN_MASK;
 	path->rate = av->stat_rate_sl >> 4;
 	path->sl = av->stat_rate_sl & 0xf;
@@ -223,13 +225,16 @@ bool wqe_decode(struct wqe *wqe, const struct qp *qp, const uint8_t *bytes)
 	if (wqe->parts & PART_XRC)
 		wqe->srqn = be32toh(*(const __be32 *)take(&reader, WQE_UNIT_BYTES)) & QPN_MASK;
 	if (wqe->parts & PART_DATAGRAM)
-		decode_datagram(wqe, &reader, qp->adapter->port.link);
+		decode_datagram(wqe, &reader, qp);
 	if (wqe->parts & PART_ETHERNET)
 		decode_ethernet(wqe, &reader);
 	if (wqe->parts & PART_REMOTE)
 		decode_remote(wqe, &reader);
 	if (wqe->parts & PART_UMR)
 		decode_umr(wqe, &reader);
+	/* A copy's first segment names a scratch buffer, which the model has no use for. */
+	if (wqe->parts & PART_COPY)
+		take(&reader, WQE_UNIT_BYTES);
 	if (wqe->parts & PART_TAG)
 		wqe->tag = take(&reader, sizeof(*wqe->tag));
 	decode_data(wqe, &reader);

@@ -31,7 +31,8 @@ enum wqe_part {
 	PART_ATOMIC = 1 << 4,
 	PART_UMR = 1 << 5,
 	PART_TAG = 1 << 6,
-	PART_IMMEDIATE = 1 << 7, /* not a segment: the control segment's last word counts */
+	PART_COPY = 1 << 7,
+	PART_IMMEDIATE = 1 << 8, /* not a segment: the control segment's last word counts */
 };
 
 /* Its pointers lead into the bytes that it was decoded from. */
@@ -46,7 +47,8 @@ struct wqe {
 
 	uint32_t srqn;
 	struct address_vector path;
-	uint32_t remote_qpn, qkey;
+	uint32_t remote_qpn;
+	uint64_t access_key; /* a Q_Key, or a DCT's key */
 	const struct mlx5_wqe_eth_seg *ethernet;
 	const uint8_t *frame_head;
 	uint16_t frame_head_bytes;

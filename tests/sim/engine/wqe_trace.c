@@ -14,8 +14,9 @@ static const char *const bell_names[] = {
 
 static const char *const transport_names[] = {
 	[TRANSPORT_RC] = "rc",	 [TRANSPORT_UC] = "uc",	  [TRANSPORT_UD] = "ud",
-	[TRANSPORT_XRC] = "xrc", [TRANSPORT_SMI] = "smi", [TRANSPORT_GSI] = "gsi",
-	[TRANSPORT_RAW] = "raw", [TRANSPORT_UMR] = "umr",
+	[TRANSPORT_XRC] = "xrc", [TRANSPORT_DCI] = "dci", [TRANSPORT_DCT] = "dct",
+	[TRANSPORT_SMI] = "smi", [TRANSPORT_GSI] = "gsi", [TRANSPORT_RAW] = "raw",
+	[TRANSPORT_UMR] = "umr",
 };
 
 void wqe_trace_segments(GString *line, const struct data_segment *segments, unsigned int count)
@@ -36,7 +37,7 @@ static void trace_datagram(GString *line, const struct wqe *wqe)
 	const struct address_vector *path = &wqe->path;
 
 	trace_hex(line, "remote_qpn", wqe->remote_qpn);
-	trace_hex(line, "qkey", wqe->qkey);
+	trace_hex(line, "qkey", wqe->access_key);
 	trace_number(line, "dlid", path->dlid);
 	trace_number(line, "sl", path->sl);
 	trace_number(line, "rate", path->rate);

@@ -58,8 +58,8 @@ static int find_neighbour(const struct adapter *adapter, struct address_vector *
 	return ETIMEDOUT;
 }
 
-int address_resolve(const struct adapter *adapter, const struct ib_uverbs_qp_dest *address,
-		    struct address_vector *path)
+int address_check(const struct adapter *adapter, const struct ib_uverbs_qp_dest *address,
+		  struct address_vector *path)
 {
 	bool ethernet = adapter->port.link == LINK_ETHERNET;
 
@@ -84,7 +84,15 @@ int address_resolve(const struct adapter *adapter, const struct ib_uverbs_qp_des
 	path->traffic_class = address->traffic_class;
 	path->flow_label = address->flow_label & FLOW_LABEL_MASK;
 	memcpy(path->dgid.raw, address->dgid, sizeof(address->dgid));
-	return ethernet ? find_neighbour(adapter, path) : 0;
+	return 0;
+}
+
+int address_resolve(const struct adapter *adapter, const struct ib_uverbs_qp_dest *address,
+		    struct address_vector *path)
+{
+	int error = address_check(adapter, address, path);
+
+	return error || adapter->port.link != LINK_ETHERNET ? error : find_neighbour(adapter, path);
 }
 
 struct ib_uverbs_qp_dest address_describe(const struct address_vector *path, uint8_t port)
@@ -167,7 +175,7 @@ static int attach(struct call *call)
 		return ENOENT;
 	if (find_membership(handle->pair, request, &membership) >= 0)
 		return 0;
-	if (handle->pair->type != IB_UVERBS_QPT_UD || !is_multicast(&membership.gid) ||
+	if (handle->pair->type != QP_UD || !is_multicast(&membership.gid) ||
 	    (call->adapter->port.link == LINK_INFINIBAND && !lid_is_multicast))
 		return EINVAL;
 	members = multicast_members(call->adapter, &membership.gid);

@@ -6,7 +6,9 @@
 
 #include "engine/fabric.h"
 
-/* On Ethernet, this also finds the destination's MAC address. Returns an errno value. */
+/* Each returns an errno value. On Ethernet, the second also finds the destination's MAC address. */
+int address_check(const struct adapter *adapter, const struct ib_uverbs_qp_dest *address,
+		  struct address_vector *path);
 int address_resolve(const struct adapter *adapter, const struct ib_uverbs_qp_dest *address,
 		    struct address_vector *path);
 struct ib_uverbs_qp_dest address_describe(const struct address_vector *path, uint8_t port);

@@ -203,7 +203,7 @@ static int create_flow(struct call *call)
 
 	if (error || !handle)
 		return error ? error : ENOENT;
-	if (handle->pair->type != IB_UVERBS_QPT_RAW_PACKET)
+	if (handle->pair->type != QP_RAW_PACKET)
 		return EINVAL;
 	rule = call_create(call, &flow_type);
 	rule->flow = start_flow(&request->flow_attr, handle->pair);

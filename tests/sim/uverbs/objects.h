@@ -38,6 +38,18 @@ struct srq_object {
 	uint32_t max_sge;
 };
 
+/* The verbs' types, and the two that hide behind IB_UVERBS_QPT_DRIVER. */
+enum qp_kind {
+	QP_RC = IB_UVERBS_QPT_RC,
+	QP_UC = IB_UVERBS_QPT_UC,
+	QP_UD = IB_UVERBS_QPT_UD,
+	QP_RAW_PACKET = IB_UVERBS_QPT_RAW_PACKET,
+	QP_XRC_INI = IB_UVERBS_QPT_XRC_INI,
+	QP_XRC_TGT = IB_UVERBS_QPT_XRC_TGT,
+	QP_DCI,
+	QP_DCT,
+};
+
 struct membership {
 	union ibv_gid gid;
 	uint16_t lid;
@@ -50,7 +62,7 @@ struct queue_pair {
 	struct rss *rss;
 	struct pin ring, send_ring, record;
 	GSList *handles;
-	enum ib_uverbs_qp_type type;
+	enum qp_kind type;
 	enum ibv_qp_state state; /* as the kernel last heard; the adapter's may have moved on */
 	uint32_t driver_flags;
 	bool signals_all;

@@ -8,6 +8,7 @@
 #define COMMON_DRIVER_FLAGS                                                                   \
 	(MLX5_QP_FLAG_SIGNATURE | MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_ALLOW_SCATTER_CQE | \
 	 MLX5_QP_FLAG_UAR_PAGE_INDEX)
+#define DC_DRIVER_FLAGS (MLX5_QP_FLAG_TYPE_DCI | MLX5_QP_FLAG_TYPE_DCT)
 #define RAW_DRIVER_FLAGS (MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC | MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC)
 #define DATAGRAM_FLAGS \
 	(IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK | IB_UVERBS_QP_CREATE_PCI_WRITE_END_PADDING)
@@ -31,40 +32,45 @@ struct creation {
 static int choose_transport(struct creation *creation, uint64_t type)
 {
 	static const struct {
-		enum ib_uverbs_qp_type type;
+		uint64_t type;
+		uint32_t driver_flag;
+		enum qp_kind kind;
 		enum transport transport;
-	} transports[] = {
-		{ IB_UVERBS_QPT_RC, TRANSPORT_RC },
-		{ IB_UVERBS_QPT_UC, TRANSPORT_UC },
-		{ IB_UVERBS_QPT_UD, TRANSPORT_UD },
-		{ IB_UVERBS_QPT_RAW_PACKET, TRANSPORT_RAW },
-		{ IB_UVERBS_QPT_XRC_INI, TRANSPORT_XRC },
-		{ IB_UVERBS_QPT_XRC_TGT, TRANSPORT_XRC },
+	} kinds[] = {
+		{ QP_RC, 0, QP_RC, TRANSPORT_RC },
+		{ QP_UC, 0, QP_UC, TRANSPORT_UC },
+		{ QP_UD, 0, QP_UD, TRANSPORT_UD },
+		{ QP_RAW_PACKET, 0, QP_RAW_PACKET, TRANSPORT_RAW },
+		{ QP_XRC_INI, 0, QP_XRC_INI, TRANSPORT_XRC },
+		{ QP_XRC_TGT, 0, QP_XRC_TGT, TRANSPORT_XRC },
+		{ IB_UVERBS_QPT_DRIVER, MLX5_QP_FLAG_TYPE_DCI, QP_DCI, TRANSPORT_DCI },
+		{ IB_UVERBS_QPT_DRIVER, MLX5_QP_FLAG_TYPE_DCT, QP_DCT, TRANSPORT_DCT },
 	};
+	uint32_t flag = creation->table ? 0 : creation->driver->flags & DC_DRIVER_FLAGS;
 	const struct call *call = creation->call;
 
-	if (type == IB_UVERBS_QPT_RAW_PACKET && !process_is_capable(call->caller, CAP_NET_RAW))
+	if (type == QP_RAW_PACKET && !process_is_capable(call->caller, CAP_NET_RAW))
 		return EPERM;
-	if (type == IB_UVERBS_QPT_RAW_PACKET && call->adapter->port.link != LINK_ETHERNET)
+	if (type == QP_RAW_PACKET && call->adapter->port.link != LINK_ETHERNET)
 		return EINVAL;
-	for (size_t i = 0; i < G_N_ELEMENTS(transports); i++) {
-		if (transports[i].type == type) {
-			creation->pair->type = type;
-			creation->context.transport = transports[i].transport;
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+		if (kinds[i].type == type && kinds[i].driver_flag == flag) {
+			creation->pair->type = kinds[i].kind;
+			creation->context.transport = kinds[i].transport;
 			return 0;
 		}
 	}
-	return type == IB_UVERBS_QPT_DRIVER ? EOPNOTSUPP : EINVAL;
+	return EINVAL;
 }
 
 static int check_flags(const struct creation *creation)
 {
-	enum ib_uverbs_qp_type type = creation->pair->type;
+	enum qp_kind type = creation->pair->type;
 	uint64_t allowed = IB_UVERBS_QP_CREATE_SQ_SIG_ALL;
 
-	if (type == IB_UVERBS_QPT_UD)
+	if (type == QP_UD)
 		allowed |= DATAGRAM_FLAGS;
-	if (type == IB_UVERBS_QPT_RAW_PACKET && !creation->table)
+	if (type == QP_RAW_PACKET && !creation->table)
 		allowed |= DATAGRAM_FLAGS | RAW_FLAGS;
 	if (creation->flags & ~allowed)
 		return EINVAL;
@@ -78,10 +84,10 @@ static int check_flags(const struct creation *creation)
 /* Each type needs some objects, and forbids others. */
 static int check_objects(const struct creation *creation)
 {
-	enum ib_uverbs_qp_type type = creation->pair->type;
-	bool initiator = type == IB_UVERBS_QPT_XRC_INI;
+	enum qp_kind type = creation->pair->type;
+	bool initiator = type == QP_XRC_INI;
 
-	if (type == IB_UVERBS_QPT_XRC_TGT) {
+	if (type == QP_XRC_TGT) {
 		if (creation->pd || creation->send_cq || creation->receive_cq || creation->table)
 			return EINVAL;
 		return creation->xrcd ? 0 : ENOENT;
@@ -91,8 +97,11 @@ static int check_objects(const struct creation *creation)
 		return EINVAL;
 	if (!creation->pd)
 		return ENOENT;
+	if ((type == QP_DCT && !creation->srq) ||
+	    (type == QP_DCI && (creation->cap.max_recv_wr || creation->cap.max_recv_sge)))
+		return EINVAL;
 	if (creation->table)
-		return type != IB_UVERBS_QPT_RAW_PACKET || creation->receive_cq || creation->srq ||
+		return type != QP_RAW_PACKET || creation->receive_cq || creation->srq ||
 				       creation->cap.max_send_wr || creation->cap.max_recv_wr ||
 				       creation->cap.max_recv_sge
 			       ? EINVAL
@@ -109,7 +118,8 @@ static int check_driver_request(const struct creation *creation)
 		    offsetof(struct mlx5_ib_create_qp, ece_options) ||
 	    !call_is_clear_from(creation->call, UVERBS_ATTR_UHW_IN,
 				offsetof(struct mlx5_ib_create_qp, reserved)) ||
-	    (driver->flags & ~(COMMON_DRIVER_FLAGS | (raw ? RAW_DRIVER_FLAGS : 0))) ||
+	    (driver->flags &
+	     ~(COMMON_DRIVER_FLAGS | DC_DRIVER_FLAGS | (raw ? RAW_DRIVER_FLAGS : 0))) ||
 	    driver->uidx > MAX_USER_INDEX)
 		return EINVAL;
 	return 0;
@@ -119,8 +129,8 @@ static int size_queues(struct creation *creation)
 {
 	const struct mlx5_ib_create_qp *driver = creation->driver;
 	uint32_t blocks = driver->sq_wqe_count;
-	bool receives = creation->pair->type != IB_UVERBS_QPT_XRC_INI && !creation->srq &&
-			creation->cap.max_recv_wr;
+	bool receives =
+		creation->pair->type != QP_XRC_INI && !creation->srq && creation->cap.max_recv_wr;
 
 	if (creation->cap.max_recv_wr > 1U << LOG_MAX_QUEUE_DEPTH || (blocks & (blocks - 1)) ||
 	    blocks > 1U << LOG_MAX_QUEUE_DEPTH)
@@ -169,7 +179,7 @@ static void choose_scatter(struct creation *creation)
 		return;
 	if (context->transport == TRANSPORT_RC || context->transport == TRANSPORT_UC)
 		context->responder_scatter = scatter_room(context->receive_cq);
-	if (context->transport == TRANSPORT_RC &&
+	if ((context->transport == TRANSPORT_RC || context->transport == TRANSPORT_DCI) &&
 	    (creation->pair->signals_all || (flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE)))
 		context->requester_scatter = scatter_room(context->send_cq);
 }
@@ -206,6 +216,17 @@ static int create_queues(struct creation *creation)
 	return 0;
 }
 
+/* A DCT has no ring of its own, and no doorbell. */
+static void create_dc_target(struct creation *creation)
+{
+	creation->context.pd = creation->pd->number;
+	creation->context.dc_key = creation->driver->access_key;
+	creation->context.srq = creation->srq->srq;
+	creation->context.receive_cq = creation->receive_cq->cq;
+	object_use(&creation->pair->object, creation->srq);
+	object_use(&creation->pair->object, creation->receive_cq);
+}
+
 static int build(struct creation *creation)
 {
 	struct call *call = creation->call;
@@ -222,6 +243,8 @@ static int build(struct creation *creation)
 		creation->context.xrcd = creation->xrcd->object.number;
 		object_use(&creation->pair->object, creation->xrcd->domain);
 		object_use(call->created, creation->xrcd);
+	} else if (creation->pair->type == QP_DCT) {
+		create_dc_target(creation);
 	} else {
 		error = create_queues(creation);
 	}
@@ -259,7 +282,9 @@ static int create_qp(struct call *call)
 	call_subscribe(call, UVERBS_ATTR_CREATE_QP_EVENT_FD,
 		       call_number(call, UVERBS_ATTR_CREATE_QP_USER_HANDLE));
 	call_output(call, UVERBS_ATTR_CREATE_QP_RESP_CAP, &creation.cap, sizeof(creation.cap));
-	call_output_number(call, UVERBS_ATTR_CREATE_QP_RESP_QP_NUM, call->created->number);
+	/* A DCT learns its number only on the way to RTR. */
+	call_output_number(call, UVERBS_ATTR_CREATE_QP_RESP_QP_NUM,
+			   creation.pair->type == QP_DCT ? 0 : call->created->number);
 	call_driver_respond(call, &response);
 	return 0;
 }
@@ -271,7 +296,7 @@ static int open_qp(struct call *call)
 	struct xrcd_object *xrcd = object_find(call->file, request->pd_handle, &xrcd_type);
 	const struct qp *qp = table_find(&call->adapter->qps, request->qpn);
 
-	if (!xrcd || request->qp_type != IB_UVERBS_QPT_XRC_TGT || !qp ||
+	if (!xrcd || request->qp_type != QP_XRC_TGT || !qp ||
 	    qp->context.xrcd != xrcd->object.number)
 		return EINVAL;
 	queue_pair_open(call, &qp_type, qp->owner);

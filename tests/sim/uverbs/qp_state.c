@@ -9,6 +9,9 @@
 #include "uverbs/transition.h"
 
 #define STANDARD_ATTRIBUTES ((IBV_QP_DEST_QPN << 1) - 1)
+#define DCT_ATTRIBUTES                                                                         \
+	(IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PORT | IBV_QP_MIN_RNR_TIMER | IBV_QP_AV | \
+	 IBV_QP_PATH_MTU | IBV_QP_PKEY_INDEX)
 #define CONTROLLED_QKEY (UINT32_C(1) << 31)
 #define REMOTE_ACCESS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
 #define THREE_BITS 0x7
@@ -18,11 +21,11 @@
 #define SUPPORTED_ECE UINT32_C(0x30000003)
 
 /* An end of an XRC connection ignores the attributes that belong to the other end. */
-static uint32_t relevant_attributes(enum ib_uverbs_qp_type type, uint32_t mask)
+static uint32_t relevant_attributes(enum qp_kind type, uint32_t mask)
 {
-	if (type == IB_UVERBS_QPT_XRC_INI)
+	if (type == QP_XRC_INI)
 		return mask & ~(IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-	if (type == IB_UVERBS_QPT_XRC_TGT)
+	if (type == QP_XRC_TGT)
 		return mask & ~(IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY);
 	return mask;
 }
@@ -101,7 +104,9 @@ static void apply_to_adapter(struct qp_attributes *attributes,
 /* Without room for an incoming read or atomic, a QP allows neither. */
 static uint32_t effective_access(const struct queue_pair *pair)
 {
-	return pair->access & (pair->responder_depth ? REMOTE_ACCESS : IBV_ACCESS_REMOTE_WRITE);
+	return pair->access &
+	       (pair->responder_depth || pair->type == QP_DCT ? REMOTE_ACCESS
+							      : IBV_ACCESS_REMOTE_WRITE);
 }
 
 static void apply_to_kernel(struct queue_pair *pair, const struct ib_uverbs_modify_qp *request,
@@ -137,7 +142,9 @@ static int check(const struct call *call, const struct queue_pair *pair, uint32_
 	    !process_is_capable(call->caller, CAP_NET_RAW))
 		error = EPERM;
 	if (!error && (mask & IBV_QP_AV))
-		error = address_resolve(call->adapter, &request->dest, path);
+		error = pair->type == QP_DCI || pair->type == QP_DCT
+				? address_check(call->adapter, &request->dest, path)
+				: address_resolve(call->adapter, &request->dest, path);
 	if (!error && (mask & IBV_QP_ALT_PATH))
 		error = address_resolve(call->adapter, &request->alt_dest, &alternate);
 	if (!error && !pair->qp)
@@ -177,7 +184,9 @@ static int modify(struct call *call, uint32_t known_attributes)
 		poller_retire_qp(pair->qp);
 	qp_set_state(pair->qp, state);
 	pair->state = state;
-	if (pair->type != IB_UVERBS_QPT_RAW_PACKET)
+	if (pair->type == QP_DCT)
+		response.dctn = pair->qp->number;
+	if (pair->type != QP_RAW_PACKET)
 		call_driver_respond(call, &response);
 	return 0;
 }
@@ -218,12 +227,12 @@ static struct ib_uverbs_query_qp_resp describe(const struct queue_pair *pair)
 		.pkey_index = attributes->pkey_index,
 		.qp_state = pair->state,
 		.cur_qp_state = pair->state,
-		.path_mtu = pair->type == IB_UVERBS_QPT_UD ? IBV_MTU_4096 : attributes->mtu,
+		.path_mtu = pair->type == QP_UD ? IBV_MTU_4096 : attributes->mtu,
 		.path_mig_state = pair->migration,
 		.max_rd_atomic = stored_depth(pair->initiator_depth),
 		.max_dest_rd_atomic = stored_depth(pair->responder_depth),
 		.min_rnr_timer = attributes->min_rnr_timer,
-		.port_num = pair->type == IB_UVERBS_QPT_RAW_PACKET ? ONLY_PORT : pair->port,
+		.port_num = pair->type == QP_RAW_PACKET ? ONLY_PORT : pair->port,
 		.timeout = attributes->ack_timeout,
 		.retry_cnt = attributes->retry_count,
 		.rnr_retry = attributes->rnr_retry,
@@ -245,9 +254,12 @@ static int query_qp(struct call *call)
 	if (!handle || !handle->pair->qp)
 		return handle ? ENOSYS : ENOENT;
 	pair = handle->pair;
+	if (pair->type == QP_DCT &&
+	    (pair->state != IBV_QPS_RTR || (request->attr_mask & ~DCT_ATTRIBUTES)))
+		return EINVAL;
 	pair->state = pair->qp->state;
 	response = describe(pair);
-	if (pair->type != IB_UVERBS_QPT_UD && pair->type != IB_UVERBS_QPT_RAW_PACKET)
+	if (pair->type != QP_UD && pair->type != QP_RAW_PACKET)
 		response.dest = address_describe(&pair->qp->attributes.path, pair->port);
 	call_respond(call, &response);
 	return 0;

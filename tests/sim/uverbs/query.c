@@ -9,6 +9,7 @@
 
 #define LOCAL_ACK_DELAY 16
 #define SUBNET_TIMEOUT 18
+#define MAX_COMPRESSED_CQES 64
 #define WIDTH_4X 2
 #define SPEED_EDR 32
 #define FOUR_DATA_LANES 3
@@ -98,7 +99,10 @@ static int query_device(struct call *call)
 {
 	struct mlx5_ib_query_device_resp driver = {
 		.response_length = call_response_length(call, UVERBS_ATTR_UHW_OUT, driver),
-		.flags = MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_PAD,
+		.cqe_comp_caps = { MAX_COMPRESSED_CQES,
+				   MLX5_IB_CQE_RES_FORMAT_HASH | MLX5_IB_CQE_RES_FORMAT_CSUM },
+		.flags = MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_PAD |
+			 MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_COMP,
 	};
 	struct ib_uverbs_ex_query_device_resp core = {
 		.base = describe_base(call->adapter),
