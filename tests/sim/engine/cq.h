@@ -15,6 +15,7 @@ struct cq_context {
 	struct cq_ring ring;
 	struct record record;
 	struct uar *uar;
+	uint32_t eq; /* the firmware's event queue for its completion events, if any */
 	bool ignore_overrun;
 	uint16_t moderation_count, moderation_us; /* may be changed at any time */
 };

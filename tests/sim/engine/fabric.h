@@ -34,10 +34,13 @@ enum adapter_limit {
 
 /* The values are the adapter's own event types. */
 enum event_type {
+	EVENT_COMPLETION = 0x00,
 	EVENT_COMMUNICATION_ESTABLISHED = 0x02,
 	EVENT_SQ_DRAINED = 0x03,
 	EVENT_CQ_ERROR = 0x04,
 	EVENT_QP_FATAL = 0x05,
+	EVENT_PORT_CHANGE = 0x09,
+	EVENT_COMMAND = 0x0a,
 	EVENT_QP_INVALID_REQUEST = 0x10,
 	EVENT_QP_ACCESS_ERROR = 0x11,
 	EVENT_SRQ_ERROR = 0x12,

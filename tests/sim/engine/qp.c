@@ -48,6 +48,7 @@ void qp_destroy(struct qp *qp)
 	table_remove(&qp->adapter->qps, qp->number);
 	buffer_release(&qp->context.buffer);
 	buffer_release(&qp->context.send_buffer);
+	g_free(qp->firmware_context);
 	g_free(qp);
 }
 

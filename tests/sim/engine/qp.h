@@ -102,6 +102,7 @@ struct qp {
 	struct qp_attributes attributes;
 	enum ibv_qp_state state;
 	void *owner;
+	uint8_t *firmware_context; /* from g_malloc, once the firmware has needed one */
 
 	struct send_queue sq;
 	struct receive_queue rq;

@@ -38,8 +38,9 @@ static bool glimpse(struct window *window, const struct record *record, enum rec
 
 	if (window->memory != record->memory || window->address != start) {
 		window->memory = NULL;
+		/* A umem may be shorter than a window. */
 		if (!record->memory->read(record->memory, start, window->words, WINDOW_BYTES))
-			return false;
+			return record_read(record, word, value);
 		window->memory = record->memory;
 		window->address = start;
 	}

@@ -6,7 +6,6 @@
 
 /* The revision of the command set: the one with RMPs for shared receive queues. */
 #define ISSI 1
-#define BOARD_ID "MLXSIM"
 
 /* For steps that prepare state which the model does not have, such as pages of host memory. */
 static enum status acknowledge(struct firmware *firmware G_GNUC_UNUSED,
@@ -34,8 +33,8 @@ static enum status query_adapter(struct firmware *firmware G_GNUC_UNUSED,
 {
 	uint8_t *block = command->out + FIELD_START(query_adapter_out_query_adapter_struct);
 
-	field_set(block, query_adapter_param_block_ieee_vendor_id, IEEE_VENDOR_MELLANOX);
-	field_set(block, query_adapter_param_block_vsd_vendor_id, PCI_VENDOR_MELLANOX);
+	field_set(block, query_adapter_param_block_ieee_vendor_id, VENDOR_OUI);
+	field_set(block, query_adapter_param_block_vsd_vendor_id, PCI_VENDOR);
 	memcpy(block + FIELD_START(query_adapter_param_block_vsd_contd_psid), BOARD_ID,
 	       sizeof(BOARD_ID));
 	return STATUS_OK;
@@ -61,19 +60,19 @@ static enum status dealloc_uar(struct firmware *firmware, const struct command *
 }
 
 const struct command_kind adapter_opcodes[] = {
-	{ 0x101, "QUERY_ADAPTER", query_adapter,
+	{ OPCODE(QUERY_ADAPTER), query_adapter,
 	  .out_bytes = FIELD_END(query_adapter_out_query_adapter_struct) },
-	{ 0x102, "INIT_HCA", .run = acknowledge },
-	{ 0x103, "TEARDOWN_HCA", .run = acknowledge },
-	{ 0x104, "ENABLE_HCA", acknowledge, .out_bytes = COMMAND_MIN_BYTES },
-	{ 0x105, "DISABLE_HCA", acknowledge, .out_bytes = COMMAND_MIN_BYTES },
-	{ 0x107, "QUERY_PAGES", .run = acknowledge },
-	{ 0x108, "MANAGE_PAGES", .run = acknowledge },
-	{ 0x10a, "QUERY_ISSI", query_issi,
+	{ OPCODE(INIT_HCA), .run = acknowledge },
+	{ OPCODE(TEARDOWN_HCA), .run = acknowledge },
+	{ OPCODE(ENABLE_HCA), acknowledge, .out_bytes = COMMAND_MIN_BYTES },
+	{ OPCODE(DISABLE_HCA), acknowledge, .out_bytes = COMMAND_MIN_BYTES },
+	{ OPCODE(QUERY_PAGES), .run = acknowledge },
+	{ OPCODE(MANAGE_PAGES), .run = acknowledge },
+	{ OPCODE(QUERY_ISSI), query_issi,
 	  .out_bytes = FIELD_END(query_issi_out_supported_issi_dw0) },
-	{ 0x10b, "SET_ISSI", .run = set_issi },
-	{ 0x802, "ALLOC_UAR", .run = alloc_uar },
-	{ 0x803, "DEALLOC_UAR", .run = dealloc_uar },
-	{ 0x80d, "NOP", .run = acknowledge },
+	{ OPCODE(SET_ISSI), .run = set_issi },
+	{ OPCODE(ALLOC_UAR), .run = alloc_uar },
+	{ OPCODE(DEALLOC_UAR), .run = dealloc_uar },
+	{ OPCODE(NOP), .run = acknowledge },
 	{ 0 },
 };

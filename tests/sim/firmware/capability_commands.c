@@ -128,7 +128,7 @@ static enum status set_hca_cap(struct firmware *firmware G_GNUC_UNUSED,
 	(COMMAND_HEADER_BYTES + FIELD_END(cmd_hca_cap_match_definer_format_supported))
 
 const struct command_kind capability_opcodes[] = {
-	{ 0x100, "QUERY_HCA_CAP", query_hca_cap, .out_bytes = PAGE_COMMAND_BYTES },
-	{ 0x109, "SET_HCA_CAP", set_hca_cap, .in_bytes = PAGE_COMMAND_BYTES },
+	{ OPCODE(QUERY_HCA_CAP), query_hca_cap, .out_bytes = PAGE_COMMAND_BYTES },
+	{ OPCODE(SET_HCA_CAP), set_hca_cap, .in_bytes = PAGE_COMMAND_BYTES },
 	{ 0 },
 };

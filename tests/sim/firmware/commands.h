@@ -5,6 +5,7 @@
 
 #include "firmware/firmware.h"
 #include "firmware/layouts.h"
+#include "firmware/opcodes.h"
 
 enum status {
 	STATUS_OK = 0x00,
@@ -20,8 +21,11 @@ enum status {
 	STATUS_BAD_OUTPUT_LENGTH = 0x51,
 };
 
+/* Opens an entry of a table. */
+#define OPCODE(name) OPCODE_##name, #name
+
 struct command_kind {
-	uint16_t opcode;
+	enum opcode opcode;
 	const char *name; /* NULL ends a table */
 	enum status (*run)(struct firmware *firmware, const struct command *command);
 	size_t in_bytes, out_bytes; /* the least that run() needs; 0 for just a header */
@@ -44,6 +48,13 @@ enum status command_created(const struct command *command, uint32_t number);
 
 /* A receive ring's stride is counted in 16-byte segments. */
 #define LOG_SEGMENT_BYTES 4
+
+/* What a key's translation holds. */
+enum access_mode {
+	ACCESS_MODE_PHYSICAL,
+	ACCESS_MODE_MTT,
+	ACCESS_MODE_KLM,
+};
 
 #define ADAPTER_PAGE_SHIFT 12
 

@@ -39,9 +39,9 @@ static enum status decode_ring(const struct firmware *firmware, const struct com
 static enum status create_cq(struct firmware *firmware, const struct command *command)
 {
 	const uint8_t *cqc = command->in + FIELD_START(create_cq_in_cq_context);
-	uint32_t eq_number = field_get(cqc, cqc_c_eqn_or_apu_element);
 	struct cq_context context = {
 		.uar = table_find(&firmware->adapter->uars, field_get(cqc, cqc_uar_page)),
+		.eq = field_get(cqc, cqc_c_eqn_or_apu_element),
 		.ignore_overrun = field_get(cqc, cqc_oi),
 		.moderation_count = field_get(cqc, cqc_cq_max_count),
 		.moderation_us = field_get(cqc, cqc_cq_period),
@@ -49,7 +49,7 @@ static enum status create_cq(struct firmware *firmware, const struct command *co
 	enum status status;
 	struct cq *cq;
 
-	if (!context.uar || !table_find(&firmware->eqs, eq_number) ||
+	if (!context.uar || !table_find(&firmware->eqs, context.eq) ||
 	    !decode_record(firmware, cqc, &cq_record, &context.record))
 		return STATUS_NO_SUCH_OBJECT;
 	status = decode_ring(firmware, command, cqc, &context.ring);
@@ -61,7 +61,6 @@ static enum status create_cq(struct firmware *firmware, const struct command *co
 		buffer_release(&context.ring.buffer);
 		return STATUS_LIMIT_EXCEEDED;
 	}
-	cq->owner = GUINT_TO_POINTER(eq_number);
 	return command_created(command, cq->number);
 }
 
@@ -114,8 +113,8 @@ static enum status modify_cq(struct firmware *firmware, const struct command *co
 }
 
 const struct command_kind cq_opcodes[] = {
-	{ 0x400, "CREATE_CQ", create_cq, .in_bytes = RING_COMMAND_BYTES },
-	{ 0x401, "DESTROY_CQ", .run = destroy_cq },
-	{ 0x403, "MODIFY_CQ", modify_cq, .in_bytes = RING_COMMAND_BYTES },
+	{ OPCODE(CREATE_CQ), create_cq, .in_bytes = RING_COMMAND_BYTES },
+	{ OPCODE(DESTROY_CQ), .run = destroy_cq },
+	{ OPCODE(MODIFY_CQ), modify_cq, .in_bytes = RING_COMMAND_BYTES },
 	{ 0 },
 };

@@ -1,32 +1,26 @@
 /* Creates event queues, writes their entries and raises their interrupts. */
 #include "firmware/eq.h"
 
+#include <string.h>
+
 #include "engine/qp.h"
 #include "firmware/commands.h"
 
-#define EQE_BYTES 64
 #define EQ_COUNTER_BITS 24
 #define EQ_COUNTER_MASK ((1 << EQ_COUNTER_BITS) - 1)
 #define CQ_SYNDROME_OVERRUN 1
 
-/* The types that the firmware raises, beside the engine's enum event_type. */
-enum {
-	EVENT_COMPLETION = 0x00,
-	EVENT_PORT_CHANGE = 0x09,
-	EVENT_COMMAND = 0x0a,
-};
-
-FIELD(eqe, type, 0x08, 8);
-FIELD(eqe, subtype, 0x18, 8);
-FIELD(eqe, command_slots, 0x100, 32);
-FIELD(eqe, failed_cq, 0x108, 24);
-FIELD(eqe, port, 0x140, 4);
-FIELD(eqe, cq_syndrome, 0x158, 8);
-FIELD(eqe, queue, 0x1c8, 24);
-FIELD(eqe, owner, 0x1ff, 1);
+BIT_FIELD(eqe, type, 0x08, 8);
+BIT_FIELD(eqe, subtype, 0x18, 8);
+BIT_FIELD(eqe, command_slots, 0x100, 32);
+BIT_FIELD(eqe, failed_cq, 0x108, 24);
+BIT_FIELD(eqe, port, 0x140, 4);
+BIT_FIELD(eqe, cq_syndrome, 0x158, 8);
+BIT_FIELD(eqe, queue, 0x1c8, 24);
+BIT_FIELD(eqe, owner, 0x1ff, 1);
 
 /* The first word of create_eq_in's event mask, which covers every type that the model raises. */
-FIELD(event_mask, low_types, 0, 64);
+BIT_FIELD(event_mask, low_types, 0, 64);
 
 struct eq {
 	uint32_t number;
@@ -73,13 +67,33 @@ static struct eq *subscriber(const struct firmware *firmware, unsigned int type)
 	return NULL;
 }
 
-static void publish(struct firmware *firmware, unsigned int type, uint8_t *eqe)
+static void publish(struct firmware *firmware, uint8_t *eqe)
 {
-	struct eq *eq = subscriber(firmware, type);
+	struct eq *eq = subscriber(firmware, field_get(eqe, eqe_type));
 
-	field_set(eqe, eqe_type, type);
 	if (eq)
 		push(firmware, eq, eqe);
+}
+
+static void eqe_start(uint8_t *eqe, enum event_type type)
+{
+	memset(eqe, 0, EQE_BYTES);
+	field_set(eqe, eqe_type, type);
+}
+
+void eqe_for_queue(uint8_t eqe[EQE_BYTES], enum event_type type, uint32_t number)
+{
+	eqe_start(eqe, type);
+	field_set(eqe, type == EVENT_CQ_ERROR ? eqe_failed_cq : eqe_queue, number);
+	if (type == EVENT_CQ_ERROR)
+		field_set(eqe, eqe_cq_syndrome, CQ_SYNDROME_OVERRUN);
+}
+
+void eqe_for_port(uint8_t eqe[EQE_BYTES], enum port_change change)
+{
+	eqe_start(eqe, EVENT_PORT_CHANGE);
+	field_set(eqe, eqe_subtype, change);
+	field_set(eqe, eqe_port, ONLY_PORT);
 }
 
 bool eq_takes_command_events(const struct firmware *firmware)
@@ -89,49 +103,43 @@ bool eq_takes_command_events(const struct firmware *firmware)
 
 void eq_report_command(struct firmware *firmware, unsigned int slot)
 {
-	uint8_t eqe[EQE_BYTES] = { 0 };
+	uint8_t eqe[EQE_BYTES];
 
+	eqe_start(eqe, EVENT_COMMAND);
 	field_set(eqe, eqe_command_slots, 1U << slot);
-	publish(firmware, EVENT_COMMAND, eqe);
+	publish(firmware, eqe);
 }
 
 void eq_report_port_change(struct firmware *firmware, enum port_change change)
 {
-	uint8_t eqe[EQE_BYTES] = { 0 };
+	uint8_t eqe[EQE_BYTES];
 
-	field_set(eqe, eqe_subtype, change);
-	field_set(eqe, eqe_port, PORT_NUMBER);
-	publish(firmware, EVENT_PORT_CHANGE, eqe);
+	eqe_for_port(eqe, change);
+	publish(firmware, eqe);
 }
 
-/* A CQ's owner is the number of its EQ. */
 static void report_completion(struct cq *cq)
 {
 	struct firmware *firmware = cq->adapter->owner;
-	struct eq *eq = table_find(&firmware->eqs, GPOINTER_TO_UINT(cq->owner));
-	uint8_t eqe[EQE_BYTES] = { 0 };
+	struct eq *eq = table_find(&firmware->eqs, cq->context.eq);
+	uint8_t eqe[EQE_BYTES];
 
-	field_set(eqe, eqe_type, EVENT_COMPLETION);
-	field_set(eqe, eqe_queue, cq->number);
+	eqe_for_queue(eqe, EVENT_COMPLETION, cq->number);
 	if (eq)
 		push(firmware, eq, eqe);
 }
 
-static void report_cq_event(struct cq *cq, enum event_type type)
-{
-	uint8_t eqe[EQE_BYTES] = { 0 };
-
-	field_set(eqe, eqe_failed_cq, cq->number);
-	field_set(eqe, eqe_cq_syndrome, CQ_SYNDROME_OVERRUN);
-	publish(cq->adapter->owner, type, eqe);
-}
-
 static void report_queue_event(struct adapter *adapter, uint32_t number, enum event_type type)
 {
-	uint8_t eqe[EQE_BYTES] = { 0 };
+	uint8_t eqe[EQE_BYTES];
 
-	field_set(eqe, eqe_queue, number);
-	publish(adapter->owner, type, eqe);
+	eqe_for_queue(eqe, type, number);
+	publish(adapter->owner, eqe);
+}
+
+static void report_cq_event(struct cq *cq, enum event_type type)
+{
+	report_queue_event(cq->adapter, cq->number, type);
 }
 
 static void report_qp_event(struct qp *qp, enum event_type type)
@@ -164,6 +172,14 @@ void eq_ring(struct firmware *firmware, uint32_t doorbell, bool arm)
 	eq->consumed = doorbell & EQ_COUNTER_MASK;
 	eq->armed |= arm;
 	interrupt_if_due(firmware, eq);
+}
+
+uint32_t eq_reserve(struct firmware *firmware)
+{
+	struct eq *eq = g_new0(struct eq, 1);
+
+	table_add(&firmware->eqs, eq, &eq->number);
+	return eq->number;
 }
 
 void eq_destroy(struct firmware *firmware, struct eq *eq)
@@ -216,7 +232,7 @@ static enum status destroy_eq(struct firmware *firmware, const struct command *c
 }
 
 const struct command_kind eq_opcodes[] = {
-	{ 0x301, "CREATE_EQ", create_eq, .in_bytes = RING_COMMAND_BYTES },
-	{ 0x302, "DESTROY_EQ", .run = destroy_eq },
+	{ OPCODE(CREATE_EQ), create_eq, .in_bytes = RING_COMMAND_BYTES },
+	{ OPCODE(DESTROY_EQ), .run = destroy_eq },
 	{ 0 },
 };

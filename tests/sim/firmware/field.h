@@ -12,7 +12,7 @@
 typedef uint32_t field_t;
 
 /* Declares the constant LAYOUT_NAME. */
-#define FIELD(layout, name, offset, width)                 \
+#define BIT_FIELD(layout, name, offset, width)             \
 	enum {                                             \
 		layout##_##name = (offset) << 16 | (width) \
 	}

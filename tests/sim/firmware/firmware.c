@@ -41,10 +41,8 @@ static void destroy_objects(struct firmware *firmware)
 {
 	struct adapter *adapter = firmware->adapter;
 
-	TABLE_FOREACH(struct qp, qp, &adapter->qps) {
-		g_free(qp->owner);
+	TABLE_FOREACH(struct qp, qp, &adapter->qps)
 		qp_destroy(qp);
-	}
 	TABLE_FOREACH(struct srq, srq, &adapter->srqs)
 		srq_destroy(srq);
 	TABLE_FOREACH(struct cq, cq, &adapter->cqs)

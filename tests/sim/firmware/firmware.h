@@ -6,18 +6,9 @@
 #ifndef SIM_FIRMWARE_FIRMWARE_H
 #define SIM_FIRMWARE_FIRMWARE_H
 
+#include "engine/identity.h"
 #include "engine/mkey.h"
 #include "firmware/sma.h"
-
-/* ConnectX-5 */
-enum identity {
-	PCI_VENDOR_MELLANOX = 0x15b3,
-	PCI_DEVICE_CONNECTX5 = 0x1017,
-	IEEE_VENDOR_MELLANOX = 0x02c9,
-	FIRMWARE_MAJOR = 16,
-	FIRMWARE_MINOR = 35,
-	FIRMWARE_SUBMINOR = 1000,
-};
 
 enum firmware_limit {
 	LOG_BAR_BYTES = 25,

@@ -7,16 +7,10 @@
 /* A UMR WQE writes a translation in whole blocks of 64 bytes, so room is made in those too. */
 #define BLOCK_OCTWORDS 4
 
-enum access_mode {
-	MODE_PHYSICAL,
-	MODE_MTT,
-	MODE_KLM,
-};
-
 static const enum mkey_kind kinds[] = {
-	[MODE_PHYSICAL] = MKEY_PHYSICAL,
-	[MODE_MTT] = MKEY_PAGES,
-	[MODE_KLM] = MKEY_INDIRECT,
+	[ACCESS_MODE_PHYSICAL] = MKEY_PHYSICAL,
+	[ACCESS_MODE_MTT] = MKEY_PAGES,
+	[ACCESS_MODE_KLM] = MKEY_INDIRECT,
 };
 
 static unsigned int decode_access(const uint8_t *mkc)
@@ -118,8 +112,8 @@ static enum status query_special_contexts(struct firmware *firmware, const struc
 }
 
 const struct command_kind mkey_opcodes[] = {
-	{ 0x200, "CREATE_MKEY", create_mkey, .in_bytes = RING_COMMAND_BYTES },
-	{ 0x202, "DESTROY_MKEY", .run = destroy_mkey },
-	{ 0x203, "QUERY_SPECIAL_CONTEXTS", .run = query_special_contexts },
+	{ OPCODE(CREATE_MKEY), create_mkey, .in_bytes = RING_COMMAND_BYTES },
+	{ OPCODE(DESTROY_MKEY), .run = destroy_mkey },
+	{ OPCODE(QUERY_SPECIAL_CONTEXTS), .run = query_special_contexts },
 	{ 0 },
 };

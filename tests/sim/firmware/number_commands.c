@@ -89,17 +89,17 @@ static enum status destroy_tir(struct firmware *firmware, const struct command *
 }
 
 const struct command_kind number_opcodes[] = {
-	{ 0x800, "ALLOC_PD", .run = alloc_pd },
-	{ 0x801, "DEALLOC_PD", .run = dealloc_pd },
-	{ 0x80e, "ALLOC_XRCD", .run = alloc_xrcd },
-	{ 0x80f, "DEALLOC_XRCD", .run = dealloc_xrcd },
-	{ 0x900, "CREATE_TIR", create_tir, .in_bytes = FIELD_END(create_tir_in_ctx) },
-	{ 0x902, "DESTROY_TIR", .run = destroy_tir },
-	{ 0x939, "ALLOC_FLOW_COUNTER", .run = alloc_flow_counter },
-	{ 0x93a, "DEALLOC_FLOW_COUNTER", .run = dealloc_flow_counter },
-	{ 0x93b, "QUERY_FLOW_COUNTER", query_flow_counter,
+	{ OPCODE(ALLOC_PD), .run = alloc_pd },
+	{ OPCODE(DEALLOC_PD), .run = dealloc_pd },
+	{ OPCODE(ALLOC_XRCD), .run = alloc_xrcd },
+	{ OPCODE(DEALLOC_XRCD), .run = dealloc_xrcd },
+	{ OPCODE(CREATE_TIR), create_tir, .in_bytes = FIELD_END(create_tir_in_ctx) },
+	{ OPCODE(DESTROY_TIR), .run = destroy_tir },
+	{ OPCODE(ALLOC_FLOW_COUNTER), .run = alloc_flow_counter },
+	{ OPCODE(DEALLOC_FLOW_COUNTER), .run = dealloc_flow_counter },
+	{ OPCODE(QUERY_FLOW_COUNTER), query_flow_counter,
 	  .in_bytes = FIELD_END(query_flow_counter_in_flow_counter_id) },
-	{ 0xa04, "CREATE_UCTX", .run = create_uctx },
-	{ 0xa06, "DESTROY_UCTX", .run = destroy_uctx },
+	{ OPCODE(CREATE_UCTX), .run = create_uctx },
+	{ OPCODE(DESTROY_UCTX), .run = destroy_uctx },
 	{ 0 },
 };

@@ -186,16 +186,16 @@ static enum status mad_ifc(struct firmware *firmware, const struct command *comm
 }
 
 const struct command_kind port_opcodes[] = {
-	{ 0x50d, "MAD_IFC", mad_ifc, FIELD_END(mad_ifc_in_mad),
+	{ OPCODE(MAD_IFC), mad_ifc, FIELD_END(mad_ifc_in_mad),
 	  FIELD_END(mad_ifc_out_response_mad_packet) },
-	{ 0x762, "QUERY_HCA_VPORT_CONTEXT", query_vport_context,
+	{ OPCODE(QUERY_HCA_VPORT_CONTEXT), query_vport_context,
 	  .out_bytes = FIELD_END(query_hca_vport_context_out_hca_vport_context) },
-	{ 0x763, "MODIFY_HCA_VPORT_CONTEXT", modify_vport_context,
+	{ OPCODE(MODIFY_HCA_VPORT_CONTEXT), modify_vport_context,
 	  .in_bytes = FIELD_END(modify_hca_vport_context_in_hca_vport_context) },
-	{ 0x764, "QUERY_HCA_VPORT_GID", query_vport_gid,
+	{ OPCODE(QUERY_HCA_VPORT_GID), query_vport_gid,
 	  .out_bytes = COMMAND_HEADER_BYTES + sizeof(union ibv_gid) },
-	{ 0x765, "QUERY_HCA_VPORT_PKEY", query_vport_pkey,
+	{ OPCODE(QUERY_HCA_VPORT_PKEY), query_vport_pkey,
 	  .out_bytes = COMMAND_HEADER_BYTES + FIELD_END(pkey_pkey) },
-	{ 0x805, "ACCESS_REG", .run = access_register },
+	{ OPCODE(ACCESS_REG), .run = access_register },
 	{ 0 },
 };

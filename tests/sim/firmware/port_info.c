@@ -24,7 +24,7 @@ static const struct {
 } initial_values[] = {
 	{ port_info_capabilities, IBV_PORT_SL_MAP_SUP | IBV_PORT_SYS_IMAGE_GUID_SUP |
 					  IBV_PORT_EXTENDED_SPEEDS_SUP | IBV_PORT_CLIENT_REG_SUP },
-	{ port_info_local_port, PORT_NUMBER },
+	{ port_info_local_port, ONLY_PORT },
 	{ port_info_width_enabled, WIDTH_1X | WIDTH_4X },
 	{ port_info_width_supported, WIDTH_1X | WIDTH_4X },
 	{ port_info_width_active, WIDTH_4X },

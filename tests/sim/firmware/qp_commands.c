@@ -5,12 +5,12 @@
 #include "firmware/dependents.h"
 #include "firmware/qp_context.h"
 
-/* A lone send queue shares the QPs' numbers, but has its own commands and no context. */
+/* A lone send queue shares the QPs' numbers, but has its own commands. */
 static struct qp *find_qp(const struct firmware *firmware, const struct command *command)
 {
 	struct qp *qp = command_object(command, &firmware->adapter->qps);
 
-	return qp && qp->owner ? qp : NULL;
+	return qp && qp->context.transport != TRANSPORT_RAW ? qp : NULL;
 }
 
 static bool is_for_the_kernel(enum transport transport)
@@ -47,7 +47,7 @@ static enum status create_qp(struct firmware *firmware, const struct command *co
 		buffer_release(&context.buffer);
 		return STATUS_LIMIT_EXCEEDED;
 	}
-	qp->owner = g_memdup2(qpc, QPC_BYTES);
+	qp->firmware_context = g_memdup2(qpc, QPC_BYTES);
 	return command_created(command, qp->number);
 }
 
@@ -59,7 +59,6 @@ static enum status destroy_qp(struct firmware *firmware, const struct command *c
 		return STATUS_NO_SUCH_OBJECT;
 	if (has_dependents(firmware->adapter, qp))
 		return STATUS_OBJECT_BUSY;
-	g_free(qp->owner);
 	qp_destroy(qp);
 	return STATUS_OK;
 }
@@ -135,7 +134,7 @@ static enum status to_reset(struct firmware *firmware, const struct command *com
 
 static enum status query_qp(struct firmware *firmware, const struct command *command)
 {
-	const struct qp *qp = find_qp(firmware, command);
+	struct qp *qp = find_qp(firmware, command);
 
 	if (!qp)
 		return STATUS_NO_SUCH_OBJECT;
@@ -175,18 +174,18 @@ static enum status detach_from_group(struct firmware *firmware, const struct com
 #define GROUP_COMMAND_BYTES FIELD_END(attach_to_mcg_in_multicast_gid)
 
 const struct command_kind qp_opcodes[] = {
-	{ 0x500, "CREATE_QP", create_qp, .in_bytes = RING_COMMAND_BYTES },
-	{ 0x501, "DESTROY_QP", .run = destroy_qp },
-	{ 0x502, "RST2INIT_QP", reset_to_init, .in_bytes = TRANSITION_BYTES },
-	{ 0x503, "INIT2RTR_QP", init_to_rtr, .in_bytes = TRANSITION_BYTES },
-	{ 0x504, "RTR2RTS_QP", rtr_to_rts, .in_bytes = TRANSITION_BYTES },
-	{ 0x505, "RTS2RTS_QP", rts_to_rts, .in_bytes = TRANSITION_BYTES },
-	{ 0x506, "SQERR2RTS_QP", sqe_to_rts, .in_bytes = TRANSITION_BYTES },
-	{ 0x507, "2ERR_QP", .run = to_error },
-	{ 0x50a, "2RST_QP", .run = to_reset },
-	{ 0x50b, "QUERY_QP", query_qp, .out_bytes = FIELD_END(query_qp_out_qpc) },
-	{ 0x50e, "INIT2INIT_QP", init_to_init, .in_bytes = TRANSITION_BYTES },
-	{ 0x806, "ATTACH_TO_MCG", attach_to_group, .in_bytes = GROUP_COMMAND_BYTES },
-	{ 0x807, "DETACH_FROM_MCG", detach_from_group, .in_bytes = GROUP_COMMAND_BYTES },
+	{ OPCODE(CREATE_QP), create_qp, .in_bytes = RING_COMMAND_BYTES },
+	{ OPCODE(DESTROY_QP), .run = destroy_qp },
+	{ OPCODE(RST2INIT_QP), reset_to_init, .in_bytes = TRANSITION_BYTES },
+	{ OPCODE(INIT2RTR_QP), init_to_rtr, .in_bytes = TRANSITION_BYTES },
+	{ OPCODE(RTR2RTS_QP), rtr_to_rts, .in_bytes = TRANSITION_BYTES },
+	{ OPCODE(RTS2RTS_QP), rts_to_rts, .in_bytes = TRANSITION_BYTES },
+	{ OPCODE(SQERR2RTS_QP), sqe_to_rts, .in_bytes = TRANSITION_BYTES },
+	{ OPCODE(2ERR_QP), .run = to_error },
+	{ OPCODE(2RST_QP), .run = to_reset },
+	{ OPCODE(QUERY_QP), query_qp, .out_bytes = FIELD_END(query_qp_out_qpc) },
+	{ OPCODE(INIT2INIT_QP), init_to_init, .in_bytes = TRANSITION_BYTES },
+	{ OPCODE(ATTACH_TO_MCG), attach_to_group, .in_bytes = GROUP_COMMAND_BYTES },
+	{ OPCODE(DETACH_FROM_MCG), detach_from_group, .in_bytes = GROUP_COMMAND_BYTES },
 	{ 0 },
 };

@@ -57,6 +57,7 @@ static const struct modifiable_field {
 
 	{ qpc_mtu, STEP_RECEIVE, 0 },
 	{ qpc_remote_qpn, STEP_RECEIVE, 0 },
+	{ qpc_next_rcv_psn, STEP_RECEIVE, 0 },
 	{ qpc_log_rra_max, STEP_RECEIVE, 0 },
 	{ qpc_min_rnr_nak, STEP_RECEIVE, OPTIONAL_RNR_TIMER },
 	{ PATH(ads_rlid), STEP_RECEIVE, 0 },
@@ -69,7 +70,12 @@ static const struct modifiable_field {
 	{ PATH(ads_tclass), STEP_RECEIVE, 0 },
 	{ PATH(ads_flow_label), STEP_RECEIVE, 0 },
 	{ PATH(ads_rgid_rip), STEP_RECEIVE, 0 },
+	{ PATH(ads_udp_sport), STEP_RECEIVE, 0 },
+	{ PATH(ads_eth_prio), STEP_RECEIVE, 0 },
+	{ PATH(ads_rmac_47_32), STEP_RECEIVE, 0 },
+	{ PATH(ads_rmac_31_0), STEP_RECEIVE, 0 },
 
+	{ qpc_next_send_psn, STEP_SEND, 0 },
 	{ qpc_log_sra_max, STEP_SEND, 0 },
 	{ qpc_retry_count, STEP_SEND, 0 },
 	{ qpc_rnr_retry, STEP_SEND, 0 },
@@ -128,9 +134,11 @@ static enum status decode_receive_side(struct adapter *adapter, const uint8_t *q
 	context->responder_scatter = scatter_bytes(field_get(qpc, qpc_cs_res));
 
 	/* Each XRC message names its own SRQ: the one in the context is a placeholder. */
-	if (context->transport == TRANSPORT_XRC)
+	if (context->transport == TRANSPORT_XRC) {
+		context->xrcd = field_get(qpc, qpc_xrcd);
 		return table_find(&adapter->xrcds, context->xrcd) ? STATUS_OK
 								  : STATUS_NO_SUCH_OBJECT;
+	}
 
 	switch (field_get(qpc, qpc_rq_type)) {
 	case RQ_OWN:
@@ -168,7 +176,6 @@ enum status qpc_decode(const struct firmware *firmware, const uint8_t *qpc,
 
 	*context = (struct qp_context){
 		.pd = field_get(qpc, qpc_pd),
-		.xrcd = field_get(qpc, qpc_xrcd),
 		.user_index = field_get(qpc, qpc_user_index),
 		.signatures = field_get(qpc, qpc_wq_signature),
 		.block_own_multicast = field_get(qpc, qpc_block_lb_mc),
@@ -186,43 +193,89 @@ enum status qpc_decode(const struct firmware *firmware, const uint8_t *qpc,
 	return status ? status : decode_send_side(firmware->adapter, qpc, context);
 }
 
-static struct address_vector decode_path(const uint8_t *ads)
-{
-	struct address_vector path = {
-		.dlid = field_get(ads, ads_rlid),
-		.path_bits = field_get(ads, ads_mlid),
-		.sl = field_get(ads, ads_sl),
-		.rate = field_get(ads, ads_stat_rate),
-		.global = field_get(ads, ads_grh),
-		.gid_index = field_get(ads, ads_src_addr_index),
-		.hop_limit = field_get(ads, ads_hop_limit),
-		.traffic_class = field_get(ads, ads_tclass),
-		.flow_label = field_get(ads, ads_flow_label),
-	};
+/* One description of the attributes serves for reading them from a context and for writing one. */
+struct exchange {
+	uint8_t *qpc;
+	bool reading;
+};
 
-	memcpy(&path.dgid, ads + FIELD_START(ads_rgid_rip), sizeof(path.dgid));
-	return path;
+static uint64_t exchange(const struct exchange *side, field_t field, uint64_t attribute)
+{
+	if (side->reading)
+		return field_get(side->qpc, field);
+	field_set(side->qpc, field, attribute);
+	return attribute;
 }
 
-/* The sequence numbers are not among these: once set, they are the engine's to advance. */
-static void decode_attributes(const uint8_t *qpc, struct qp_attributes *attributes)
+#define EXCHANGE(side, field, attribute) ((attribute) = exchange(side, field, attribute))
+
+static void exchange_bytes(const struct exchange *side, field_t first, void *attribute, size_t size)
 {
-	attributes->path = decode_path(qpc + FIELD_START(qpc_primary_address_path));
-	attributes->mtu = field_get(qpc, qpc_mtu);
-	attributes->remote_qpn = field_get(qpc, qpc_remote_qpn);
-	attributes->qkey = field_get(qpc, qpc_q_key);
-	attributes->pkey_index = field_get(qpc, PATH(ads_pkey_index));
-	attributes->access = (field_get(qpc, qpc_rre) ? ACCESS_REMOTE_READ : 0) |
-			     (field_get(qpc, qpc_rwe) ? ACCESS_REMOTE_WRITE : 0) |
-			     (field_get(qpc, qpc_rae) ? ACCESS_ATOMIC : 0);
-	attributes->ack_timeout = field_get(qpc, PATH(ads_ack_timeout));
-	attributes->retry_count = field_get(qpc, qpc_retry_count);
-	attributes->rnr_retry = field_get(qpc, qpc_rnr_retry);
-	attributes->min_rnr_timer = field_get(qpc, qpc_min_rnr_nak);
+	if (side->reading)
+		memcpy(attribute, side->qpc + FIELD_START(first), size);
+	else
+		memcpy(side->qpc + FIELD_START(first), attribute, size);
+}
+
+static unsigned int exchange_right(const struct exchange *side, field_t field,
+				   enum mkey_access right, unsigned int access)
+{
+	return exchange(side, field, !!(access & right)) ? right : 0;
+}
+
+static void exchange_path(const struct exchange *side, enum link link, struct address_vector *path)
+{
+	bool ethernet = link == LINK_ETHERNET;
+
+	EXCHANGE(side, ethernet ? PATH(ads_udp_sport) : PATH(ads_rlid), path->dlid);
+	EXCHANGE(side, ethernet ? PATH(ads_eth_prio) : PATH(ads_sl), path->sl);
+	EXCHANGE(side, PATH(ads_mlid), path->path_bits);
+	EXCHANGE(side, PATH(ads_stat_rate), path->rate);
+	EXCHANGE(side, PATH(ads_src_addr_index), path->gid_index);
+	EXCHANGE(side, PATH(ads_hop_limit), path->hop_limit);
+	EXCHANGE(side, PATH(ads_tclass), path->traffic_class);
+	EXCHANGE(side, PATH(ads_flow_label), path->flow_label);
+	exchange_bytes(side, PATH(ads_rgid_rip), &path->dgid, sizeof(path->dgid));
+	exchange_bytes(side, PATH(ads_rmac_47_32), path->dmac, sizeof(path->dmac));
+	path->global = ethernet || exchange(side, PATH(ads_grh), path->global);
+}
+
+static void exchange_attributes(struct qp *qp, bool reading)
+{
+	const struct exchange *side = &(struct exchange){ qp->firmware_context, reading };
+	struct qp_attributes *attributes = &qp->attributes;
+
+	exchange_path(side, qp->adapter->port.link, &attributes->path);
+	EXCHANGE(side, qpc_mtu, attributes->mtu);
+	EXCHANGE(side, qpc_remote_qpn, attributes->remote_qpn);
+	EXCHANGE(side, qpc_q_key, attributes->qkey);
+	EXCHANGE(side, qpc_next_send_psn, attributes->send_psn);
+	EXCHANGE(side, qpc_next_rcv_psn, attributes->receive_psn);
+	EXCHANGE(side, qpc_retry_count, attributes->retry_count);
+	EXCHANGE(side, qpc_rnr_retry, attributes->rnr_retry);
+	EXCHANGE(side, qpc_min_rnr_nak, attributes->min_rnr_timer);
+	EXCHANGE(side, PATH(ads_pkey_index), attributes->pkey_index);
+	EXCHANGE(side, PATH(ads_ack_timeout), attributes->ack_timeout);
+	attributes->access =
+		exchange_right(side, qpc_rre, ACCESS_REMOTE_READ, attributes->access) |
+		exchange_right(side, qpc_rwe, ACCESS_REMOTE_WRITE, attributes->access) |
+		exchange_right(side, qpc_rae, ACCESS_ATOMIC, attributes->access);
+}
+
+/* The engine's attributes are the true ones: traffic moves them, and so may another front end. */
+static uint8_t *current_context(struct qp *qp)
+{
+	if (!qp->firmware_context)
+		qp->firmware_context = g_malloc0(QPC_BYTES);
+	exchange_attributes(qp, false);
+	field_set(qp->firmware_context, qpc_state, state_codes[qp->state]);
+	return qp->firmware_context;
 }
 
 bool qpc_modify(struct qp *qp, const uint8_t *qpc, enum qp_step step, uint32_t optional)
 {
+	uint8_t *context = current_context(qp);
+
 	if (field_get(qpc, PATH(ads_pkey_index)) >= PORT_PKEYS ||
 	    field_get(qpc, PATH(ads_src_addr_index)) >= PORT_GIDS ||
 	    field_get(qpc, qpc_mtu) > IBV_MTU_4096)
@@ -232,31 +285,24 @@ bool qpc_modify(struct qp *qp, const uint8_t *qpc, enum qp_step step, uint32_t o
 		const struct modifiable_field *candidate = &modifiable_fields[i];
 
 		if ((step && candidate->step == step) || (candidate->optional & optional))
-			field_copy(qp->owner, qpc, candidate->field);
+			field_copy(context, qpc, candidate->field);
 	}
-	decode_attributes(qp->owner, &qp->attributes);
-
+	exchange_attributes(qp, true);
 	if (step == STEP_INIT && qp->context.transport == TRANSPORT_UMR)
 		qp->context.pd = field_get(qpc, qpc_pd);
-	if (step == STEP_RECEIVE)
-		qp->attributes.receive_psn = field_get(qpc, qpc_next_rcv_psn);
-	if (step == STEP_SEND)
-		qp->attributes.send_psn = field_get(qpc, qpc_next_send_psn);
 	return true;
 }
 
 void qpc_reset(struct qp *qp)
 {
 	static const uint8_t blank[QPC_BYTES];
+	uint8_t *context = current_context(qp);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(modifiable_fields); i++)
-		field_copy(qp->owner, blank, modifiable_fields[i].field);
+		field_copy(context, blank, modifiable_fields[i].field);
 }
 
-void qpc_query(const struct qp *qp, uint8_t *qpc)
+void qpc_query(struct qp *qp, uint8_t *qpc)
 {
-	memcpy(qpc, qp->owner, QPC_BYTES);
-	field_set(qpc, qpc_state, state_codes[qp->state]);
-	field_set(qpc, qpc_next_send_psn, qp->attributes.send_psn);
-	field_set(qpc, qpc_next_rcv_psn, qp->attributes.receive_psn);
+	memcpy(qpc, current_context(qp), QPC_BYTES);
 }

@@ -1,6 +1,6 @@
 /*
- * A QP's context as the driver wrote it. The firmware keeps it as the QP's owner, because a query
- * must give back fields that the engine has no use for.
+ * A QP's context, in the manual's layout. The firmware keeps one beside the engine's QP, because a
+ * query must give back fields that the engine has no use for.
  */
 #ifndef SIM_FIRMWARE_QP_CONTEXT_H
 #define SIM_FIRMWARE_QP_CONTEXT_H
@@ -26,6 +26,6 @@ enum status qpc_decode(const struct firmware *firmware, const uint8_t *qpc,
 bool qpc_modify(struct qp *qp, const uint8_t *qpc, enum qp_step step, uint32_t optional);
 /* Forgets all that transitions have set. */
 void qpc_reset(struct qp *qp);
-void qpc_query(const struct qp *qp, uint8_t *qpc);
+void qpc_query(struct qp *qp, uint8_t *qpc);
 
 #endif

@@ -9,27 +9,27 @@
 #define GUIDS_PER_BLOCK (SMP_DATA_BYTES / sizeof(__be64))
 #define SMP_VERSION 1
 
-FIELD(smp, base_version, 0, 8);
-FIELD(smp, class, 8, 8);
-FIELD(smp, class_version, 16, 8);
-FIELD(smp, method, 24, 8);
-FIELD(smp, status, 32, 16);
-FIELD(smp, attribute, 128, 16);
-FIELD(smp, modifier, 160, 32);
-FIELD(smp, m_key, 192, 64);
-FIELD(smp, data, 512, 512);
+BIT_FIELD(smp, base_version, 0, 8);
+BIT_FIELD(smp, class, 8, 8);
+BIT_FIELD(smp, class_version, 16, 8);
+BIT_FIELD(smp, method, 24, 8);
+BIT_FIELD(smp, status, 32, 16);
+BIT_FIELD(smp, attribute, 128, 16);
+BIT_FIELD(smp, modifier, 160, 32);
+BIT_FIELD(smp, m_key, 192, 64);
+BIT_FIELD(smp, data, 512, 512);
 
-FIELD(node_info, base_version, 0, 8);
-FIELD(node_info, class_version, 8, 8);
-FIELD(node_info, node_type, 16, 8);
-FIELD(node_info, ports, 24, 8);
-FIELD(node_info, system_guid, 32, 64);
-FIELD(node_info, node_guid, 96, 64);
-FIELD(node_info, port_guid, 160, 64);
-FIELD(node_info, partition_cap, 224, 16);
-FIELD(node_info, device_id, 240, 16);
-FIELD(node_info, local_port, 288, 8);
-FIELD(node_info, vendor_id, 296, 24);
+BIT_FIELD(node_info, base_version, 0, 8);
+BIT_FIELD(node_info, class_version, 8, 8);
+BIT_FIELD(node_info, node_type, 16, 8);
+BIT_FIELD(node_info, ports, 24, 8);
+BIT_FIELD(node_info, system_guid, 32, 64);
+BIT_FIELD(node_info, node_guid, 96, 64);
+BIT_FIELD(node_info, port_guid, 160, 64);
+BIT_FIELD(node_info, partition_cap, 224, 16);
+BIT_FIELD(node_info, device_id, 240, 16);
+BIT_FIELD(node_info, local_port, 288, 8);
+BIT_FIELD(node_info, vendor_id, 296, 24);
 
 enum smp_class {
 	CLASS_LID_ROUTED = 0x01,
@@ -96,9 +96,9 @@ static enum mad_status node_info(const struct sma *sma, const struct request *re
 	field_set(info, node_info_node_guid, sma->adapter->guid);
 	field_set(info, node_info_port_guid, sma->adapter->guid);
 	field_set(info, node_info_partition_cap, PORT_PKEYS);
-	field_set(info, node_info_device_id, PCI_DEVICE_CONNECTX5);
-	field_set(info, node_info_local_port, PORT_NUMBER);
-	field_set(info, node_info_vendor_id, IEEE_VENDOR_MELLANOX);
+	field_set(info, node_info_device_id, PCI_DEVICE);
+	field_set(info, node_info_local_port, ONLY_PORT);
+	field_set(info, node_info_vendor_id, VENDOR_OUI);
 	return MAD_OK;
 }
 
@@ -124,7 +124,7 @@ static enum mad_status port_info(struct sma *sma, const struct request *request)
 
 	/* The modifier's low byte names the port, or is 0 for the one that the packet came in by.
 	 */
-	if ((uint8_t)request->modifier > PORT_NUMBER)
+	if ((uint8_t)request->modifier > ONLY_PORT)
 		return MAD_BAD_VALUE;
 	if (request->set)
 		status = port_info_set(sma, request->data);

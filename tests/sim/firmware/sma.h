@@ -7,14 +7,15 @@
 #define SIM_FIRMWARE_SMA_H
 
 #include "engine/fabric.h"
+#include "engine/identity.h"
 
-#define PORT_NUMBER 1
 #define MAD_BYTES 256
 #define SMP_DATA_BYTES 64
 #define SL_TO_VL_BYTES 8
 
 /* The values are the subtypes of the adapter's port change event. */
 enum port_change {
+	CHANGE_DOWN = 1,
 	CHANGE_ACTIVE = 4,
 	CHANGE_INITIALIZED = 5,
 	CHANGE_LID = 6,

@@ -83,8 +83,8 @@ static enum status destroy_sq(struct firmware *firmware, const struct command *c
 }
 
 const struct command_kind sq_opcodes[] = {
-	{ 0x904, "CREATE_SQ", create_sq, .in_bytes = RING_COMMAND_BYTES },
-	{ 0x905, "MODIFY_SQ", modify_sq, .in_bytes = FIELD_END(modify_sq_in_ctx) },
-	{ 0x906, "DESTROY_SQ", .run = destroy_sq },
+	{ OPCODE(CREATE_SQ), create_sq, .in_bytes = RING_COMMAND_BYTES },
+	{ OPCODE(MODIFY_SQ), modify_sq, .in_bytes = FIELD_END(modify_sq_in_ctx) },
+	{ OPCODE(DESTROY_SQ), .run = destroy_sq },
 	{ 0 },
 };

@@ -168,14 +168,14 @@ static enum status destroy_xrc_srq(struct firmware *firmware, const struct comma
 }
 
 const struct command_kind srq_opcodes[] = {
-	{ 0x705, "CREATE_XRC_SRQ", create_xrc_srq, .in_bytes = RING_COMMAND_BYTES },
-	{ 0x706, "DESTROY_XRC_SRQ", .run = destroy_xrc_srq },
-	{ 0x707, "QUERY_XRC_SRQ", query_xrc_srq,
+	{ OPCODE(CREATE_XRC_SRQ), create_xrc_srq, .in_bytes = RING_COMMAND_BYTES },
+	{ OPCODE(DESTROY_XRC_SRQ), .run = destroy_xrc_srq },
+	{ OPCODE(QUERY_XRC_SRQ), query_xrc_srq,
 	  .out_bytes = FIELD_END(query_xrc_srq_out_xrc_srq_context_entry) },
-	{ 0x708, "ARM_XRC_SRQ", .run = arm_xrc_srq },
-	{ 0x90c, "CREATE_RMP", create_rmp, .in_bytes = RING_COMMAND_BYTES },
-	{ 0x90d, "MODIFY_RMP", modify_rmp, .in_bytes = FIELD_END(modify_rmp_in_ctx) },
-	{ 0x90e, "DESTROY_RMP", .run = destroy_rmp },
-	{ 0x90f, "QUERY_RMP", query_rmp, .out_bytes = FIELD_END(query_rmp_out_rmp_context) },
+	{ OPCODE(ARM_XRC_SRQ), .run = arm_xrc_srq },
+	{ OPCODE(CREATE_RMP), create_rmp, .in_bytes = RING_COMMAND_BYTES },
+	{ OPCODE(MODIFY_RMP), modify_rmp, .in_bytes = FIELD_END(modify_rmp_in_ctx) },
+	{ OPCODE(DESTROY_RMP), .run = destroy_rmp },
+	{ OPCODE(QUERY_RMP), query_rmp, .out_bytes = FIELD_END(query_rmp_out_rmp_context) },
 	{ 0 },
 };

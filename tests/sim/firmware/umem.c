@@ -98,7 +98,7 @@ static enum status destroy_umem(struct firmware *firmware, const struct command 
 }
 
 const struct command_kind umem_opcodes[] = {
-	{ 0xa08, "CREATE_UMEM", create_umem, .in_bytes = UMEM_COMMAND_BYTES },
-	{ 0xa0a, "DESTROY_UMEM", .run = destroy_umem },
+	{ OPCODE(CREATE_UMEM), create_umem, .in_bytes = UMEM_COMMAND_BYTES },
+	{ OPCODE(DESTROY_UMEM), .run = destroy_umem },
 	{ 0 },
 };

@@ -9,12 +9,12 @@
 #include "firmware/firmware.h"
 
 /* The kernel only passes these fields on, so its header lacks them. They are as UCX fills them. */
-FIELD(cqc, dbr_umem_id, 0x020, 32);
-FIELD(create_cq_in, cq_umem_offset, 0x280, 64);
-FIELD(create_cq_in, cq_umem_id, 0x2c0, 32);
-FIELD(qpc, dbr_umem_id, 0x720, 32);
-FIELD(create_mkey_in, mkey_umem_id, 0x320, 32);
-FIELD(create_mkey_in, mkey_umem_offset, 0x340, 64);
+BIT_FIELD(cqc, dbr_umem_id, 0x020, 32);
+BIT_FIELD(create_cq_in, cq_umem_offset, 0x280, 64);
+BIT_FIELD(create_cq_in, cq_umem_id, 0x2c0, 32);
+BIT_FIELD(qpc, dbr_umem_id, 0x720, 32);
+BIT_FIELD(create_mkey_in, mkey_umem_id, 0x320, 32);
+BIT_FIELD(create_mkey_in, mkey_umem_offset, 0x340, 64);
 
 /* Takes over the buffer's page list, unless it returns false because no number is left. */
 bool umem_create(struct firmware *firmware, const struct buffer *buffer, uint64_t length,

@@ -58,7 +58,7 @@ static void put_adapter(const char *root, const struct adapter *adapter)
 	put(node, "abi_version", "%d", MLX5_IB_UVERBS_ABI_VERSION);
 
 	put(device, "node_type", "%d: CA", IBV_NODE_CA);
-	put(device, "board_id", "MLXSIM");
+	put(device, "board_id", BOARD_ID);
 	put(device, "fw_ver", "%d.%d.%d", FIRMWARE_MAJOR, FIRMWARE_MINOR, FIRMWARE_PATCH);
 	put_guid(device, "node_guid", adapter->guid);
 	put_guid(device, "sys_image_guid", adapter->guid);

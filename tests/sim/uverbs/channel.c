@@ -11,12 +11,16 @@ static size_t event_bytes(const struct channel *channel)
 					      : sizeof(struct ib_uverbs_comp_event_desc);
 }
 
+static bool write_event(const struct channel *channel, GBytes *event)
+{
+	return write(channel->pipe.fd, g_bytes_get_data(event, NULL), g_bytes_get_size(event)) > 0;
+}
+
 static void flush(struct channel *channel)
 {
 	while (channel->backlog.length &&
-	       write(channel->pipe.fd, g_queue_peek_head(&channel->backlog), event_bytes(channel)) >
-		       0)
-		g_free(g_queue_pop_head(&channel->backlog));
+	       write_event(channel, g_queue_peek_head(&channel->backlog)))
+		g_bytes_unref(g_queue_pop_head(&channel->backlog));
 	loop_change(channel->kernel->loop, &channel->pipe, channel->backlog.length ? EPOLLOUT : 0);
 }
 
@@ -30,13 +34,15 @@ static void pipe_ready(void *channel, uint32_t events)
 
 struct channel *channel_create(struct kernel *kernel, enum channel_kind kind, int *read_end)
 {
+	/* A DEVX client reads with room to spare, and must still get one event at a time. */
+	int packets = kind == CHANNEL_DEVX_EVENTS || kind == CHANNEL_DEVX_ANSWERS ? O_DIRECT : 0;
 	struct channel *channel;
 	struct stat status;
 	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC))
+	if (pipe2(ends, O_CLOEXEC | packets))
 		return NULL;
-	fcntl(ends[1], F_SETFL, O_NONBLOCK);
+	fcntl(ends[1], F_SETFL, O_NONBLOCK | packets);
 	fstat(ends[1], &status);
 	channel = g_new(struct channel, 1);
 	*channel = (struct channel){
@@ -82,7 +88,7 @@ void channel_close(struct channel *channel)
 		return;
 	g_hash_table_remove(channel->kernel->channels, &channel->inode);
 	loop_remove(channel->kernel->loop, &channel->pipe);
-	g_queue_clear_full(&channel->backlog, g_free);
+	g_queue_clear_full(&channel->backlog, (GDestroyNotify)g_bytes_unref);
 	channel_unref(channel);
 }
 
@@ -91,17 +97,22 @@ void channels_close_all(struct kernel *kernel)
 	g_list_free_full(g_hash_table_get_values(kernel->channels), (GDestroyNotify)channel_close);
 }
 
+bool channel_post_bytes(struct channel *channel, const void *event, size_t length)
+{
+	if (channel->pipe.fd < 0)
+		return false;
+	if (channel->backlog.length || write(channel->pipe.fd, event, length) < 0) {
+		g_queue_push_tail(&channel->backlog, g_bytes_new(event, length));
+		flush(channel);
+	}
+	return true;
+}
+
 bool channel_post(struct channel *channel, uint64_t element, uint32_t type)
 {
 	struct ib_uverbs_async_event_desc event = { .element = element, .event_type = type };
 
-	if (!channel || channel->pipe.fd < 0)
-		return false;
-	if (channel->backlog.length || write(channel->pipe.fd, &event, event_bytes(channel)) < 0) {
-		g_queue_push_tail(&channel->backlog, g_memdup2(&event, sizeof(event)));
-		flush(channel);
-	}
-	return true;
+	return channel && channel_post_bytes(channel, &event, event_bytes(channel));
 }
 
 /* The engine keeps no read end, or it would never learn that the client has closed its own. */
@@ -115,7 +126,8 @@ static void take_back_unread(struct channel *channel)
 	if (reader < 0)
 		return;
 	while (read(reader, &event, event_bytes(channel)) > 0)
-		g_queue_insert_before(&channel->backlog, newer, g_memdup2(&event, sizeof(event)));
+		g_queue_insert_before(&channel->backlog, newer,
+				      g_bytes_new(&event, event_bytes(channel)));
 	close(reader);
 }
 
@@ -128,8 +140,9 @@ uint32_t channel_withdraw(struct channel *channel, uint64_t element)
 	take_back_unread(channel);
 	for (GList *link = channel->backlog.head, *next; link; link = next) {
 		next = link->next;
-		if (((const struct ib_uverbs_async_event_desc *)link->data)->element == element) {
-			g_free(link->data);
+		/* Either kind of event starts with its element. */
+		if (*(const uint64_t *)g_bytes_get_data(link->data, NULL) == element) {
+			g_bytes_unref(link->data);
 			g_queue_delete_link(&channel->backlog, link);
 			withdrawn++;
 		}

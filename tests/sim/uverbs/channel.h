@@ -7,6 +7,8 @@
 enum channel_kind {
 	CHANNEL_COMPLETION,
 	CHANNEL_ASYNC,
+	CHANNEL_DEVX_EVENTS,
+	CHANNEL_DEVX_ANSWERS,
 };
 
 struct channel {
@@ -14,7 +16,8 @@ struct channel {
 	enum channel_kind kind;
 	uint64_t inode;
 	struct watch pipe; /* its fd is -1 once closed */
-	GQueue backlog;	   /* events that the pipe had no room for */
+	GQueue backlog;	   /* of GBytes: events that the pipe had no room for */
+	bool omits_data;   /* a DEVX event is only its cookie */
 	unsigned int references;
 };
 
@@ -28,6 +31,8 @@ void channel_unref(struct channel *channel);
 void channel_close(struct channel *channel);
 void channels_close_all(struct kernel *kernel);
 
+/* Returns whether the channel is open. An event is at most PIPE_BUF long. */
+bool channel_post_bytes(struct channel *channel, const void *event, size_t length);
 /* A completion channel ignores the type. Returns whether the channel is open. */
 bool channel_post(struct channel *channel, uint64_t element, uint32_t type);
 /* Takes back the element's events that the client has not read, and returns their number. */

@@ -29,7 +29,7 @@ static struct mlx5_ib_alloc_ucontext_resp describe_context(const struct call *ca
 		.clock_info_versions = 1U << MLX5_IB_CLOCK_INFO_V1,
 		.log_uar_size = LOG_UAR_BYTES,
 		.num_uars_per_page = 1,
-		.dump_fill_mkey = mkey_key(call->device->null_key),
+		.dump_fill_mkey = mkey_key(call->device->firmware.null_mkey),
 	};
 
 	if (call->adapter->port.link == LINK_ETHERNET)
@@ -54,9 +54,6 @@ static int get_context(struct call *call)
 		return EOPNOTSUPP;
 	if (request->num_low_latency_bfregs > registers - 1)
 		return EINVAL;
-	/* As on an adapter whose firmware has no DEVX. */
-	if (request->flags & MLX5_IB_ALLOC_UCTX_DEVX)
-		return EINVAL;
 	/* Every libmlx5 since release 29 asks for both, so the older ways are not imitated. */
 	if (!(request->lib_caps & MLX5_LIB_CAP_DYN_UAR) || request->max_cqe_version < CQE_VERSION)
 		return EOPNOTSUPP;
@@ -64,6 +61,7 @@ static int get_context(struct call *call)
 		      UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT);
 	call_driver_respond(call, &response);
 	call->file->has_context = true;
+	call->file->has_devx = request->flags & MLX5_IB_ALLOC_UCTX_DEVX;
 	return 0;
 }
 

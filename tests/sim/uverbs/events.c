@@ -1,7 +1,7 @@
 /* Translates the adapter's event types to the verbs', and finds each one's channel. */
 #include "uverbs/events.h"
 
-#include "uverbs/file.h"
+#include "uverbs/devx.h"
 #include "uverbs/objects.h"
 
 static const enum ibv_event_type verbs_events[] = {
@@ -40,18 +40,22 @@ static void post(struct subscription *subscription, uint32_t type)
 
 static void on_completion(struct cq *cq)
 {
-	post(&((struct cq_object *)cq->owner)->completions, 0);
+	if (!devx_deliver_event(cq->owner, EVENT_COMPLETION))
+		post(&((struct cq_object *)cq->owner)->completions, 0);
 }
 
 static void on_cq_event(struct cq *cq, enum event_type type)
 {
-	post(&((struct object *)cq->owner)->events, verbs_events[type]);
+	if (!devx_deliver_event(cq->owner, type))
+		post(&((struct object *)cq->owner)->events, verbs_events[type]);
 }
 
 static void on_qp_event(struct qp *qp, enum event_type type)
 {
 	const struct queue_pair *pair = qp->owner;
 
+	if (devx_deliver_event(qp->owner, type))
+		return;
 	for (const GSList *link = pair->handles; link; link = link->next) {
 		struct object *handle = link->data;
 
@@ -62,7 +66,8 @@ static void on_qp_event(struct qp *qp, enum event_type type)
 
 static void on_srq_event(struct srq *srq, enum event_type type)
 {
-	post(&((struct object *)srq->owner)->events, verbs_events[type]);
+	if (!devx_deliver_event(srq->owner, type))
+		post(&((struct object *)srq->owner)->events, verbs_events[type]);
 }
 
 const struct adapter_events uverbs_events = {
@@ -74,6 +79,9 @@ const struct adapter_events uverbs_events = {
 
 void events_broadcast(struct device *device, enum ibv_event_type type, uint64_t element)
 {
+	if (type == IBV_EVENT_PORT_ACTIVE || type == IBV_EVENT_PORT_ERR)
+		devx_deliver_port_change(device,
+					 type == IBV_EVENT_PORT_ERR ? CHANGE_DOWN : CHANGE_ACTIVE);
 	for (const GList *link = device->files.head; link; link = link->next) {
 		const GPtrArray *channels = ((const struct file *)link->data)->async_channels;
 

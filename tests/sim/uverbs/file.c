@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "preload/protocol.h"
-#include "uverbs/call.h"
+#include "uverbs/devx.h"
 #include "uverbs/inject.h"
 #include "uverbs/mapping.h"
 
@@ -139,6 +139,7 @@ void file_destroy_objects(struct file *file)
 {
 	for (unsigned int i = 0; i < file->async_channels->len; i++)
 		channel_close(file->async_channels->pdata[i]);
+	devx_end_subscriptions(&file->devx_subscriptions);
 	while (file->objects.length)
 		object_destroy(g_queue_peek_tail(&file->objects));
 }

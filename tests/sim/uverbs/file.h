@@ -10,7 +10,8 @@ struct file {
 	struct device *device;
 	struct watch socket;
 	GList link;
-	bool has_context;
+	bool has_context, has_devx;
+	GSList *devx_subscriptions; /* to the events of no particular object */
 	struct table handles, apart_handles;
 	GQueue objects;
 	GHashTable *uars;	   /* by number */

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "firmware/eq.h"
 #include "uverbs/events.h"
 #include "uverbs/file.h"
 #include "uverbs/identity.h"
@@ -17,19 +18,20 @@
 #define LONGEST_NAP NS_PER_MS
 #define NAP_FRACTION 16
 
+#define PACING_ENTRIES 1023
+
+/* Only DEVX clients' commands reach the firmware, and they name memory by umem. */
+static struct host no_bus;
+
 static void device_init(struct device *device, struct kernel *kernel, struct adapter *adapter)
 {
 	device->kernel = kernel;
 	device->adapter = adapter;
 	device->xrc_domains = g_ptr_array_new();
-	device->null_key =
-		mkey_create(adapter, &(struct mkey_context){
-					     .kind = MKEY_NULL,
-					     .pd = MKEY_ANY_PD,
-					     .qpn = MKEY_ANY_QP,
-					     .access = ACCESS_LOCAL_READ | ACCESS_LOCAL_WRITE,
-					     .unbounded = true,
-				     });
+	firmware_init(&device->firmware, adapter, &no_bus);
+	for (int vector = 0; vector < COMPLETION_VECTORS; vector++)
+		device->eqs[vector] = eq_reserve(&device->firmware);
+	table_init(&device->pacing_entries, 1, PACING_ENTRIES);
 	adapter->events = &uverbs_events;
 	adapter->owner = device;
 }
@@ -65,7 +67,8 @@ void kernel_destroy(struct kernel *kernel)
 		while (device->files.length)
 			file_close(g_queue_peek_head(&device->files));
 		loop_remove(kernel->loop, &device->listener);
-		mkey_destroy(device->null_key);
+		firmware_release(&device->firmware);
+		table_release(&device->pacing_entries);
 		g_ptr_array_unref(device->xrc_domains);
 	}
 	channels_close_all(kernel);

@@ -5,6 +5,7 @@
 #include "command/options.h"
 #include "engine/mkey.h"
 #include "engine/uar_poll.h"
+#include "firmware/firmware.h"
 #include "uverbs/clock.h"
 #include "uverbs/loop.h"
 
@@ -16,7 +17,9 @@ struct device {
 	struct watch listener;
 	GQueue files;
 	GPtrArray *xrc_domains; /* those that a file's inode names */
-	struct mkey *null_key;
+	struct firmware firmware;
+	uint32_t eqs[COMPLETION_VECTORS];
+	struct table pacing_entries;
 	uint8_t next_variant;
 	uint64_t memory_in_use;
 	uint64_t uars_in_use;

@@ -4,6 +4,7 @@
  */
 #include "uverbs/process.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <linux/capability.h>
 #include <string.h>
@@ -118,6 +119,17 @@ bool process_is_capable(const struct process *process, int capability)
 char *process_fd_path(const struct process *process, int64_t fd)
 {
 	return g_strdup_printf("/proc/%d/fd/%" PRId64, process->pid, fd);
+}
+
+int process_take_eventfd(const struct process *process, int fd, int *own)
+{
+	g_autofree char *path = process_fd_path(process, fd);
+	g_autofree char *target = g_file_read_link(path, NULL);
+
+	if (g_strcmp0(target, "anon_inode:[eventfd]"))
+		return target ? EINVAL : EBADF;
+	*own = (int)syscall(SYS_pidfd_getfd, process->exit.fd, fd, 0);
+	return *own < 0 ? errno : 0;
 }
 
 bool process_stat_fd(const struct process *process, int64_t fd, struct stat *status)

@@ -25,6 +25,8 @@ bool process_is_capable(const struct process *process, int capability);
 /* Returns the path under /proc of one of its descriptors, to be freed. */
 char *process_fd_path(const struct process *process, int64_t fd);
 bool process_stat_fd(const struct process *process, int64_t fd, struct stat *status);
+/* Gets a descriptor of our own for its eventfd. Returns an errno value. */
+int process_take_eventfd(const struct process *process, int fd, int *own);
 /* Gives each page a frame of its own, as pinning would. Nothing may be writing to the range. */
 void process_make_resident(const struct process *process, uint64_t address, uint64_t length);
 bool process_can_read(const struct process *process, uint64_t address, uint64_t length);

@@ -224,7 +224,25 @@ static int query_gid_table(struct call *call)
 	return 0;
 }
 
+/* All that it could add concerns an eswitch, which the adapters lack. */
+static int query_driver_port(struct call *call)
+{
+	if (call_number(call, MLX5_IB_ATTR_QUERY_PORT_PORT_NUM) != ONLY_PORT)
+		return EINVAL;
+	call_output(call, MLX5_IB_ATTR_QUERY_PORT, NULL, 0);
+	return 0;
+}
+
 static const struct method methods[] = {
+	{ "MLX5_QUERY_PORT",
+	  UVERBS_OBJECT_DEVICE,
+	  MLX5_IB_METHOD_QUERY_PORT,
+	  query_driver_port,
+	  {
+		  IN(MLX5_IB_ATTR_QUERY_PORT_PORT_NUM, REQUIRED, EXACTLY(uint32_t)),
+		  OUT(MLX5_IB_ATTR_QUERY_PORT, REQUIRED,
+		      AT_LEAST(sizeof(struct mlx5_ib_uapi_query_port))),
+	  } },
 	{ "QUERY_PORT",
 	  UVERBS_OBJECT_DEVICE,
 	  UVERBS_METHOD_QUERY_PORT,

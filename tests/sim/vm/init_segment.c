@@ -25,7 +25,7 @@ uint32_t init_segment_read(struct init_segment *segment, unsigned int offset)
 	case FIRMWARE_REVISION:
 		return FIRMWARE_MINOR << 16 | FIRMWARE_MAJOR;
 	case INTERFACE_REVISION:
-		return COMMAND_INTERFACE_REVISION << 16 | FIRMWARE_SUBMINOR;
+		return COMMAND_INTERFACE_REVISION << 16 | FIRMWARE_PATCH;
 	case COMMAND_QUEUE_HIGH:
 		return segment->command_queue >> 32;
 	case COMMAND_QUEUE_LOW:

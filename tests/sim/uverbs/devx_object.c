@@ -1,0 +1,271 @@
+/* Objects that a client makes with firmware commands, and commands on those that verbs made. */
+#include "firmware/umem.h"
+#include "uverbs/devx.h"
+#include "uverbs/objects.h"
+
+#define MAX_MODIFIERS 8
+
+/* Each list of opcodes ends at the first 0. */
+struct devx_kind {
+	enum opcode create, destroy, query, modify[MAX_MODIFIERS + 1];
+	const struct object_type *verbs_type;
+	/* A client may name memory only through umems, whatever its command says. */
+	field_t forced[2];
+	/* Ties the new object to those that it needs. Returns false if one is another client's. */
+	bool (*adopt)(struct devx_object *devx);
+};
+
+static bool use(struct devx_object *devx, void *used)
+{
+	if (!used || ((struct object *)used)->file != devx->object.file)
+		return false;
+	object_use(&devx->object, used);
+	return true;
+}
+
+static bool use_umem(struct devx_object *devx, const struct memory *memory)
+{
+	return use(devx, devx_find_umem(devx->object.file, memory));
+}
+
+static bool use_uar(struct devx_object *devx, const struct uar *uar)
+{
+	return use(devx, file_find_uar(devx->object.file, uar->number));
+}
+
+static bool adopt_mkey(struct devx_object *devx)
+{
+	const struct mkey *mkey =
+		table_find(&devx->object.device->adapter->mkeys, devx->object.number);
+
+	return mkey->context.kind == MKEY_INDIRECT || use_umem(devx, mkey->context.memory);
+}
+
+static bool adopt_cq(struct devx_object *devx)
+{
+	struct cq *cq = table_find(&devx->object.device->adapter->cqs, devx->object.number);
+
+	cq->owner = devx;
+	if (!use_uar(devx, cq->context.uar) || !use_umem(devx, cq->context.ring.buffer.memory) ||
+	    !use_umem(devx, cq->context.record.memory))
+		return false;
+	poller_prepare_cq(cq);
+	return true;
+}
+
+static bool adopt_srq(struct devx_object *devx)
+{
+	struct srq *srq = table_find(&devx->object.device->adapter->srqs, devx->object.number);
+
+	srq->owner = devx;
+	return use_umem(devx, srq->context.buffer.memory) &&
+	       use_umem(devx, srq->context.record.memory);
+}
+
+static bool adopt_qp(struct devx_object *devx)
+{
+	struct qp *qp = table_find(&devx->object.device->adapter->qps, devx->object.number);
+	const struct qp_context *context = &qp->context;
+
+	qp->owner = devx;
+	return context->transport != TRANSPORT_XRC &&
+	       (!context->uar || use_uar(devx, context->uar)) &&
+	       (!context->send_cq || use(devx, context->send_cq->owner)) &&
+	       (!context->receive_cq || use(devx, context->receive_cq->owner)) &&
+	       (!context->srq || use(devx, context->srq->owner)) &&
+	       (!context->buffer.memory || use_umem(devx, context->buffer.memory)) &&
+	       use_umem(devx, context->record.memory);
+}
+
+#define RMP_WQ(field) FIELD_WITHIN(create_rmp_in_ctx, FIELD_WITHIN(rmpc_wq, field))
+
+static const struct devx_kind kinds[] = {
+	{ OPCODE_CREATE_MKEY, OPCODE_DESTROY_MKEY, .forced = { create_mkey_in_mkey_umem_valid },
+	  .adopt = adopt_mkey },
+	{ OPCODE_CREATE_CQ, OPCODE_DESTROY_CQ, .verbs_type = &cq_type,
+	  .forced = { create_cq_in_cq_umem_valid,
+		      FIELD_WITHIN(create_cq_in_cq_context, cqc_dbr_umem_valid) },
+	  .adopt = adopt_cq },
+	{ OPCODE_CREATE_RMP, OPCODE_DESTROY_RMP, OPCODE_QUERY_RMP, .modify = { OPCODE_MODIFY_RMP },
+	  .verbs_type = &srq_type,
+	  .forced = { RMP_WQ(wq_wq_umem_valid), RMP_WQ(wq_dbr_umem_valid) }, .adopt = adopt_srq },
+	{ OPCODE_CREATE_QP, OPCODE_DESTROY_QP, OPCODE_QUERY_QP,
+	  .modify = { OPCODE_RST2INIT_QP, OPCODE_INIT2INIT_QP, OPCODE_INIT2RTR_QP,
+		      OPCODE_RTR2RTS_QP, OPCODE_RTS2RTS_QP, OPCODE_SQERR2RTS_QP, OPCODE_2ERR_QP,
+		      OPCODE_2RST_QP },
+	  .verbs_type = &qp_type,
+	  .forced = { create_qp_in_wq_umem_valid,
+		      FIELD_WITHIN(create_qp_in_qpc, qpc_dbr_umem_valid) },
+	  .adopt = adopt_qp },
+	{ OPCODE_CREATE_TIR, .destroy = OPCODE_DESTROY_TIR },
+	{ OPCODE_ALLOC_FLOW_COUNTER, OPCODE_DEALLOC_FLOW_COUNTER,
+	  .query = OPCODE_QUERY_FLOW_COUNTER },
+};
+
+static const struct devx_kind *kind_created_by(enum opcode opcode)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+		if (kinds[i].create == opcode)
+			return &kinds[i];
+	return NULL;
+}
+
+static const struct devx_kind *kind_of(const struct object *object)
+{
+	if (object->type == &devx_type)
+		return ((const struct devx_object *)object)->kind;
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+		if (kinds[i].verbs_type == object->type)
+			return &kinds[i];
+	return NULL;
+}
+
+static void release_devx(struct object *object)
+{
+	struct devx_object *devx = (struct devx_object *)object;
+	uint8_t in[COMMAND_HEADER_BYTES] = { 0 }, out[COMMAND_HEADER_BYTES] = { 0 };
+
+	devx_end_subscriptions(&devx->subscriptions);
+	if (!devx->kind)
+		return;
+	field_set(in, nop_in_opcode, devx->kind->destroy);
+	field_set(in, OBJECT_NUMBER, object->number);
+	firmware_execute(&object->device->firmware,
+			 &(struct command){ in, sizeof(in), out, sizeof(out) });
+}
+
+const struct object_type devx_type = { sizeof(struct devx_object), false, release_devx };
+
+static bool is_indirect_key(const uint8_t *in)
+{
+	return field_get(in, nop_in_opcode) == OPCODE_CREATE_MKEY &&
+	       field_get(in + FIELD_START(create_mkey_in_memory_key_mkey_entry),
+			 mkc_access_mode_1_0) == ACCESS_MODE_KLM;
+}
+
+static void force_umems(const struct devx_kind *kind, uint8_t *in, size_t length)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(kind->forced) && !is_indirect_key(in); i++)
+		if (kind->forced[i] && FIELD_START(kind->forced[i]) < length)
+			field_set(in, kind->forced[i], true);
+}
+
+static int create(struct call *call)
+{
+	uint8_t *in = (uint8_t *)call_input(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN);
+	size_t out_bytes = call_length(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_OUT);
+	const struct devx_kind *kind = kind_created_by(field_get(in, nop_in_opcode));
+	g_autofree uint8_t *out = g_malloc0(out_bytes);
+	struct devx_object *devx = call_create(call, &devx_type);
+	int error;
+
+	if (!kind)
+		return EOPNOTSUPP;
+	force_umems(kind, in, call_length(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN));
+	error = devx_execute(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN, out, out_bytes);
+	if (!error) {
+		devx->kind = kind;
+		devx->object.number = field_get(out, OBJECT_NUMBER);
+		if (kind->adopt && !kind->adopt(devx)) {
+			field_set(out, nop_out_status, STATUS_NO_SUCH_OBJECT);
+			error = EREMOTEIO;
+		}
+	}
+	call_output(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_OUT, out, out_bytes);
+	return error;
+}
+
+static bool is_modifier(const struct devx_kind *kind, enum opcode opcode)
+{
+	for (const enum opcode *modifier = kind->modify; *modifier; modifier++)
+		if (*modifier == opcode)
+			return true;
+	return false;
+}
+
+bool devx_command_suits(const uint8_t *in, const struct object *object, bool modifies)
+{
+	const struct devx_kind *kind = kind_of(object);
+	enum opcode opcode = field_get(in, nop_in_opcode);
+	field_t number = opcode == OPCODE_QUERY_FLOW_COUNTER ? query_flow_counter_in_flow_counter_id
+							     : OBJECT_NUMBER;
+
+	return kind && opcode && field_get(in, number) == object->number &&
+	       (modifies ? is_modifier(kind, opcode) : opcode == kind->query);
+}
+
+static void retire_if_qp(const struct object *object)
+{
+	struct qp *qp = table_find(&object->device->adapter->qps, object->number);
+
+	if (qp && kind_of(object)->create == OPCODE_CREATE_QP)
+		poller_retire_qp(qp);
+}
+
+static int modify(struct call *call)
+{
+	const struct object *object = call_referent(call, MLX5_IB_ATTR_DEVX_OBJ_MODIFY_HANDLE);
+	const uint8_t *in = call_input(call, MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_IN);
+
+	if (!devx_command_suits(in, object, true))
+		return EINVAL;
+	if (field_get(in, nop_in_opcode) == OPCODE_2RST_QP)
+		retire_if_qp(object);
+	return devx_forward(call, MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_IN,
+			    MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_OUT);
+}
+
+static int query(struct call *call)
+{
+	if (!devx_command_suits(call_input(call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_CMD_IN),
+				call_referent(call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_HANDLE), false))
+		return EINVAL;
+	return devx_forward(call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_CMD_IN,
+			    MLX5_IB_ATTR_DEVX_OBJ_QUERY_CMD_OUT);
+}
+
+static int destroy(struct call *call)
+{
+	retire_if_qp(call_referent(call, MLX5_IB_ATTR_DEVX_OBJ_DESTROY_HANDLE));
+	return call_destroy(call);
+}
+
+static const struct method methods[] = {
+	{ "DEVX_OBJ_CREATE",
+	  MLX5_IB_OBJECT_DEVX_OBJ,
+	  MLX5_IB_METHOD_DEVX_OBJ_CREATE,
+	  create,
+	  {
+		  NEW(MLX5_IB_ATTR_DEVX_OBJ_CREATE_HANDLE),
+		  COMMAND_IN(MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN),
+		  COMMAND_OUT(MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_OUT),
+	  } },
+	{ "DEVX_OBJ_MODIFY",
+	  MLX5_IB_OBJECT_DEVX_OBJ,
+	  MLX5_IB_METHOD_DEVX_OBJ_MODIFY,
+	  modify,
+	  {
+		  ANY_OBJECT(MLX5_IB_ATTR_DEVX_OBJ_MODIFY_HANDLE),
+		  COMMAND_IN(MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_IN),
+		  COMMAND_OUT(MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_OUT),
+	  } },
+	{ "DEVX_OBJ_QUERY",
+	  MLX5_IB_OBJECT_DEVX_OBJ,
+	  MLX5_IB_METHOD_DEVX_OBJ_QUERY,
+	  query,
+	  {
+		  ANY_OBJECT(MLX5_IB_ATTR_DEVX_OBJ_QUERY_HANDLE),
+		  COMMAND_IN(MLX5_IB_ATTR_DEVX_OBJ_QUERY_CMD_IN),
+		  COMMAND_OUT(MLX5_IB_ATTR_DEVX_OBJ_QUERY_CMD_OUT),
+	  } },
+	{ "DEVX_OBJ_DESTROY",
+	  MLX5_IB_OBJECT_DEVX_OBJ,
+	  MLX5_IB_METHOD_DEVX_OBJ_DESTROY,
+	  destroy,
+	  {
+		  OBJECT(MLX5_IB_ATTR_DEVX_OBJ_DESTROY_HANDLE, REQUIRED, devx_type),
+	  } },
+	{ 0 },
+};
+
+const struct command_set devx_object_commands = { methods, NULL };
