@@ -86,11 +86,16 @@ struct ibv_dm *device_memory_alloc(struct ibv_context *ibv, struct ibv_alloc_dm_
 	struct method alloc;
 	int error;
 
-	if (attr->comp_mask || (mapped && attr->length > most))
-		return null_with_errno(invalid(
-			"device memory has length %zu and comp_mask %#x; max_dm_size is %" PRIu64
-			" and the mask must be 0",
-			attr->length, attr->comp_mask, most));
+	if (attr->comp_mask)
+		return null_with_errno(
+			invalid("device memory has comp_mask %#x; it must be 0", attr->comp_mask));
+	if (mapped && attr->length > most) {
+		/* UCX asks for some without looking whether the adapter has any. */
+		explain(most ? LOG_ERRORS : LOG_VERBOSE,
+			"device memory has length %zu; max_dm_size is %" PRIu64, attr->length,
+			most);
+		return null_with_errno(EINVAL);
+	}
 	memory = calloc(1, sizeof(*memory));
 	if (!memory)
 		return NULL;

@@ -4,3 +4,8 @@ pkg_check_modules(MLX5 REQUIRED IMPORTED_TARGET libmlx5)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(direct-tests ${sources})
 target_link_libraries(direct-tests PRIVATE verbs-harness PkgConfig::MLX5)
+
+add_executable(direct-transcript transcript/generous_kernel.c transcript/transcript.c)
+target_link_libraries(direct-transcript PRIVATE verbs-support PkgConfig::MLX5)
+add_test(NAME direct.transcript COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/transcript/compare
+	$<TARGET_FILE:mlxsim> $<TARGET_FILE:mlxv> $<TARGET_FILE:direct-transcript>)

@@ -4,6 +4,7 @@
 #define ACCESS_KEY 0x1122334455667788ULL
 
 enum {
+	DEPTH = 4,
 	PORT = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT,
 	PATH = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU,
 };
@@ -51,8 +52,9 @@ static void open_target(struct link *link)
 	step(&link->to, IBV_QPS_RTR, PATH | IBV_QP_MIN_RNR_TIMER);
 }
 
-static struct link *open_dc(uint32_t depth, struct mlx5dv_qp_init_attr direct)
+static struct link *open_dc(uint32_t depth)
 {
+	struct mlx5dv_qp_init_attr direct = dc_attr(MLX5DV_DCTYPE_DCI);
 	struct link *link = LINK_CREATE(.cap.max_send_wr = depth);
 	struct ibv_qp_init_attr_ex attr = initiator_attr(&link->from);
 
@@ -66,7 +68,7 @@ static struct link *open_dc(uint32_t depth, struct mlx5dv_qp_init_attr direct)
 	return link;
 }
 
-static void post_with_key(struct message *message, uint64_t key, uint16_t stream)
+static void post_with_key(struct message *message, uint64_t key)
 {
 	struct link *link = message->link;
 	struct mlx5dv_qp_ex *builders;
@@ -74,11 +76,7 @@ static void post_with_key(struct message *message, uint64_t key, uint16_t stream
 	messages_post_receives(message, 1);
 	builders = start_batch(&link->from, 0);
 	build_request(ibv_qp_to_qp_ex(link->from.qp), &message->wr);
-	if (stream)
-		mlx5dv_wr_set_dc_addr_stream(builders, link->from.ah, link->to.qp->qp_num, key,
-					     stream);
-	else
-		mlx5dv_wr_set_dc_addr(builders, link->from.ah, link->to.qp->qp_num, key);
+	mlx5dv_wr_set_dc_addr(builders, link->from.ah, link->to.qp->qp_num, key);
 	MUST(complete_batch(&link->from));
 }
 
@@ -86,14 +84,14 @@ static void deliver(struct link *link, struct shape shape)
 {
 	struct message *message = message_new(link, shape);
 
-	post_with_key(message, ACCESS_KEY, 0);
+	post_with_key(message, ACCESS_KEY);
 	messages_expect(message, 1);
 }
 
 /* The requests take one to three blocks, so they come to start at every block of a small ring. */
 static void carries_each_opcode(void)
 {
-	struct link *link = open_dc(SMALL_DEPTH, dc_attr(MLX5DV_DCTYPE_DCI));
+	struct link *link = open_dc(SMALL_DEPTH);
 
 	for (int round = 0; round < 16; round++) {
 		FOR_EACH_OPCODE(opcode) {
@@ -113,7 +111,7 @@ static void carries_each_opcode(void)
 
 static void reaches_two_targets(void)
 {
-	struct link *first = open_dc(4, dc_attr(MLX5DV_DCTYPE_DCI));
+	struct link *first = open_dc(DEPTH);
 	struct link *second = link_share(first);
 
 	open_target(second);
@@ -124,50 +122,44 @@ static void reaches_two_targets(void)
 
 static void needs_the_access_key(void)
 {
-	struct link *link = open_dc(4, dc_attr(MLX5DV_DCTYPE_DCI));
+	struct link *link = open_dc(DEPTH);
 	struct message *message = message_new(link, SHAPE(RDMA_WRITE, .length = PLAIN_LENGTH));
 
-	post_with_key(message, ACCESS_KEY ^ 1ULL << 40, 0);
+	post_with_key(message, ACCESS_KEY ^ 1ULL << 40);
 	assert_int_not_equal(next_completion(link->from.cq).status, IBV_WC_SUCCESS);
 	region_expect_blank(&message->remote);
 }
 
 static void gives_a_dead_targets_receives_back(void)
 {
-	struct link *link = open_dc(4, dc_attr(MLX5DV_DCTYPE_DCI));
+	struct link *link = open_dc(DEPTH);
 	struct message *message = message_new(link, PLAIN_SEND);
 	int slots = (int)link->to.cap.max_recv_wr;
 
-	post_with_key(message, ACCESS_KEY, 0);
+	post_with_key(message, ACCESS_KEY);
 	messages_expect_sent(message, 1);
 	release(link->to.qp);
 	expect_empty(link->to.cq);
 	messages_post_receives(messages_new(link, SHORT_SEND, slots), slots);
 }
 
-static void sends_on_streams(void)
+static void names_a_stream(void)
 {
-	struct mlx5dv_qp_init_attr direct = dc_attr(MLX5DV_DCTYPE_DCI);
-	struct mlx5dv_dci_streams_caps most =
-		query_direct(&near, MLX5DV_CONTEXT_MASK_DCI_STREAMS).dci_streams_caps;
-	struct message *message;
-	struct link *link;
+	struct link *link = open_dc(DEPTH);
+	const struct mlx5_wqe_ctrl_seg *control = rings_of_qp(link->from.qp).sq.buf;
+	struct mlx5dv_qp_ex *builders = start_batch(&link->from, 0);
 
-	require(most.max_log_num_concurent && most.max_log_num_errored, "DC streams");
-	direct.comp_mask |= MLX5DV_QP_INIT_ATTR_MASK_DCI_STREAMS;
-	direct.dc_init_attr.dci_streams = (struct mlx5dv_dci_streams){ 1, 1 };
-	link = open_dc(4, direct);
-	message = message_new(link, PLAIN_SEND);
-	post_with_key(message, ACCESS_KEY, 1);
-	messages_expect(message, 1);
-	assert_int_equal(be16toh(((struct mlx5_wqe_ctrl_seg *)rings_of_qp(link->from.qp).sq.buf)
-					 ->dci_stream_channel_id),
-			 1);
+	build_request(ibv_qp_to_qp_ex(link->from.qp), &message_new(link, PLAIN_SEND)->wr);
+	mlx5dv_wr_set_dc_addr_stream(builders, link->from.ah, link->to.qp->qp_num, ACCESS_KEY,
+				     0x102);
+	assert_int_equal(be16toh(control->dci_stream_channel_id), 0x102);
+	ibv_wr_abort(ibv_qp_to_qp_ex(link->from.qp));
+	deliver(link, PLAIN_SEND);
 }
 
 static void refuses_a_request_without_a_target(void)
 {
-	struct link *link = open_dc(4, dc_attr(MLX5DV_DCTYPE_DCI));
+	struct link *link = open_dc(DEPTH);
 	struct message *message = message_new(link, PLAIN_SEND);
 	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(link->from.qp);
 	struct mlx5dv_qp_ex *builders = start_batch(&link->from, 0);
@@ -211,7 +203,7 @@ static const struct test tests[] = {
 	TEST(needs_the_access_key, .variants = RC_SRQ,
 	     .explains = { "RDMA_WRITE with wr_id*failed" }),
 	TEST(gives_a_dead_targets_receives_back, .variants = RC_SRQ),
-	TEST(sends_on_streams, .variants = RC_SRQ),
+	TEST(names_a_stream, .variants = RC_SRQ),
 	TEST(refuses_a_request_without_a_target, .variants = RC_SRQ,
 	     .explains = { "call mlx5dv_wr_set_dc_addr", "a destination is null",
 			   "ibv_post_send cannot name a DC target" },

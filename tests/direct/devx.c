@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 enum {
+	CREATE_MKEY = 0x200,
 	CREATE_CQ = 0x400,
+	MKEY_COMMAND_BYTES = 0x880 / 8,
 	QP_COMMAND_BYTES = 0x880 / 8,
 	CQ_COMMAND_BYTES = 0x880 / 8,
 	COMPLETION_EVENT = 0x00,
@@ -16,12 +18,16 @@ enum {
 
 static void passes_on_the_firmwares_refusal(void)
 {
-	struct command *create = command_new(CREATE_CQ), *reply = command_new(0);
+	struct command *create = command_new(CREATE_MKEY), *reply = command_new(0);
 
-	put(create, 0x80 + 0x63, 5, 31); /* no adapter has 2^31 CQEs */
-	assert_refused(mlx5dv_devx_obj_create(near.context, create, CQ_COMMAND_BYTES, reply, HEADER_BYTES), EREMOTEIO);
+	put(create, 0x80 + 0x68, 24, 0xffffff); /* a protection domain that nobody made */
+	assert_refused(mlx5dv_devx_obj_create(near.context, create, MKEY_COMMAND_BYTES, reply,
+					      HEADER_BYTES),
+		       EREMOTEIO);
 	assert_int_not_equal(get(reply, 0, 8), 0);
-	assert_int_equal(mlx5dv_devx_general_cmd(near.context, create, UINT16_MAX + 1, reply, HEADER_BYTES), EINVAL);
+	assert_int_equal(
+		mlx5dv_devx_general_cmd(near.context, create, UINT16_MAX + 1, reply, HEADER_BYTES),
+		EINVAL);
 }
 
 static void queries_an_object(void)
@@ -229,6 +235,7 @@ static void maps_a_var(void)
 	void *page;
 
 	require(var || errno != EPROTONOSUPPORT, "virtio doorbells");
+	MUST_GET(var);
 	assert_non_null(var);
 	page = mmap(NULL, var->length, PROT_WRITE, MAP_SHARED, near.context->cmd_fd, var->mmap_off);
 	assert_ptr_not_equal(page, MAP_FAILED);

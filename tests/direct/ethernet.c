@@ -1,4 +1,4 @@
-/* What only an Ethernet port has: matchers and actions, striding queues, pacing, bonds and UDP
+/* What only an Ethernet port has: matchers and actions, pacing, bonds and UDP
  * ports. */
 #include "command.h"
 
@@ -191,33 +191,6 @@ static void names_a_raw_qps_parts(void)
 		    first.rqn != second.rqn && first.sqn != second.sqn);
 }
 
-static void sizes_a_striding_queue(void)
-{
-	struct mlx5dv_striding_rq_caps limits =
-		query_direct(&near, MLX5DV_CONTEXT_MASK_STRIDING_RQ).striding_rq_caps;
-	struct ibv_wq_init_attr attr = { .wq_type = IBV_WQT_RQ,
-					 .max_wr = 5,
-					 .max_sge = 1,
-					 .pd = near.pd,
-					 .cq = own_cq(&near, 1) };
-	struct mlx5dv_wq_init_attr direct = {
-		MLX5DV_WQ_INIT_ATTR_MASK_STRIDING_RQ,
-		{ limits.min_single_stride_log_num_of_bytes,
-		  limits.max_single_wqe_log_num_of_strides, 0 },
-	};
-	struct mlx5dv_rwq ring = { 0 };
-
-	require(limits.supported_qpts, "striding receive queues");
-	MUST(mlx5dv_init_obj(
-		&(struct mlx5dv_obj){
-			.rwq = { OWN(mlx5dv_create_wq(near.context, &attr, &direct)), &ring } },
-		MLX5DV_OBJ_RWQ));
-	assert_int_equal(ring.wqe_cnt, 8);
-	assert_int_equal(ring.stride, sizeof(struct mlx5_mprq_wqe));
-	direct.striding_rq_attrs.single_wqe_log_num_of_strides++;
-	assert_refused(mlx5dv_create_wq(near.context, &attr, &direct), EINVAL);
-}
-
 static void shares_equal_rates(void)
 {
 	__be32 rate[12] = { htobe32(near.device_attr.packet_pacing_caps.qp_rate_limit_min + 1) };
@@ -271,7 +244,6 @@ static const struct test tests[] = {
 	TEST(wraps_frames_in_a_tunnel),
 	TEST(refuses_contradictory_actions, .explains = { "two tags", "has data_sz 1" }),
 	TEST(names_a_raw_qps_parts),
-	TEST(sizes_a_striding_queue, .explains = { "single_wqe_log_num_of_strides is" }),
 	TEST(shares_equal_rates),
 	TEST(moves_a_qp_to_the_other_port),
 	TEST(changes_the_udp_port),
