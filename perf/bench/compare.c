@@ -68,7 +68,7 @@ static json_t *measure(struct comparison *comparison, const struct row *row)
 		times[i] = g_array_new(false, false, sizeof(double));
 	for (int launch = 1; launch <= effort.launches; launch++) {
 		for (int i = 0; i < count; i++)
-			contender_start(&contenders[i], row);
+			contender_start(&contenders[i], row, effort.rounds && row->threads == 1);
 		for (int round = 0; round < effort.rounds; round++)
 			time_round(comparison, round, times);
 		for (int i = 0; i < count; i++) {

@@ -40,10 +40,10 @@ static char **worker_command(const struct contender *contender)
 }
 
 /* The model shares the worker's CPU, so that completions do not come from another core's cache. */
-static void pin_model(void *row)
+static void pin_model(void *unused)
 {
-	if (((const struct row *)row)->threads == 1)
-		host_pin(0);
+	(void)unused;
+	host_pin(0);
 }
 
 /* The worker has proved its provider, but cannot tell one stock from another. */
@@ -58,7 +58,7 @@ static void check_library(struct contender *contender)
 	contender->library = g_path_get_basename(library);
 }
 
-void contender_start(struct contender *contender, const struct row *row)
+void contender_start(struct contender *contender, const struct row *row, bool pinned)
 {
 	g_autoptr(GError) error = NULL;
 	g_auto(GStrv) command = NULL;
@@ -66,9 +66,9 @@ void contender_start(struct contender *contender, const struct row *row)
 
 	contender->row = row;
 	command = worker_command(contender);
-	if (!g_spawn_async_with_pipes(NULL, command, NULL, G_SPAWN_DO_NOT_REAP_CHILD, pin_model,
-				      (void *)row, &contender->model, &input, &output, NULL,
-				      &error))
+	if (!g_spawn_async_with_pipes(NULL, command, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
+				      pinned ? pin_model : NULL, NULL, &contender->model, &input,
+				      &output, NULL, &error))
 		errx(EXIT_FAILURE, "%s", error->message);
 	contender->requests = MUST_GET(fdopen(input, "w"));
 	contender->replies = MUST_GET(fdopen(output, "r"));

@@ -22,7 +22,7 @@ struct contender {
 };
 
 /* Starts a worker on a model of its own, and checks that the right library has the device. */
-void contender_start(struct contender *contender, const struct row *row);
+void contender_start(struct contender *contender, const struct row *row, bool pinned);
 
 json_t *contender_ask(struct contender *contender, const char *request);
 

@@ -120,6 +120,8 @@ static void summarise(json_t *group, const char *key, const char *label)
 	double least = json_real_value(ratio(worst, key));
 	const char *name = json_string_value(json_object_get(worst, "name"));
 
+	if (json_object_size(json_object_get(group, "summary")) == 0)
+		printf("\n%s:\n", json_string_value(json_object_get(group, "title")));
 	printf("  %-13s geometric mean %.2fx, worst %.2fx (%s)\n", label, mean, least, name);
 	json_object_set_new(
 		json_object_get(group, "summary"), key,
@@ -135,7 +137,6 @@ json_t *report_finish(struct report *report, const struct comparison *comparison
 	for (enum group i = 0; i < GROUP_COUNT; i++) {
 		if (!report->groups[i])
 			continue;
-		printf("\n%s:\n", groups[i].title);
 		summarise(report->groups[i], "ns", "time");
 		summarise(report->groups[i], "instructions", "instructions");
 		json_object_set_new(by_name, groups[i].name, report->groups[i]);

@@ -181,7 +181,8 @@ static void *run_bursts(void *argument)
 {
 	struct runner *runner = argument;
 
-	host_pin(runner->index);
+	if (runner->traffic->row->threads > 1)
+		host_pin(runner->index);
 	for (;;) {
 		pthread_barrier_wait(&runner->traffic->all_threads);
 		run_burst(runner);
