@@ -10,3 +10,44 @@ target_link_libraries(verbs-harness PUBLIC verbs-support PkgConfig::VERBS_TESTS 
 file(GLOB topics CONFIGURE_DEPENDS *.c)
 add_executable(verbs-tests ${topics})
 target_link_libraries(verbs-tests PRIVATE verbs-harness)
+
+# Under the model nothing may be skipped, and raw packet QPs need the rights of a user namespace.
+# RoCE runs each variant of a test, though not each combination.
+set(model_ib $<TARGET_FILE:mlxsim> --)
+set(model_roce unshare --map-root-user $<TARGET_FILE:mlxsim> --link roce --)
+set(options_ib --device mlx5_0 --peer mlx5_1 --link ib)
+set(options_roce --device mlx5_0 --peer mlx5_1 --link roce --quick)
+set(tests_on_stock $<TARGET_FILE:verbs-tests> --provider stock)
+set(tests_on_ours $<TARGET_FILE:mlxv> run -- $<TARGET_FILE:verbs-tests> --provider ours)
+
+foreach(provider stock ours)
+	foreach(link ib roce)
+		add_test(NAME verbs.${provider}.${link}
+			COMMAND ${model_${link}} ${tests_on_${provider}} ${options_${link}})
+	endforeach()
+	add_test(NAME verbs.${provider}.device COMMAND ${tests_on_${provider}} --allow-skips)
+	set_tests_properties(verbs.${provider}.device PROPERTIES LABELS device RUN_SERIAL ON)
+endforeach()
+
+# A second build of the tests and the plugin, run on this build's model.
+function(add_sanitized_tests name sanitizers)
+	set(tree ${CMAKE_CURRENT_BINARY_DIR}/${name})
+	add_test(NAME verbs.${name}.build COMMAND ${CMAKE_CTEST_COMMAND}
+		--build-and-test ${PROJECT_SOURCE_DIR} ${tree} --build-generator ${CMAKE_GENERATOR}
+		--build-noclean --build-target mlxv-plugin --build-target verbs-tests
+		--build-options -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
+		"-DCMAKE_C_FLAGS=-fsanitize=${sanitizers} -fno-sanitize-recover=all")
+	set_tests_properties(verbs.${name}.build PROPERTIES LABELS all FIXTURES_SETUP ${name})
+
+	foreach(link ib roce)
+		# The model's library is preloaded, and so comes before the sanitizer's.
+		add_test(NAME verbs.${name}.${link} COMMAND ${model_${link}}
+			env ASAN_OPTIONS=verify_asan_link_order=0 RDMAV_DRIVERS=${tree}/lib/libmlxv
+			${tree}/tests/verbs/verbs-tests --provider ours ${options_${link}})
+		set_tests_properties(verbs.${name}.${link} PROPERTIES
+			LABELS all FIXTURES_REQUIRED ${name})
+	endforeach()
+endfunction()
+
+add_sanitized_tests(asan address,undefined)
+add_sanitized_tests(tsan thread)

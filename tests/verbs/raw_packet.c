@@ -165,8 +165,16 @@ static void segment(struct link *link, int pieces)
 	messages_expect_arrived(segments, SEGMENTS);
 }
 
-/* Requests of two and three blocks, so that the header comes to straddle the ring end. */
 static void the_adapter_segments_tcp(void)
+{
+	struct link *link = open_segmenting_link();
+
+	segment(link, 1);
+	segment(link, 5);
+}
+
+/* Requests of two and three blocks: a round of five starts at each block of the ring in turn. */
+static void a_tso_header_straddles_the_ring_end(void)
 {
 	struct link *link = open_segmenting_link();
 
@@ -260,6 +268,8 @@ static const struct test tests[] = {
 	TEST(the_adapter_computes_and_checks_checksums,
 	     .variants = RAW_PACKET | BOTH_POSTS | BOTH_POLLS),
 	TEST(the_adapter_segments_tcp, .variants = RAW_PACKET | BOTH_POSTS | BOTH_POLLS),
+	TEST(a_tso_header_straddles_the_ring_end, .variants = RAW_PACKET | BOTH_POSTS,
+	     .stock_differs = "release 44 misplaces the data segments after such a header"),
 	TEST(a_tso_header_must_fit_the_qp, .variants = RAW_PACKET | BOTH_POSTS,
 	     .explains = { "hdr_sz is 0; it must be from 14 to max_tso_header, 64" }),
 	TEST(a_tso_payload_must_fit_the_adapter, .variants = RAW_PACKET | BOTH_POSTS,

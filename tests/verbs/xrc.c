@@ -47,6 +47,19 @@ static void an_srq_of_another_domain_is_out_of_reach(void)
 	region_expect_blank(&message->landing);
 }
 
+static void destroying_an_srq_keeps_only_the_others_completions(void)
+{
+	struct link *survivor = LINK_OPEN(), *victim = link_share(survivor);
+	struct message *kept = message_new(survivor, PLAIN_SEND);
+
+	end_create_srq(&victim->to);
+	messages_deliver_unpolled(messages_new(victim, PLAIN_SEND, 2), 2);
+	messages_deliver_unpolled(kept, 1);
+	release(victim->to.srq);
+	messages_expect_arrived(kept, 1);
+	expect_empty(survivor->to.cq);
+}
+
 static struct ibv_xrcd *open_domain(struct ibv_context *context, FILE *file, int flags)
 {
 	struct ibv_xrcd_init_attr attr = {
@@ -103,6 +116,8 @@ static const struct test tests[] = {
 	TEST(each_request_names_its_srq, .variants = XRC | BOTH_POSTS | BOTH_POLLS),
 	TEST(an_srq_of_another_domain_is_out_of_reach, .variants = XRC,
 	     .explains = { "SEND*failed" }),
+	TEST(destroying_an_srq_keeps_only_the_others_completions, .variants = XRC | BOTH_POLLS,
+	     .stock_differs = "it leaves them in the CQ, where they make a poll fail"),
 	TEST(a_second_context_shares_the_domain_and_the_target, .variants = XRC,
 	     .stock_differs = "release 44 crashes when an opened QP is destroyed"),
 	TEST(opening_what_is_not_there_is_refused, .variants = XRC),
