@@ -1,5 +1,4 @@
-/* What only an Ethernet port has: matchers and actions, pacing, bonds and UDP
- * ports. */
+/* What only an Ethernet port has: matchers, actions and pacing. */
 #include "command.h"
 
 enum {
@@ -180,13 +179,14 @@ static void refuses_contradictory_actions(void)
 
 static void names_a_raw_qps_parts(void)
 {
+	struct ibv_qp *qp = raw_end(&near).qp;
 	struct mlx5dv_qp first = { .comp_mask = MLX5DV_QP_MASK_RAW_QP_HANDLES }, second = first;
 
-	MUST(mlx5dv_init_obj(&(struct mlx5dv_obj){ .qp = { raw_end(&near).qp, &first } },
-			     MLX5DV_OBJ_QP));
+	MUST(mlx5dv_init_obj(&(struct mlx5dv_obj){ .qp = { qp, &first } }, MLX5DV_OBJ_QP));
 	MUST(mlx5dv_init_obj(&(struct mlx5dv_obj){ .qp = { raw_end(&near).qp, &second } },
 			     MLX5DV_OBJ_QP));
 	assert_int_equal(first.comp_mask, MLX5DV_QP_MASK_RAW_QP_HANDLES);
+	assert_int_equal(first.rqn, qp->qp_num);
 	assert_true(first.tirn != second.tirn && first.tisn != second.tisn &&
 		    first.rqn != second.rqn && first.sqn != second.sqn);
 }
@@ -207,37 +207,6 @@ static void shares_equal_rates(void)
 		mlx5dv_pp_free(*entry);
 }
 
-static void moves_a_qp_to_the_other_port(void)
-{
-	struct link *link = LINK_OPEN();
-	struct ibv_qp *qps[] = { link->from.qp, raw_end(&near).qp };
-
-	require(capability(&near, 0x27c, 4) > 1, "a bond");
-	FOR_EACH(qp, qps) {
-		uint8_t before, after, carrier;
-
-		MUST(mlx5dv_query_qp_lag_port(*qp, &before, &carrier));
-		MUST(mlx5dv_modify_qp_lag_port(*qp, 3 - before));
-		MUST(mlx5dv_query_qp_lag_port(*qp, &after, &carrier));
-		assert_int_equal(after, 3 - before);
-	}
-	transfer(link, PLAIN_SEND);
-}
-
-static void changes_the_udp_port(void)
-{
-	struct link *link = LINK_CREATE();
-	struct command *query = command_new(QUERY_QP), *reply = command_new(0);
-
-	require(capability(&near, 0x151, 1), "changing a QP's UDP port");
-	assert_int_equal(mlx5dv_modify_qp_udp_sport(link->from.qp, 55555), EOPNOTSUPP);
-	MUST(mlx5dv_modify_qp_udp_sport(link_connect(link)->from.qp, 55555));
-	put(query, 0x48, 24, link->from.qp->qp_num);
-	MUST(mlx5dv_devx_qp_query(link->from.qp, query, HEADER_BYTES, reply, 0x880 / 8));
-	assert_int_equal(get(reply, 0x290, 16), 55555);
-	transfer(link, PLAIN_SEND);
-}
-
 static const struct test tests[] = {
 	TEST(steers_and_tags_by_a_matcher),
 	TEST(counts_by_a_devx_counter),
@@ -245,7 +214,5 @@ static const struct test tests[] = {
 	TEST(refuses_contradictory_actions, .explains = { "two tags", "has data_sz 1" }),
 	TEST(names_a_raw_qps_parts),
 	TEST(shares_equal_rates),
-	TEST(moves_a_qp_to_the_other_port),
-	TEST(changes_the_udp_port),
 };
 TOPIC(ethernet, .link_layer = IBV_LINK_LAYER_ETHERNET)

@@ -9,21 +9,51 @@
 #define MAX_FRAME_BYTES (9000 + ETH_HLEN + VLAN_TAG_BYTES)
 
 /* A frame for the port's own address turns back inside the adapter. A multicast goes both ways. */
-static void transmit(const struct qp *qp, struct frame *frame)
+static void put_on_cable(const struct qp *qp, const struct frame *frame)
 {
 	struct adapter *adapter = qp->adapter;
 	bool for_own_port = !memcmp(frame->fields.dmac, adapter->port.mac, MAC_BYTES);
 
-	if (frame->length < ETH_ZLEN) {
-		memset(frame->bytes + frame->length, 0, ETH_ZLEN - frame->length);
-		frame->length = ETH_ZLEN;
-	}
-	if (!steering_lets_out(adapter, frame) || adapter->port.state != IBV_PORT_ACTIVE)
+	if (adapter->port.state != IBV_PORT_ACTIVE)
 		return;
 	if (for_own_port || (frame->fields.dmac[0] & GROUP_ADDRESS_BIT))
 		steering_receive(adapter, frame, qp);
 	if (!for_own_port && adapter->peer->port.state == IBV_PORT_ACTIVE)
 		steering_receive(adapter->peer, frame, qp);
+}
+
+static void put_in_tunnel(const struct qp *qp, const struct frame *inner,
+			  const struct wrapper *wrapper)
+{
+	uint8_t bytes[MAX_WRAPPER_BYTES + MAX_FRAME_BYTES];
+	size_t length = wrapper->length + inner->length;
+	struct frame outer;
+
+	memcpy(bytes, wrapper->bytes, wrapper->length);
+	memcpy(bytes + wrapper->length, inner->bytes, inner->length);
+	frame_parse(&outer, bytes, length);
+	if (outer.transport) {
+		frame_set_ip_length(&outer, length);
+		frame_fill_checksums(&outer, true, false);
+	}
+	put_on_cable(qp, &outer);
+}
+
+static void transmit(const struct qp *qp, struct frame *frame)
+{
+	const struct flow *rule;
+
+	if (frame->length < ETH_ZLEN) {
+		memset(frame->bytes + frame->length, 0, ETH_ZLEN - frame->length);
+		frame->length = ETH_ZLEN;
+	}
+	rule = steering_send(qp->adapter, frame);
+	if (rule && rule->drops)
+		return;
+	if (rule && rule->wrapper)
+		put_in_tunnel(qp, frame, rule->wrapper);
+	else
+		put_on_cable(qp, frame);
 }
 
 static void fill_checksums(struct frame *frame, const struct wqe *wqe)

@@ -49,15 +49,15 @@ static bool hits(const struct flow *flow, const struct frame *frame)
 	return true;
 }
 
-bool steering_lets_out(struct adapter *adapter, const struct frame *frame)
+const struct flow *steering_send(struct adapter *adapter, const struct frame *frame)
 {
 	for (const GList *link = adapter->flows.head; link; link = link->next) {
 		const struct flow *flow = link->data;
 
 		if (flow->egress && hits(flow, frame))
-			return !flow->drops;
+			return flow;
 	}
-	return true;
+	return NULL;
 }
 
 static uint32_t toeplitz(const uint8_t *key, const GByteArray *input)

@@ -6,6 +6,7 @@
 #include "engine/qp.h"
 
 #define RSS_KEY_BYTES 40
+#define MAX_WRAPPER_BYTES 128
 
 struct rss {
 	struct qp **queues;
@@ -16,6 +17,12 @@ struct rss {
 
 struct flow_counter {
 	uint64_t packets, bytes;
+};
+
+/* The headers of a tunnel, which go in front of a frame. */
+struct wrapper {
+	size_t length;
+	uint8_t bytes[MAX_WRAPPER_BYTES];
 };
 
 enum flow_kind {
@@ -33,6 +40,7 @@ struct flow {
 	struct frame_fields value, mask;
 	uint32_t tag;
 	struct flow_counter *counter;
+	const struct wrapper *wrapper;
 	const void *transport_domain;
 	bool hears_own_unicast, hears_own_multicast; /* from QPs of that same domain */
 	struct qp *qp;				     /* or NULL, with `rss` set */
@@ -43,8 +51,8 @@ struct flow {
 void steering_add(struct adapter *adapter, struct flow *flow);
 void steering_remove(struct adapter *adapter, struct flow *flow);
 
-/* Applies the egress rules. Returns false if one drops the frame. */
-bool steering_lets_out(struct adapter *adapter, const struct frame *frame);
+/* Returns the egress rule that takes the frame, or NULL. */
+const struct flow *steering_send(struct adapter *adapter, const struct frame *frame);
 void steering_receive(struct adapter *adapter, const struct frame *frame, const struct qp *sender);
 
 #endif

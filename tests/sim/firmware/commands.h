@@ -33,7 +33,7 @@ struct command_kind {
 
 extern const struct command_kind adapter_opcodes[], capability_opcodes[], port_opcodes[],
 	eq_opcodes[], cq_opcodes[], qp_opcodes[], sq_opcodes[], srq_opcodes[], mkey_opcodes[],
-	umem_opcodes[], number_opcodes[];
+	umem_opcodes[], number_opcodes[], counter_opcodes[];
 
 /* Whatever the kind of object, its number is in the same place in input and output. */
 #define OBJECT_NUMBER destroy_qp_in_qpn

@@ -9,8 +9,9 @@
 #define FIRST_NUMBER 1
 
 static const struct command_kind *const command_tables[] = {
-	adapter_opcodes, capability_opcodes, port_opcodes, eq_opcodes,	 cq_opcodes,	 qp_opcodes,
-	sq_opcodes,	 srq_opcodes,	     mkey_opcodes, umem_opcodes, number_opcodes,
+	adapter_opcodes, capability_opcodes, port_opcodes,   eq_opcodes,
+	cq_opcodes,	 qp_opcodes,	     sq_opcodes,     srq_opcodes,
+	mkey_opcodes,	 umem_opcodes,	     number_opcodes, counter_opcodes,
 };
 
 void firmware_init(struct firmware *firmware, struct adapter *adapter, struct host *host)
@@ -53,6 +54,8 @@ static void destroy_objects(struct firmware *firmware)
 		uar_destroy(uar);
 	TABLE_FOREACH(struct eq, eq, &firmware->eqs)
 		eq_destroy(firmware, eq);
+	TABLE_FOREACH(void, counter, &firmware->flow_counters)
+		g_free(counter);
 	for (uint32_t i = 0; i < firmware->umems.slots->len; i++)
 		umem_destroy(firmware, FIRST_NUMBER + i);
 }

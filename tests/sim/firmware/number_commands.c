@@ -1,6 +1,6 @@
 /*
- * The objects that the model keeps nothing of but a number. Flow counters and TIRs are among them
- * because no flow table here can lead to one, so they never see a packet.
+ * The objects that the model keeps nothing of but a number. TIRs are among them because no flow
+ * table here can lead to one, so they never see a packet.
  */
 #include "firmware/commands.h"
 
@@ -53,25 +53,6 @@ static enum status destroy_uctx(struct firmware *firmware, const struct command 
 	return release(&firmware->user_contexts, command);
 }
 
-static enum status alloc_flow_counter(struct firmware *firmware, const struct command *command)
-{
-	if (field_get(command->in, alloc_flow_counter_in_flow_counter_bulk))
-		return STATUS_BAD_PARAMETER;
-	return allocate(&firmware->flow_counters, command);
-}
-
-static enum status query_flow_counter(struct firmware *firmware, const struct command *command)
-{
-	uint32_t number = field_get(command->in, query_flow_counter_in_flow_counter_id);
-
-	return table_find(&firmware->flow_counters, number) ? STATUS_OK : STATUS_NO_SUCH_OBJECT;
-}
-
-static enum status dealloc_flow_counter(struct firmware *firmware, const struct command *command)
-{
-	return release(&firmware->flow_counters, command);
-}
-
 static enum status create_tir(struct firmware *firmware, const struct command *command)
 {
 	const uint8_t *tirc = command->in + FIELD_START(create_tir_in_ctx);
@@ -95,10 +76,6 @@ const struct command_kind number_opcodes[] = {
 	{ OPCODE(DEALLOC_XRCD), .run = dealloc_xrcd },
 	{ OPCODE(CREATE_TIR), create_tir, .in_bytes = FIELD_END(create_tir_in_ctx) },
 	{ OPCODE(DESTROY_TIR), .run = destroy_tir },
-	{ OPCODE(ALLOC_FLOW_COUNTER), .run = alloc_flow_counter },
-	{ OPCODE(DEALLOC_FLOW_COUNTER), .run = dealloc_flow_counter },
-	{ OPCODE(QUERY_FLOW_COUNTER), query_flow_counter,
-	  .in_bytes = FIELD_END(query_flow_counter_in_flow_counter_id) },
 	{ OPCODE(CREATE_UCTX), .run = create_uctx },
 	{ OPCODE(DESTROY_UCTX), .run = destroy_uctx },
 	{ 0 },

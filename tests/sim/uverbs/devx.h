@@ -28,6 +28,9 @@ int devx_forward(struct call *call, uint16_t in_id, uint16_t out_id);
 /* Whether the command queries the object, or for `modifies` changes it. */
 bool devx_command_suits(const uint8_t *in, const struct object *object, bool modifies);
 
+/* Returns NULL unless the object is a flow counter. */
+struct flow_counter *devx_flow_counter(const struct devx_object *devx);
+
 /* Returns the file's umem that is this address space, or NULL. */
 struct object *devx_find_umem(const struct file *file, const struct memory *memory);
 

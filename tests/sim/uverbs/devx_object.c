@@ -194,6 +194,13 @@ bool devx_command_suits(const uint8_t *in, const struct object *object, bool mod
 	       (modifies ? is_modifier(kind, opcode) : opcode == kind->query);
 }
 
+struct flow_counter *devx_flow_counter(const struct devx_object *devx)
+{
+	if (devx->kind->create != OPCODE_ALLOC_FLOW_COUNTER)
+		return NULL;
+	return table_find(&devx->object.device->firmware.flow_counters, devx->object.number);
+}
+
 static void retire_if_qp(const struct object *object)
 {
 	struct qp *qp = table_find(&object->device->adapter->qps, object->number);

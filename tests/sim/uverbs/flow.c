@@ -1,15 +1,14 @@
 /* Flow rules: turns a list of specifications into one value and mask over a frame's fields. */
+#include "uverbs/flow.h"
+
 #include <linux/capability.h>
 #include <netinet/ip.h>
 #include <string.h>
 
 #include "uverbs/counters.h"
 #include "uverbs/identity.h"
-#include "uverbs/objects.h"
 
-#define LAST_PRIORITY 7
 #define MAX_SPECIFICATIONS 10
-#define MAX_TAG 0xffffff
 #define KNOWN_FLAGS (IBV_FLOW_ATTR_FLAGS_DONT_TRAP | IBV_FLOW_ATTR_FLAGS_EGRESS)
 
 struct flow_object {
@@ -58,7 +57,36 @@ static void release_flow(struct object *object)
 		steering_remove(object->device->adapter, &rule->flow);
 }
 
-static const struct object_type flow_type = { sizeof(struct flow_object), false, release_flow };
+const struct object_type flow_type = { sizeof(struct flow_object), false, release_flow };
+
+struct flow *flow_create(struct call *call)
+{
+	return &((struct flow_object *)call_create(call, &flow_type))->flow;
+}
+
+int flow_deliver_to(struct call *call, struct qp_object *handle)
+{
+	struct flow *flow = &((struct flow_object *)call->created)->flow;
+	const struct queue_pair *pair = handle->pair;
+
+	if (pair->type != QP_RAW_PACKET)
+		return EINVAL;
+	flow->transport_domain = call->file;
+	flow->hears_own_unicast = pair->driver_flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC;
+	flow->hears_own_multicast = pair->driver_flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC;
+	flow->qp = pair->qp;
+	flow->rss = pair->rss;
+	object_use(call->created, handle);
+	return 0;
+}
+
+void flow_install(struct call *call)
+{
+	struct flow_object *rule = (struct flow_object *)call->created;
+
+	steering_add(call->adapter, &rule->flow);
+	rule->installed = true;
+}
 
 /* A kind of specification also asks that the frame have that kind of header. */
 static void require_header(struct flow *flow, uint32_t type)
@@ -171,16 +199,12 @@ static int check_request(const struct call *call, const struct ib_uverbs_create_
 	return rule->priority > LAST_PRIORITY ? ENOMEM : 0;
 }
 
-static struct flow start_flow(const struct ib_uverbs_flow_attr *rule, const struct queue_pair *pair)
+static struct flow start_flow(const struct ib_uverbs_flow_attr *rule)
 {
 	struct flow flow = {
 		.kind = FLOW_LEFTOVERS,
 		.egress = rule->flags & IBV_FLOW_ATTR_FLAGS_EGRESS,
 		.passes_on = rule->flags & IBV_FLOW_ATTR_FLAGS_DONT_TRAP,
-		.hears_own_unicast = pair->driver_flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC,
-		.hears_own_multicast = pair->driver_flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC,
-		.qp = pair->qp,
-		.rss = pair->rss,
 	};
 
 	if (rule->type == IBV_FLOW_ATTR_NORMAL) {
@@ -199,23 +223,20 @@ static int create_flow(struct call *call)
 	const struct ib_uverbs_create_flow *request = call_request(call);
 	struct qp_object *handle = object_find(call->file, request->qp_handle, &qp_type);
 	int error = check_request(call, request);
-	struct flow_object *rule;
+	struct flow *flow;
 
 	if (error || !handle)
 		return error ? error : ENOENT;
-	if (handle->pair->type != QP_RAW_PACKET)
-		return EINVAL;
-	rule = call_create(call, &flow_type);
-	rule->flow = start_flow(&request->flow_attr, handle->pair);
-	rule->flow.transport_domain = call->file;
-	error = add_specifications(call, &rule->flow, &request->flow_attr);
+	flow = flow_create(call);
+	*flow = start_flow(&request->flow_attr);
+	error = flow_deliver_to(call, handle);
+	if (!error)
+		error = add_specifications(call, flow, &request->flow_attr);
 	if (error)
 		return error;
-	object_use(&rule->object, handle);
-	steering_add(call->adapter, &rule->flow);
-	rule->installed = true;
+	flow_install(call);
 	call_respond(call,
-		     &(struct ib_uverbs_create_flow_resp){ .flow_handle = rule->object.handle });
+		     &(struct ib_uverbs_create_flow_resp){ .flow_handle = call->created->handle });
 	return 0;
 }
 

@@ -5,6 +5,8 @@
 #include "uverbs/queue_pair.h"
 
 #define NO_REGISTER_INDEX (UINT32_C(1) << 31)
+#define RAW_PART_SPACING (1 << 20)
+
 #define COMMON_DRIVER_FLAGS                                                                   \
 	(MLX5_QP_FLAG_SIGNATURE | MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_ALLOW_SCATTER_CQE | \
 	 MLX5_QP_FLAG_UAR_PAGE_INDEX)
@@ -251,6 +253,18 @@ static int build(struct creation *creation)
 	return error ? error : queue_pair_start(call, creation->pair, &creation->context);
 }
 
+/* The model makes a raw packet QP in one piece, so all but its receive queue's number are made up.
+ */
+static void name_raw_parts(struct mlx5_ib_create_qp_resp *response, uint32_t number)
+{
+	response->comp_mask = MLX5_IB_CREATE_QP_RESP_MASK_RQN | MLX5_IB_CREATE_QP_RESP_MASK_SQN |
+			      MLX5_IB_CREATE_QP_RESP_MASK_TIRN | MLX5_IB_CREATE_QP_RESP_MASK_TISN;
+	response->rqn = number;
+	response->sqn = number + RAW_PART_SPACING;
+	response->tirn = number + 2 * RAW_PART_SPACING;
+	response->tisn = number + 3 * RAW_PART_SPACING;
+}
+
 static int create_qp(struct call *call)
 {
 	struct creation creation = {
@@ -285,6 +299,8 @@ static int create_qp(struct call *call)
 	/* A DCT learns its number only on the way to RTR. */
 	call_output_number(call, UVERBS_ATTR_CREATE_QP_RESP_QP_NUM,
 			   creation.pair->type == QP_DCT ? 0 : call->created->number);
+	if (creation.pair->type == QP_RAW_PACKET && call->file->has_devx)
+		name_raw_parts(&response, call->created->number);
 	call_driver_respond(call, &response);
 	return 0;
 }
