@@ -61,6 +61,14 @@ static uint16_t source_port(uint32_t flow_label)
 	return IB_ROCE_UDP_ENCAP_VALID_PORT_MIN | chance;
 }
 
+/* An index beyond the table fails the query with EINVAL, and an empty entry the kernel's call. */
+static int explain_missing_gid(int error, const struct ibv_pd *pd, const struct ibv_ah_attr *attr)
+{
+	explain(LOG_ERRORS, "%s: grh.sgid_index is %u, which port %u has no GID at",
+		pd->context->device->name, attr->grh.sgid_index, attr->port_num);
+	return error;
+}
+
 /* Only the kernel can find the peer's MAC address. */
 static int set_roce(struct ibv_pd *pd, struct address_handle *ah, struct ibv_ah_attr *attr)
 {
@@ -68,12 +76,12 @@ static int set_roce(struct ibv_pd *pd, struct address_handle *ah, struct ibv_ah_
 	enum verbs_gid_type type;
 	int error;
 
+	errno = EINVAL; /* the query sets it only when a system call fails */
 	if (ibv_cmd.query_gid_type(pd->context, attr->port_num, attr->grh.sgid_index, &type))
-		return invalid("%s: grh.sgid_index is %u, which port %u has no GID at",
-			       pd->context->device->name, attr->grh.sgid_index, attr->port_num);
+		return errno == EINVAL ? explain_missing_gid(EINVAL, pd, attr) : errno;
 	error = ibv_cmd.create_ah(pd, &ah->ibv, attr, WITH_DRIVER(reply));
 	if (error)
-		return error;
+		return error == ENODATA ? explain_missing_gid(error, pd, attr) : error;
 	ah->in_kernel = true;
 	ah->path.stat_rate_sl |= (attr->sl & ETHERNET_PRIORITY_BITS) << 1;
 	if (type == VERBS_GID_ROCE_V2)

@@ -144,11 +144,12 @@ static int check(const struct context *context, const struct ibv_srq_init_attr_e
 		return invalid("a tag-matching SRQ needs a cq from ibv_create_cq_ex");
 	if (!most->max_num_tags)
 		return unsupported("this adapter has no tag matching");
-	if (!attr->tm_cap.max_num_tags || attr->tm_cap.max_num_tags > most->max_num_tags ||
-	    !attr->tm_cap.max_ops)
-		return invalid(
-			"an SRQ's max_num_tags is %u and max_ops %u; neither may be 0, and the limit on tags is %u",
-			attr->tm_cap.max_num_tags, attr->tm_cap.max_ops, most->max_num_tags);
+	if (!attr->tm_cap.max_num_tags || attr->tm_cap.max_num_tags > most->max_num_tags)
+		return invalid("an SRQ's max_num_tags is %u; it must be from 1 to %u",
+			       attr->tm_cap.max_num_tags, most->max_num_tags);
+	if (!attr->tm_cap.max_ops || attr->tm_cap.max_ops > most->max_ops)
+		return invalid("an SRQ's max_ops is %u; it must be from 1 to %u",
+			       attr->tm_cap.max_ops, most->max_ops);
 	return 0;
 }
 
