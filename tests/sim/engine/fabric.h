@@ -26,6 +26,7 @@ enum adapter_limit {
 	LOG_MAX_QUEUE_DEPTH = 15,
 	LOG_MAX_CQ_DEPTH = 22,
 	LOG_MAX_MESSAGE = 30,
+	LOG_MAX_COPY = 21, /* of a DMA memcpy */
 	LOG_MAX_READS = 4,
 	MAX_SEND_WQE_BYTES = 1024,
 	MAX_RECEIVE_WQE_BYTES = 512,
@@ -46,6 +47,7 @@ enum event_type {
 	EVENT_SRQ_ERROR = 0x12,
 	EVENT_LAST_WQE_REACHED = 0x13,
 	EVENT_SRQ_LIMIT = 0x14,
+	EVENT_DCT_DRAINED = 0x1c,
 };
 
 struct cq;

@@ -60,6 +60,7 @@ struct qp_attributes {
 	uint16_t pkey_index;
 	unsigned int access; /* the remote bits of enum mkey_access */
 	uint8_t ack_timeout, retry_count, rnr_retry, min_rnr_timer;
+	bool may_copy;	     /* DMA memcpy WQEs have been switched on */
 	bool report_drained; /* on entering SQD */
 };
 

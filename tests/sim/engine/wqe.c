@@ -215,7 +215,8 @@ bool wqe_decode(struct wqe *wqe, const struct qp *qp, const uint8_t *bytes)
 	wqe->signaled = control->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE;
 	wqe->solicited = control->fm_ce_se & MLX5_WQE_CTRL_SOLICITED;
 	wqe->fence = control->fm_ce_se >> FENCE_SHIFT;
-	wqe->supported = opcode->transports & 1U << qp->context.transport;
+	wqe->supported = (opcode->transports & 1U << qp->context.transport) &&
+			 (header.opcode != MLX5_OPCODE_MMO || qp->attributes.may_copy);
 	if (!wqe->supported || header.opcode == MLX5_OPCODE_NOP)
 		return !reader.overran;
 

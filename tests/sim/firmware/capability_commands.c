@@ -4,6 +4,10 @@
 
 #define LOG2(power_of_two) __builtin_ctz(power_of_two)
 
+/* The kernel has no use for these, so its header lacks them. They are as libmlx5 reads them. */
+BIT_FIELD(cmd_hca_cap, log_dma_mmo_max_size, 0x06b, 5);
+BIT_FIELD(cmd_hca_cap, dma_mmo_qp, 0x748, 1);
+
 enum page {
 	PAGE_GENERAL = 0,
 	PAGE_ATOMIC = 3,
@@ -20,7 +24,7 @@ enum {
 static const struct capability {
 	enum page page;
 	field_t field;
-	uint32_t value;
+	uint64_t value;
 } capabilities[] = {
 	/* One port, which the driver reads through the vport commands. */
 	{ PAGE_GENERAL, cmd_hca_cap_num_ports, 1 },
@@ -62,6 +66,12 @@ static const struct capability {
 	{ PAGE_GENERAL, cmd_hca_cap_max_qp_mcg, 240 },
 	{ PAGE_GENERAL, cmd_hca_cap_block_lb_mc, true },
 
+	{ PAGE_GENERAL, cmd_hca_cap_dct, true },
+	{ PAGE_GENERAL, cmd_hca_cap_max_wqe_sz_sq_dc, MAX_SEND_WQE_BYTES },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_ra_req_dc, LOG_MAX_READS },
+	{ PAGE_GENERAL, cmd_hca_cap_log_max_ra_res_dc, LOG_MAX_READS },
+	{ PAGE_GENERAL, cmd_hca_cap_dc_req_scat_data_cqe, true },
+
 	{ PAGE_GENERAL, cmd_hca_cap_log_max_cq, LOG_MAX_CQS },
 	{ PAGE_GENERAL, cmd_hca_cap_log_max_cq_sz, LOG_MAX_CQ_DEPTH },
 	{ PAGE_GENERAL, cmd_hca_cap_cqe_version, 1 },
@@ -81,11 +91,16 @@ static const struct capability {
 
 	{ PAGE_GENERAL, cmd_hca_cap_log_max_uctx, LOG_MAX_DEVX_OBJECTS },
 	{ PAGE_GENERAL, cmd_hca_cap_log_max_umem, LOG_MAX_DEVX_OBJECTS },
+	{ PAGE_GENERAL, cmd_hca_cap_general_obj_types, UINT64_C(1) << OBJECT_RESERVED_QPN },
+	{ PAGE_GENERAL, cmd_hca_cap_qpc_extension, true },
+	{ PAGE_GENERAL, cmd_hca_cap_dma_mmo_qp, true },
+	{ PAGE_GENERAL, cmd_hca_cap_log_dma_mmo_max_size, LOG_MAX_COPY },
 
 	{ PAGE_GENERAL, cmd_hca_cap_atomic, true },
 	{ PAGE_ATOMIC, atomic_caps_atomic_operations,
 	  ATOMIC_COMPARE_AND_SWAP | ATOMIC_FETCH_AND_ADD },
 	{ PAGE_ATOMIC, atomic_caps_atomic_size_qp, sizeof(uint64_t) },
+	{ PAGE_ATOMIC, atomic_caps_atomic_size_dc, sizeof(uint64_t) },
 	/* An atomic's result arrives in the host's byte order. */
 	{ PAGE_ATOMIC, atomic_caps_supported_atomic_req_8B_endianness_mode_1, true },
 	{ PAGE_ATOMIC, atomic_caps_atomic_req_8B_endianness_mode, 1 },

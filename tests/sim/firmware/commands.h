@@ -33,7 +33,7 @@ struct command_kind {
 
 extern const struct command_kind adapter_opcodes[], capability_opcodes[], port_opcodes[],
 	eq_opcodes[], cq_opcodes[], qp_opcodes[], sq_opcodes[], srq_opcodes[], mkey_opcodes[],
-	umem_opcodes[], number_opcodes[], counter_opcodes[];
+	umem_opcodes[], number_opcodes[], counter_opcodes[], dct_opcodes[];
 
 /* Whatever the kind of object, its number is in the same place in input and output. */
 #define OBJECT_NUMBER destroy_qp_in_qpn
@@ -55,6 +55,9 @@ enum access_mode {
 	ACCESS_MODE_MTT,
 	ACCESS_MODE_KLM,
 };
+
+/* The one type of general object: a QP number that no QP will be given. */
+#define OBJECT_RESERVED_QPN 0x2c
 
 #define ADAPTER_PAGE_SHIFT 12
 

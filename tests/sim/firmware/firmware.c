@@ -9,9 +9,9 @@
 #define FIRST_NUMBER 1
 
 static const struct command_kind *const command_tables[] = {
-	adapter_opcodes, capability_opcodes, port_opcodes,   eq_opcodes,
-	cq_opcodes,	 qp_opcodes,	     sq_opcodes,     srq_opcodes,
-	mkey_opcodes,	 umem_opcodes,	     number_opcodes, counter_opcodes,
+	adapter_opcodes, capability_opcodes, port_opcodes, eq_opcodes,	 cq_opcodes,
+	qp_opcodes,	 sq_opcodes,	     srq_opcodes,  mkey_opcodes, umem_opcodes,
+	number_opcodes,	 counter_opcodes,    dct_opcodes,
 };
 
 void firmware_init(struct firmware *firmware, struct adapter *adapter, struct host *host)

@@ -44,6 +44,9 @@ BIT_FIELD(cmd_hca_cap, log_max_eq, 0x0fc, 4);
 BIT_FIELD(cmd_hca_cap, log_max_mrw_sz, 0x109, 7);
 BIT_FIELD(cmd_hca_cap, umr_extended_translation_offset, 0x118, 1);
 BIT_FIELD(cmd_hca_cap, log_max_klm_list_size, 0x11a, 6);
+BIT_FIELD(cmd_hca_cap, qpc_extension, 0x122, 1);
+BIT_FIELD(cmd_hca_cap, log_max_ra_req_dc, 0x12a, 6);
+BIT_FIELD(cmd_hca_cap, log_max_ra_res_dc, 0x13a, 6);
 BIT_FIELD(cmd_hca_cap, log_max_ra_req_qp, 0x14a, 6);
 BIT_FIELD(cmd_hca_cap, log_max_ra_res_qp, 0x15a, 6);
 BIT_FIELD(cmd_hca_cap, gid_table_size, 0x170, 16);
@@ -56,8 +59,10 @@ BIT_FIELD(cmd_hca_cap, num_ports, 0x1b8, 8);
 BIT_FIELD(cmd_hca_cap, log_max_msg, 0x1c3, 5);
 BIT_FIELD(cmd_hca_cap, stat_rate_support, 0x1e0, 16);
 BIT_FIELD(cmd_hca_cap, cqe_version, 0x1fc, 4);
+BIT_FIELD(cmd_hca_cap, dc_req_scat_data_cqe, 0x20c, 1);
 BIT_FIELD(cmd_hca_cap, wq_signature, 0x214, 1);
 BIT_FIELD(cmd_hca_cap, sctr_data_cqe, 0x215, 1);
+BIT_FIELD(cmd_hca_cap, dct, 0x21a, 1);
 BIT_FIELD(cmd_hca_cap, atomic, 0x21e, 1);
 BIT_FIELD(cmd_hca_cap, cq_oi, 0x220, 1);
 BIT_FIELD(cmd_hca_cap, cq_resize, 0x221, 1);
@@ -76,12 +81,14 @@ BIT_FIELD(cmd_hca_cap, bf, 0x260, 1);
 BIT_FIELD(cmd_hca_cap, log_bf_reg_size, 0x26b, 5);
 BIT_FIELD(cmd_hca_cap, max_wqe_sz_sq, 0x290, 16);
 BIT_FIELD(cmd_hca_cap, max_wqe_sz_rq, 0x2b0, 16);
+BIT_FIELD(cmd_hca_cap, max_wqe_sz_sq_dc, 0x2d0, 16);
 BIT_FIELD(cmd_hca_cap, max_qp_mcg, 0x2e7, 25);
 BIT_FIELD(cmd_hca_cap, log_max_mcg, 0x318, 8);
 BIT_FIELD(cmd_hca_cap, log_max_pd, 0x32b, 5);
 BIT_FIELD(cmd_hca_cap, log_max_xrcd, 0x33b, 5);
 BIT_FIELD(cmd_hca_cap, log_max_sq, 0x36b, 5);
 BIT_FIELD(cmd_hca_cap, log_max_rmp, 0x383, 5);
+BIT_FIELD(cmd_hca_cap, general_obj_types, 0x400, 64);
 BIT_FIELD(cmd_hca_cap, log_max_uctx, 0x463, 5);
 BIT_FIELD(cmd_hca_cap, log_max_umem, 0x46b, 5);
 BIT_FIELD(cmd_hca_cap, device_frequency_mhz, 0x4c0, 32);
@@ -91,6 +98,7 @@ BIT_FIELD(atomic_caps, atomic_req_8B_endianness_mode, 0x040, 2);
 BIT_FIELD(atomic_caps, supported_atomic_req_8B_endianness_mode_1, 0x046, 1);
 BIT_FIELD(atomic_caps, atomic_operations, 0x090, 16);
 BIT_FIELD(atomic_caps, atomic_size_qp, 0x0b0, 16);
+BIT_FIELD(atomic_caps, atomic_size_dc, 0x0d0, 16);
 
 /* The port */
 BIT_FIELD(hca_vport_context, field_select, 0x000, 32);
@@ -279,6 +287,24 @@ BIT_FIELD(alloc_flow_counter_in, flow_counter_bulk, 0x078, 8);
 BIT_FIELD(query_flow_counter_in, flow_counter_id, 0x0e0, 32);
 BIT_FIELD(query_flow_counter_out, packets, 0x080, 64);
 BIT_FIELD(query_flow_counter_out, octets, 0x0c0, 64);
+
+/* DC targets */
+BIT_FIELD(dctc, state, 0x004, 4);
+BIT_FIELD(dctc, user_index, 0x028, 24);
+BIT_FIELD(dctc, cqn, 0x048, 24);
+BIT_FIELD(dctc, rre, 0x06c, 1);
+BIT_FIELD(dctc, rwe, 0x06d, 1);
+BIT_FIELD(dctc, rae, 0x06e, 1);
+BIT_FIELD(dctc, cs_res, 0x088, 8);
+BIT_FIELD(dctc, min_rnr_nak, 0x093, 5);
+BIT_FIELD(dctc, srqn_xrqn, 0x0a8, 24);
+BIT_FIELD(dctc, pd, 0x0c8, 24);
+BIT_FIELD(dctc, dc_access_key, 0x100, 64);
+BIT_FIELD(dctc, mtu, 0x145, 3);
+BIT_FIELD(dctc, pkey_index, 0x150, 16);
+BIT_FIELD(dctc, my_addr_index, 0x168, 8);
+BIT_FIELD(create_dct_in, dct_context_entry, 0x080, 512);
+BIT_FIELD(query_dct_out, dct_context_entry, 0x080, 512);
 
 /* XRC shared receive queues */
 BIT_FIELD(xrc_srqc, log_xrc_srq_size, 0x004, 4);

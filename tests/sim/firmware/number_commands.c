@@ -2,9 +2,13 @@
  * The objects that the model keeps nothing of but a number. TIRs are among them because no flow
  * table here can lead to one, so they never see a packet.
  */
+#include "engine/qp.h"
 #include "firmware/commands.h"
 
 #define TIR_DIRECT 0
+
+BIT_FIELD(general_object, type, 0x30, 16);
+BIT_FIELD(general_object, log_range, 0x63, 5);
 
 static enum status allocate(struct table *table, const struct command *command)
 {
@@ -69,6 +73,30 @@ static enum status destroy_tir(struct firmware *firmware, const struct command *
 	return release(&firmware->tirs, command);
 }
 
+/* A QP with no queue and no peer holds the number. */
+static const struct qp_context placeholder = { .transport = TRANSPORT_UMR };
+
+static enum status reserve_qpn(struct firmware *firmware, const struct command *command)
+{
+	const struct qp *qp;
+
+	if (field_get(command->in, general_object_type) != OBJECT_RESERVED_QPN ||
+	    field_get(command->in, general_object_log_range))
+		return STATUS_BAD_PARAMETER;
+	qp = qp_create(firmware->adapter, &placeholder);
+	return qp ? command_created(command, qp->number) : STATUS_LIMIT_EXCEEDED;
+}
+
+static enum status release_qpn(struct firmware *firmware, const struct command *command)
+{
+	struct qp *qp = command_object(command, &firmware->adapter->qps);
+
+	if (!qp || qp->context.transport != placeholder.transport || qp->context.send_blocks)
+		return STATUS_NO_SUCH_OBJECT;
+	qp_destroy(qp);
+	return STATUS_OK;
+}
+
 const struct command_kind number_opcodes[] = {
 	{ OPCODE(ALLOC_PD), .run = alloc_pd },
 	{ OPCODE(DEALLOC_PD), .run = dealloc_pd },
@@ -76,6 +104,8 @@ const struct command_kind number_opcodes[] = {
 	{ OPCODE(DEALLOC_XRCD), .run = dealloc_xrcd },
 	{ OPCODE(CREATE_TIR), create_tir, .in_bytes = FIELD_END(create_tir_in_ctx) },
 	{ OPCODE(DESTROY_TIR), .run = destroy_tir },
+	{ OPCODE(CREATE_GENERAL_OBJECT), .run = reserve_qpn },
+	{ OPCODE(DESTROY_GENERAL_OBJECT), .run = release_qpn },
 	{ OPCODE(CREATE_UCTX), .run = create_uctx },
 	{ OPCODE(DESTROY_UCTX), .run = destroy_uctx },
 	{ 0 },

@@ -5,12 +5,20 @@
 #include "firmware/dependents.h"
 #include "firmware/qp_context.h"
 
-/* A lone send queue shares the QPs' numbers, but has its own commands. */
+/* The switch for DMA copies, in an extension that the kernel's header lacks. From libmlx5's use. */
+BIT_FIELD(init2init, has_extension, 0x040, 1);
+BIT_FIELD(init2init, selects_mmo, 0x87c, 1);
+BIT_FIELD(init2init, mmo, 0x882, 1);
+
+/* Lone send queues and DCTs share the QPs' numbers, but have their own commands. */
 static struct qp *find_qp(const struct firmware *firmware, const struct command *command)
 {
 	struct qp *qp = command_object(command, &firmware->adapter->qps);
 
-	return qp && qp->context.transport != TRANSPORT_RAW ? qp : NULL;
+	return qp && qp->context.transport != TRANSPORT_RAW &&
+			       qp->context.transport != TRANSPORT_DCT
+		       ? qp
+		       : NULL;
 }
 
 static bool is_for_the_kernel(enum transport transport)
@@ -88,7 +96,14 @@ static enum status reset_to_init(struct firmware *firmware, const struct command
 
 static enum status init_to_init(struct firmware *firmware, const struct command *command)
 {
-	return advance(firmware, command, IBV_QPS_INIT, IBV_QPS_INIT, STEP_NONE);
+	enum status status = advance(firmware, command, IBV_QPS_INIT, IBV_QPS_INIT, STEP_NONE);
+
+	if (!status && command->in_bytes > FIELD_START(init2init_mmo) &&
+	    field_get(command->in, init2init_has_extension) &&
+	    field_get(command->in, init2init_selects_mmo))
+		find_qp(firmware, command)->attributes.may_copy =
+			field_get(command->in, init2init_mmo);
+	return status;
 }
 
 static enum status init_to_rtr(struct firmware *firmware, const struct command *command)

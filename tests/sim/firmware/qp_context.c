@@ -13,6 +13,7 @@ enum service_type {
 	SERVICE_UC = 0x1,
 	SERVICE_UD = 0x2,
 	SERVICE_XRC = 0x3,
+	SERVICE_DCI = 0x5,
 	SERVICE_QP0 = 0x7,
 	SERVICE_QP1 = 0x8,
 	SERVICE_UMR = 0xc,
@@ -97,7 +98,7 @@ static const struct {
 	{ SERVICE_RC, TRANSPORT_RC },	{ SERVICE_UC, TRANSPORT_UC },
 	{ SERVICE_UD, TRANSPORT_UD },	{ SERVICE_XRC, TRANSPORT_XRC },
 	{ SERVICE_QP0, TRANSPORT_SMI }, { SERVICE_QP1, TRANSPORT_GSI },
-	{ SERVICE_UMR, TRANSPORT_UMR },
+	{ SERVICE_UMR, TRANSPORT_UMR }, { SERVICE_DCI, TRANSPORT_DCI },
 };
 
 static const struct record_fields qp_record = { qpc_dbr_addr, qpc_dbr_umem_valid, qpc_dbr_umem_id };
@@ -113,7 +114,7 @@ static bool decode_transport(const uint8_t *qpc, enum transport *transport)
 	return false;
 }
 
-static unsigned int scatter_bytes(enum scatter_mode mode)
+unsigned int qpc_scatter_bytes(uint8_t mode)
 {
 	switch (mode) {
 	case RESPONDER_SCATTER_32:
@@ -131,8 +132,10 @@ static enum status decode_receive_side(struct adapter *adapter, const uint8_t *q
 				       struct qp_context *context)
 {
 	context->receive_cq = table_find(&adapter->cqs, field_get(qpc, qpc_cqn_rcv));
-	context->responder_scatter = scatter_bytes(field_get(qpc, qpc_cs_res));
+	context->responder_scatter = qpc_scatter_bytes(field_get(qpc, qpc_cs_res));
 
+	if (context->transport == TRANSPORT_DCI)
+		return STATUS_OK;
 	/* Each XRC message names its own SRQ: the one in the context is a placeholder. */
 	if (context->transport == TRANSPORT_XRC) {
 		context->xrcd = field_get(qpc, qpc_xrcd);
@@ -165,7 +168,7 @@ static enum status decode_send_side(struct adapter *adapter, const uint8_t *qpc,
 	context->send_blocks = 1U << field_get(qpc, qpc_log_sq_size);
 	context->send_cq = table_find(&adapter->cqs, field_get(qpc, qpc_cqn_snd));
 	context->uar = table_find(&adapter->uars, field_get(qpc, qpc_uar_page));
-	context->requester_scatter = scatter_bytes(field_get(qpc, qpc_cs_req));
+	context->requester_scatter = qpc_scatter_bytes(field_get(qpc, qpc_cs_req));
 	return context->send_cq && context->uar ? STATUS_OK : STATUS_NO_SUCH_OBJECT;
 }
 

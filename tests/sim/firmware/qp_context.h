@@ -18,6 +18,8 @@ enum qp_step {
 	STEP_SEND,    /* RTR to RTS */
 };
 
+/* How much of a message the mode lets the adapter put in the CQE. */
+unsigned int qpc_scatter_bytes(uint8_t mode);
 /* Reads what is fixed at creation, all but the ring's pages. */
 enum status qpc_decode(const struct firmware *firmware, const uint8_t *qpc,
 		       struct qp_context *context);

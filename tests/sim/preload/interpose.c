@@ -60,6 +60,11 @@ static void *find_next(void **cache, const char *name)
 DEFINE_OPEN(open)
 DEFINE_OPEN(open64)
 
+EXPORT int access(const char *path, int mode)
+{
+	return NEXT(access)(client_device_at(path) < 0 ? path : "/dev/null", mode);
+}
+
 /* A device takes the status of /dev/null, or of its socket, under its own type and numbers. */
 #define DISGUISE(status, device)                                                          \
 	do {                                                                              \

@@ -74,7 +74,7 @@ static bool adopt_qp(struct devx_object *devx)
 	       (!context->receive_cq || use(devx, context->receive_cq->owner)) &&
 	       (!context->srq || use(devx, context->srq->owner)) &&
 	       (!context->buffer.memory || use_umem(devx, context->buffer.memory)) &&
-	       use_umem(devx, context->record.memory);
+	       (!context->record.memory || use_umem(devx, context->record.memory));
 }
 
 #define RMP_WQ(field) FIELD_WITHIN(create_rmp_in_ctx, FIELD_WITHIN(rmpc_wq, field))
@@ -97,6 +97,9 @@ static const struct devx_kind kinds[] = {
 	  .forced = { create_qp_in_wq_umem_valid,
 		      FIELD_WITHIN(create_qp_in_qpc, qpc_dbr_umem_valid) },
 	  .adopt = adopt_qp },
+	{ OPCODE_CREATE_DCT, OPCODE_DESTROY_DCT, OPCODE_QUERY_DCT, .modify = { OPCODE_DRAIN_DCT },
+	  .adopt = adopt_qp },
+	{ OPCODE_CREATE_GENERAL_OBJECT, .destroy = OPCODE_DESTROY_GENERAL_OBJECT },
 	{ OPCODE_CREATE_TIR, .destroy = OPCODE_DESTROY_TIR },
 	{ OPCODE_ALLOC_FLOW_COUNTER, OPCODE_DEALLOC_FLOW_COUNTER,
 	  .query = OPCODE_QUERY_FLOW_COUNTER },
@@ -150,9 +153,19 @@ static void force_umems(const struct devx_kind *kind, uint8_t *in, size_t length
 			field_set(in, kind->forced[i], true);
 }
 
+/* The kernel looks a CQ's EQ up for itself, before the firmware sees the command. */
+static bool names_unknown_eq(const struct device *device, const uint8_t *in, size_t length)
+{
+	const field_t eq = FIELD_WITHIN(create_cq_in_cq_context, cqc_c_eqn_or_apu_element);
+
+	return field_get(in, nop_in_opcode) == OPCODE_CREATE_CQ &&
+	       (length < FIELD_END(eq) || !table_find(&device->firmware.eqs, field_get(in, eq)));
+}
+
 static int create(struct call *call)
 {
 	uint8_t *in = (uint8_t *)call_input(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN);
+	size_t in_bytes = call_length(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN);
 	size_t out_bytes = call_length(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_OUT);
 	const struct devx_kind *kind = kind_created_by(field_get(in, nop_in_opcode));
 	g_autofree uint8_t *out = g_malloc0(out_bytes);
@@ -161,7 +174,9 @@ static int create(struct call *call)
 
 	if (!kind)
 		return EOPNOTSUPP;
-	force_umems(kind, in, call_length(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN));
+	if (names_unknown_eq(call->device, in, in_bytes))
+		return ENOENT;
+	force_umems(kind, in, in_bytes);
 	error = devx_execute(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN, out, out_bytes);
 	if (!error) {
 		devx->kind = kind;
