@@ -52,7 +52,7 @@ static uint8_t copy_locally(const struct qp *qp, const struct wqe *wqe)
 	if (wqe->header.modifier != MODIFIER_DMA || wqe->segment_count != 2 || from->inline_bytes ||
 	    to->inline_bytes)
 		return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
-	if (to->length < from->length)
+	if (to->length < from->length || from->length > 1U << LOG_MAX_COPY)
 		return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
 	if (!mkey_resolve(&reader, from->key, from->address, from->length, &source) ||
 	    !mkey_resolve(&writer, to->key, to->address, from->length, &target) ||

@@ -17,6 +17,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -127,6 +128,27 @@ DEFINE_FSTAT(__fxstat64, (int abi, int fd, struct stat64 *status), abi, fd, stat
 	}
 DEFINE_MMAP(mmap, off_t)
 DEFINE_MMAP(mmap64, off64_t)
+
+#if defined(__x86_64__) || defined(__aarch64__)
+#define SYSCALL_ARGUMENTS 6
+
+/* UCX writes a jump to its own hook over the mmap() above, and then maps through syscall(). */
+EXPORT long syscall(long number, ...)
+{
+	long words[SYSCALL_ARGUMENTS];
+	va_list rest;
+
+	va_start(rest, number);
+	for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
+		words[i] = va_arg(rest, long);
+	va_end(rest);
+	if (number == SYS_mmap && !(words[3] & MAP_ANONYMOUS) &&
+	    client_device_of((int)words[4]) >= 0)
+		return (long)mmap64((void *)words[0], words[1], (int)words[2], (int)words[3],
+				    (int)words[4], words[5]);
+	return NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+#endif
 
 EXPORT int ioctl(int fd, unsigned long request, ...)
 {

@@ -7,9 +7,12 @@
 #include <rdma/ib_user_verbs.h>
 #include <rdma/mlx5-abi.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "preload/protocol.h"
 #include "uverbs/identity.h"
+
+#define FIRST_PCI_SLOT 4
 
 G_GNUC_PRINTF(3, 4)
 static void put(const char *folder, const char *name, const char *format, ...)
@@ -25,6 +28,14 @@ static void put(const char *folder, const char *name, const char *format, ...)
 	vfprintf(file, format, arguments);
 	va_end(arguments);
 	if (fputc('\n', file) == EOF || fclose(file))
+		err(EXIT_FAILURE, "%s", path);
+}
+
+static void put_link(const char *folder, const char *name, const char *target)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+
+	if (g_mkdir_with_parents(folder, 0755) || symlink(target, path))
 		err(EXIT_FAILURE, "%s", path);
 }
 
@@ -50,8 +61,16 @@ static void put_adapter(const char *root, const struct adapter *adapter)
 {
 	g_autofree char *node =
 		g_strdup_printf("%s/class/infiniband_verbs/uverbs%u", root, adapter->index);
-	g_autofree char *device = g_strdup_printf("%s/class/infiniband/%s", root, adapter->name);
+	/* UCX finds the PCI function by following the class's link and going up. */
+	g_autofree char *place = g_strdup_printf("devices/pci0000:00/0000:00:%02x.0/infiniband/%s",
+						 FIRST_PCI_SLOT + adapter->index, adapter->name);
+	g_autofree char *place_from_class = g_build_filename("../..", place, NULL);
+	g_autofree char *class = g_build_filename(root, "class/infiniband", NULL);
+	g_autofree char *device = g_build_filename(root, place, NULL);
 	g_autofree char *port = g_strdup_printf("%s/ports/%d", device, ONLY_PORT);
+
+	put_link(class, adapter->name, place_from_class);
+	put_link(device, "device", "../..");
 
 	put(node, "ibdev", "%s", adapter->name);
 	put(node, "dev", "%u:%u", UVERBS_MAJOR, UVERBS_FIRST_MINOR + adapter->index);
