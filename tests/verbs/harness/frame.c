@@ -135,6 +135,8 @@ struct ibv_flow *try_steer(struct ibv_qp *qp, struct rule rule)
 							.mask.dst_port = UINT16_MAX } };
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
 
+	require(near.context->device != far.context->device,
+		"a second adapter (--peer): a port does not hear its own frames");
 	memcpy(mac.eth.val.dst_mac, destination_mac, ETH_ALEN);
 	memset(mac.eth.mask.dst_mac, UINT8_MAX, ETH_ALEN);
 	g_byte_array_append(bytes, (const uint8_t *)&attr, sizeof(attr));
