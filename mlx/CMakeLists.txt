@@ -26,7 +26,7 @@ add_provider_objects(mlxv-core
 # The data path, once for each instruction set that path/choose.c knows.
 macro(add_data_path isa)
 	add_provider_objects(mlxv-${isa} path/builders.c path/poll_cq.c path/poll_extended.c
-		path/post_recv.c path/post_send.c path/table.c)
+		path/post_recv.c path/post_send.c path/table.c path/unusual.c)
 	target_compile_definitions(mlxv-${isa} PRIVATE ISA=${isa} ISA_NAME="${isa}")
 	target_compile_options(mlxv-${isa} PRIVATE ${ARGN})
 endmacro()

@@ -16,8 +16,10 @@
 #define MOST_DOUBLINGS 12
 
 /* A waiter looks less and less often, which leaves the cache line to the holder, then sleeps. */
-#define FIRST_PAUSES 8
+#define FIRST_PAUSES 16
 #define MOST_PAUSES 256
+#define BUSY_STREAK 2
+#define BUSY_PAUSES 512
 #define NAP_NS 1000000
 #define SHORT_NAP_NS 50000
 
@@ -109,6 +111,11 @@ static void nap(long nanoseconds)
 		continue;
 }
 
+static uint32_t streak_of(const struct lock *lock)
+{
+	return atomic_load_explicit(&lock->streak, memory_order_relaxed);
+}
+
 static bool try_mutex(struct lock *lock)
 {
 	return !atomic_load_explicit(&lock->mutex, memory_order_relaxed) &&
@@ -121,7 +128,13 @@ static COLD void wait_for_mutex(struct lock *lock)
 	int saved_errno = errno;
 
 	for (unsigned int pauses = FIRST_PAUSES; pauses <= MOST_PAUSES; pauses *= 2) {
+		uint32_t streak = streak_of(lock);
+
 		spin(pauses);
+		/* Each change of hands moves the whole queue between caches: let a busy holder run.
+		 */
+		if (streak_of(lock) - streak >= BUSY_STREAK && streak_of(lock) > streak)
+			spin(BUSY_PAUSES);
 		if (try_mutex(lock))
 			return;
 	}
@@ -179,14 +192,16 @@ INLINE void take_mutex(struct lock *lock)
 	if (unlikely(atomic_exchange_explicit(&lock->mutex, 1, memory_order_acquire)))
 		wait_for_mutex(lock);
 	atomic_store_explicit(&lock->holder, &this_thread, memory_order_relaxed);
-	lock->streak = lock->last_holder == &this_thread ? lock->streak + 1 : 0;
+	atomic_store_explicit(&lock->streak,
+			      lock->last_holder == &this_thread ? streak_of(lock) + 1 : 0,
+			      memory_order_relaxed);
 	lock->last_holder = &this_thread;
 }
 
 static bool has_earned(const struct lock *lock)
 {
 	return lock->one_at_a_time || !lock->revocations ||
-	       lock->streak >= FIRST_STREAK << lock->revocations;
+	       streak_of(lock) >= FIRST_STREAK << lock->revocations;
 }
 
 void lock_acquire_mutex(struct lock *lock)

@@ -33,7 +33,7 @@ struct lock {
 	uint8_t revocations;
 	const void *_Atomic holder; /* of the mutex */
 	const void *last_holder;
-	uint32_t streak; /* how often in a row that has been the same thread */
+	_Atomic uint32_t streak; /* how often in a row that has been the same thread */
 };
 
 extern _Thread_local struct thread_mark *this_thread __attribute__((tls_model("initial-exec")));

@@ -79,7 +79,9 @@ INLINE void put_pointer(union unit *at, uint64_t address, uint32_t length, uint3
 /* Ends a receive WQE that has fewer segments than its slot. */
 INLINE void put_terminator(union unit *at)
 {
-	at->pointer = (struct mlx5_wqe_data_seg){ .lkey = htobe32(MLX5_INVALID_LKEY) };
+	const union unit terminator = { .word = { 0, htobe32(MLX5_INVALID_LKEY) } };
+
+	*at = terminator;
 }
 
 /* The caller copies `length` bytes to inline_bytes(at). */
@@ -100,7 +102,6 @@ INLINE void put_inline(union unit *at, const void *bytes, size_t length)
 	const uint64_t payload_lanes = UINT64_MAX << INLINE_COUNT_SIZE;
 	__m128i count = _mm_cvtsi32_si128((int)htobe32(length | MLX5_INLINE_SEG));
 	size_t size = INLINE_COUNT_SIZE + length;
-	size_t end = (size_t)inline_units(length) * UNIT_SIZE;
 	uint8_t *target = at->byte;
 
 	if (size <= sizeof(__m128i)) {
@@ -108,22 +109,23 @@ INLINE void put_inline(union unit *at, const void *bytes, size_t length)
 				_mm_mask_loadu_epi8(count, _bzhi_u64(payload_lanes, size), source));
 	} else if (size <= sizeof(__m512i)) {
 		uint64_t lanes = _bzhi_u64(payload_lanes, size);
-		size_t last = end - sizeof(__m256i);
+		size_t last = round_up(size, UNIT_SIZE) - sizeof(__m256i);
 
 		_mm256_storeu_epi8(target + last,
 				   _mm256_maskz_loadu_epi8(lanes >> last, source + last));
 		_mm256_storeu_epi8(target, _mm256_mask_loadu_epi8(_mm256_castsi128_si256(count),
 								  lanes, source));
 	} else {
-		size_t last = end - sizeof(__m512i);
+		/* Past the first, each store is a block of the WQE, and so splits no cache line. */
+		size_t done = BLOCK_SIZE - (uintptr_t)target % BLOCK_SIZE;
 
 		_mm512_storeu_si512(target, _mm512_mask_loadu_epi8(_mm512_castsi128_si512(count),
 								   payload_lanes, source));
-		for (size_t done = sizeof(__m512i); done < last; done += sizeof(__m512i))
-			_mm512_storeu_si512(target + done, _mm512_loadu_si512(source + done));
-		_mm512_storeu_si512(
-			target + last,
-			_mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, size - last), source + last));
+		for (; done + BLOCK_SIZE < size; done += BLOCK_SIZE)
+			_mm512_store_si512(target + done, _mm512_loadu_si512(source + done));
+		_mm512_store_si512(
+			target + done,
+			_mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, size - done), source + done));
 	}
 }
 

@@ -34,22 +34,44 @@ static void start(struct ibv_qp_ex *qp)
 		start_through_mutex(sq);
 }
 
-static int complete(struct ibv_qp_ex *qp)
+/* The caller has the queue as its owner, and the doorbell. The batch is sound and not empty. */
+INLINE void ring_batch(struct sq *sq, struct doorbell *doorbell)
 {
-	struct sq *sq = sq_of_ex(qp);
-	struct thread_mark *mark = this_thread;
-	struct doorbell *doorbell = sq->doorbell;
 	const union unit *last = sq->batch.last;
 	uint32_t head = sq->head;
 
-	if (unlikely(lock_keeper(&sq->lock) != mark || sq->obstacles || head == sq->batch.start))
+	if (likely(head - sq->batch.start == cursor_after(0, UNITS_PER_BLOCK) && sq->flame_blocks &&
+		   wqe_units(last) > 1))
+		sq_ring(sq, doorbell, head, last, UNITS_PER_BLOCK, false);
+	else
+		sq_ring(sq, doorbell, head, last,
+			sq_flame_units(sq, sq->batch.start, head, last,
+				       sq->batch.end_of_inline == head),
+			true);
+}
+
+static OUT_OF_LINE int complete_on_shared_doorbell(struct ibv_qp_ex *qp)
+{
+	struct sq *sq = sq_of_ex(qp);
+
+	if (unlikely(!lock_enter(&sq->doorbell->lock, this_thread)))
 		return batch_complete(qp);
-	if (doorbell->shared && unlikely(!lock_enter(&doorbell->lock, mark)))
+	ring_batch(sq, sq->doorbell);
+	lock_leave(this_thread);
+	lock_release_kept(&sq->lock);
+	return 0;
+}
+
+static int complete(struct ibv_qp_ex *qp)
+{
+	struct sq *sq = sq_of_ex(qp);
+
+	if (unlikely(!lock_keeper(&sq->lock)) || unlikely(sq->obstacles & ~FENCE_DUE) ||
+	    unlikely(sq->head == sq->batch.start))
 		return batch_complete(qp);
-	sq_ring(sq, doorbell, head, last,
-		sq_flame_units(sq, sq->batch.start, head, last, sq->batch.end_of_inline == head),
-		true);
-	lock_leave(mark);
+	if (sq->doorbell->shared)
+		return complete_on_shared_doorbell(qp);
+	ring_batch(sq, sq->doorbell);
 	lock_release_kept(&sq->lock);
 	return 0;
 }
@@ -67,14 +89,13 @@ INLINE union unit *open_wqe(struct ibv_qp_ex *qp, enum transport transport, unsi
 	    unlikely(transport == ETHERNET && qp->wr_flags & sq->refused_flags))
 		return NULL;
 	wqe = sq_wqe_at(sq, head);
-	*sq_record_at(sq, head) = (struct send_record){ qp->wr_id, end };
-	sq->head = end;
+	sq_advance(sq, UNITS_PER_BLOCK, qp->wr_id);
 	sq->batch.last = wqe;
 	sq->batch.payload = is_atomic(opcode) ? NULL : wqe + header_units(sq, transport, opcode);
 	if (awaited_after(transport, opcode))
 		sq->obstacles = awaited_after(transport, opcode);
-	put_request_control(sq, wqe, head, opcode, transport_units(sq, transport), qp->wr_flags,
-			    immediate);
+	put_request_control(sq, wqe, head, opcode, transport_units(sq, transport),
+			    sq_control_flags(sq, qp->wr_flags), immediate);
 	if (transport == ETHERNET)
 		put_ethernet(wqe + 1, qp->wr_flags & IBV_SEND_IP_CSUM, sq->frame_header_size, 0);
 	assume(wqe);
@@ -102,10 +123,9 @@ INLINE bool build_atomic(struct ibv_qp_ex *qp, enum transport transport, unsigne
 }
 
 /* Gives the last WQE, which has `header` units so far, its payload. */
-INLINE bool grow(struct sq *sq, enum transport transport, union unit *at, unsigned int header,
-		 struct quick_payload payload)
+INLINE bool grow(struct sq *sq, union unit *at, unsigned int header, struct quick_payload payload,
+		 unsigned int skipped)
 {
-	unsigned int skipped = bytes_to_skip(sq, transport);
 	unsigned int data = measure_payload(sq, &payload, skipped);
 	union unit *wqe = sq->batch.last;
 	uint32_t end = sq->head;
@@ -113,7 +133,7 @@ INLINE bool grow(struct sq *sq, enum transport transport, union unit *at, unsign
 	if (unlikely(data == DECLINED))
 		return false;
 	if (header + data > UNITS_PER_BLOCK) {
-		uint32_t start = end - cursor_after(0, UNITS_PER_BLOCK);
+		uint32_t start = end - cursor_after(0, header);
 
 		end = cursor_after(start, header + data);
 		if (unlikely(sq_overflow(sq, end)) ||
@@ -142,11 +162,11 @@ INLINE bool set_payload(struct ibv_qp_ex *qp, enum transport transport,
 		return false;
 	header = has_remote_access(transport) ? wqe_units(sq->batch.last)
 					      : header_units(sq, transport, IBV_WR_SEND);
-	assume(header <= header_units(sq, transport, IBV_WR_RDMA_WRITE));
+	assume(header >= 1 && header <= header_units(sq, transport, IBV_WR_RDMA_WRITE));
 	if (is_inline(&payload) && has_remote_access(transport) &&
 	    unlikely(wqe_opcode(sq->batch.last) == MLX5_OPCODE_RDMA_READ))
 		return false;
-	if (unlikely(!grow(sq, transport, at, header, payload)))
+	if (unlikely(!grow(sq, at, header, payload, bytes_to_skip(sq, transport))))
 		return false;
 	sq->batch.payload = NULL;
 	if (transport == ETHERNET)
@@ -154,32 +174,56 @@ INLINE bool set_payload(struct ibv_qp_ex *qp, enum transport transport,
 	return true;
 }
 
+/* An operation may have no payload, unless it is a frame. */
+INLINE bool set_nothing(struct sq *sq, enum transport transport)
+{
+	if (transport == ETHERNET || !sq->batch.payload)
+		return false;
+	sq->batch.payload = NULL;
+	return true;
+}
+
+/* For the two operations whose payload is not ordinary: atomics and segmentation. */
+INLINE bool set_awaited_range(struct sq *sq, enum transport transport, struct quick_payload range)
+{
+	uint32_t awaited = transport == ETHERNET ? AWAITS_PAYLOAD : AWAITS_RESULT_BUFFER;
+	unsigned int header = header_units(sq, transport, IBV_WR_ATOMIC_CMP_AND_SWP);
+
+	if (transport == DATAGRAM || !(sq->obstacles & awaited))
+		return false;
+	if (transport == ETHERNET) {
+		header = wqe_units(sq->batch.last);
+		if (unlikely(!fits_tso_payload(sq, range.length) || header >= sq->most_units))
+			return false;
+	} else {
+		range.form = RESULT_BUFFER;
+	}
+	if (unlikely(!grow(sq, sq->batch.last + header, header, range, 0)))
+		return false;
+	sq->obstacles &= ~awaited;
+	return true;
+}
+
 INLINE bool set_range(struct ibv_qp_ex *qp, enum transport transport, uint32_t lkey,
 		      uint64_t address, uint32_t length)
 {
 	struct quick_payload range = { .form = POINTER, address, length, lkey };
-	unsigned int header;
 	struct sq *sq = sq_of_ex(qp);
 
-	if (likely(sq->batch.payload))
-		return set_payload(qp, transport, range);
-	if (!has_remote_access(transport) || !(sq->obstacles & AWAITS_RESULT_BUFFER))
-		return false;
-	range.form = RESULT_BUFFER;
-	header = header_units(sq, transport, IBV_WR_ATOMIC_CMP_AND_SWP);
-	if (unlikely(!grow(sq, transport, sq->batch.last + header, header, range)))
-		return false;
-	sq->obstacles &= ~AWAITS_RESULT_BUFFER;
-	return true;
+	if (unlikely(!sq->batch.payload))
+		return set_awaited_range(sq, transport, range);
+	return likely(set_payload(qp, transport, range)) || (!length && set_nothing(sq, transport));
 }
 
 INLINE bool set_sges(struct ibv_qp_ex *qp, enum transport transport, size_t count,
 		     const struct ibv_sge *sges)
 {
+	if (!count)
+		return set_nothing(sq_of_ex(qp), transport);
 	if (unlikely(!sges))
 		return false;
 	if (count == 1 && sq_of_ex(qp)->quick_sges)
-		return set_payload(qp, transport, range_of(ONE_SGE, sges));
+		return set_range(qp, transport, sges->lkey, sges->addr, sges->length);
 	return set_payload(
 		qp, transport,
 		(struct quick_payload){ .form = SGE_LIST, .sges = sges, .count = count });
@@ -199,6 +243,57 @@ INLINE bool set_buffers(struct ibv_qp_ex *qp, enum transport transport, size_t c
 	       set_payload(qp, transport,
 			   (struct quick_payload){
 				   .form = INLINE_BUFFERS, .buffers = buffers, .count = count });
+}
+
+INLINE bool build_unusual(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, struct ibv_send_wr *wr)
+{
+	struct sq *sq = sq_of_ex(qp);
+	union unit *wqe = sq_wqe_at(sq, sq->head);
+
+	batch_describe(qp, opcode, wr);
+	if (unlikely(opcode == IBV_WR_TSO ? !WITH_ISA(append_segmentation)(sq, wr, NULL)
+					  : !WITH_ISA(append_key_change)(sq, wr)))
+		return false;
+	sq->batch.last = wqe;
+	sq->batch.payload = NULL;
+	if (opcode == IBV_WR_TSO)
+		sq->obstacles = AWAITS_PAYLOAD;
+	return true;
+}
+
+static void send_tso(struct ibv_qp_ex *qp, void *header, uint16_t header_size, uint16_t mss)
+{
+	struct ibv_send_wr wr;
+
+	wr.tso.hdr = header;
+	wr.tso.hdr_sz = header_size;
+	wr.tso.mss = mss;
+	wr.imm_data = 0;
+	if (!build_unusual(qp, IBV_WR_TSO, &wr))
+		batch_build(qp, &wr);
+}
+
+static void bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
+		    const struct ibv_mw_bind_info *range)
+{
+	struct ibv_send_wr wr;
+
+	/* Without a range this is refused like a bind without a window. */
+	wr.bind_mw.mw = range ? mw : NULL;
+	wr.bind_mw.rkey = rkey;
+	wr.imm_data = 0;
+	wr.bind_mw.bind_info = range ? *range : (struct ibv_mw_bind_info){ 0 };
+	if (!build_unusual(qp, IBV_WR_BIND_MW, &wr))
+		batch_build(qp, &wr);
+}
+
+static void local_inv(struct ibv_qp_ex *qp, uint32_t rkey)
+{
+	struct ibv_send_wr wr;
+
+	wr.invalidate_rkey = rkey;
+	if (!build_unusual(qp, IBV_WR_LOCAL_INV, &wr))
+		batch_build(qp, &wr);
 }
 
 static void set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t qp_number, uint32_t qkey)
@@ -289,9 +384,9 @@ void WITH_ISA(offer_builders)(struct ibv_qp_ex *qp)
 	qp->wr_abort = batch_abort;
 	qp->wr_set_ud_addr = set_ud_addr;
 	qp->wr_set_xrc_srqn = set_xrc_srqn;
-	qp->wr_send_tso = batch_send_tso;
-	qp->wr_bind_mw = batch_bind_mw;
-	qp->wr_local_inv = batch_local_inv;
+	qp->wr_send_tso = send_tso;
+	qp->wr_bind_mw = bind_mw;
+	qp->wr_local_inv = local_inv;
 	REMOTE_CALLS(OFFER_CAREFUL, CONNECTED)
 	QUICK_CALLS(OFFER_QUICK)
 }

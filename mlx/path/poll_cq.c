@@ -103,7 +103,7 @@ int WITH_ISA(poll_cq)(struct ibv_cq *ibv, int most, struct ibv_wc *wc)
 {
 	struct cq *cq = cq_of(ibv);
 	uintptr_t place = cq_next(cq);
-	unsigned int state = cqe_state(cqe_at(place), place & LAP_PARITY);
+	unsigned int state = peek_at(place);
 
 	if (!has_arrived(state))
 		return likely(cq_stayed_at(cq, place)) ? 0 : poll_as_stranger(cq, most, wc);

@@ -71,7 +71,7 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
 	struct cq *cq = cq_of_ex(ex);
 	uintptr_t place = cq_next(cq);
-	unsigned int state = cqe_state(cqe_at(place), place & LAP_PARITY);
+	unsigned int state = peek_at(place);
 
 	if (unlikely(attr->comp_mask))
 		return EINVAL;
@@ -91,8 +91,7 @@ static int start_poll_with_clock(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *
 	uintptr_t place = cq_next(cq);
 	int error;
 
-	if (!attr->comp_mask && !has_arrived(cqe_state(cqe_at(place), place & LAP_PARITY)) &&
-	    cq_stayed_at(cq, place))
+	if (!attr->comp_mask && !has_arrived(peek_at(place)) && cq_stayed_at(cq, place))
 		return ENOENT;
 	error = clock_read_conversion(cq->clock, &conversion) ?: start_poll(ex, attr);
 	if (!error)

@@ -1,14 +1,14 @@
 /*
- * Posting receives to a QP, a work queue or an SRQ. The usual thread posts receives with one buffer
- * in a function that calls no other. From the first that is different, a fuller loop takes over.
+ * Posting receives to a QP, a work queue or an SRQ. A receive posted alone, by the queue's usual
+ * thread, runs in a function that calls no other. All else runs in the loop for chains.
  */
 #include "mlx/path/path.h"
 #include "mlx/queue/qp.h"
 #include "mlx/queue/srq.h"
 
 /* Writes a receive at *head and advances it, or declines. `count` is its number of SGEs. */
-INLINE bool write_receive(struct rq *rq, bool shared, uint32_t *head, const struct ibv_recv_wr *wr,
-			  size_t count)
+INLINE bool write_receive(const struct rq *rq, bool shared, uint32_t *head,
+			  const struct ibv_recv_wr *wr, size_t count)
 {
 	const struct ibv_sge *sges = wr->sg_list;
 	union unit *segments;
@@ -37,16 +37,25 @@ INLINE bool write_receive(struct rq *rq, bool shared, uint32_t *head, const stru
 	return true;
 }
 
-/* `mark` is that of the section that we are in, if any. */
-INLINE int post_any(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr,
-		    struct thread_mark *mark)
+INLINE bool write_any(const struct rq *rq, bool shared, uint32_t *head,
+		      const struct ibv_recv_wr *wr)
 {
-	uint32_t first, head;
+	if (likely(wr->num_sge == 1))
+		return write_receive(rq, shared, head, wr, 1);
+	return write_receive(rq, shared, head, wr, (size_t)wr->num_sge);
+}
+
+/* `mark` is that of the section that we are in, if any. */
+INLINE int post_chain(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
+		      struct ibv_recv_wr **bad_wr, struct thread_mark *mark)
+{
+	uint32_t first, head, posted;
 	int error = 0;
 
 	lock_keep_or_acquire(&rq->lock, mark);
-	for (first = head = rq->head; wr; wr = wr->next) {
-		if (likely(write_receive(rq, shared, &head, wr, (size_t)wr->num_sge)))
+	first = head = rq->head;
+	for (posted = rq->posted; wr; wr = wr->next, posted++) {
+		if (likely(write_any(rq, shared, &head, wr)))
 			continue;
 		rq->head = head;
 		error = rq_append(rq, wr, first);
@@ -56,45 +65,46 @@ INLINE int post_any(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct i
 			break;
 		}
 	}
-	rq->head = head;
 	if (likely(rq->record))
-		rq_publish(rq, shared, head);
+		rq_publish(rq, shared, head, posted);
 	lock_release(&rq->lock);
 	return error;
 }
 
-static OUT_OF_LINE int post_any_own(struct rq *rq, struct ibv_recv_wr *wr,
-				    struct ibv_recv_wr **bad_wr, struct thread_mark *mark)
+static OUT_OF_LINE int post_own_chain(struct rq *rq, struct ibv_recv_wr *wr,
+				      struct ibv_recv_wr **bad_wr, struct thread_mark *mark)
 {
-	return post_any(rq, false, wr, bad_wr, mark);
+	return post_chain(rq, false, wr, bad_wr, mark);
 }
 
-static OUT_OF_LINE int post_any_shared(struct rq *rq, struct ibv_recv_wr *wr,
-				       struct ibv_recv_wr **bad_wr, struct thread_mark *mark)
+static OUT_OF_LINE int post_shared_chain(struct rq *rq, struct ibv_recv_wr *wr,
+					 struct ibv_recv_wr **bad_wr, struct thread_mark *mark)
 {
-	return post_any(rq, true, wr, bad_wr, mark);
+	return post_chain(rq, true, wr, bad_wr, mark);
+}
+
+INLINE bool post_alone(struct rq *rq, bool shared, const struct ibv_recv_wr *wr)
+{
+	uint32_t head = rq->head;
+
+	if (unlikely(!wr) || wr->next || unlikely(!write_any(rq, shared, &head, wr)))
+		return false;
+	rq_publish(rq, shared, head, rq->posted + 1);
+	return true;
 }
 
 INLINE int post(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	struct thread_mark *mark = this_thread;
-	uint32_t head;
 
-	if (unlikely(!wr) || unlikely(!lock_enter(&rq->lock, mark)))
-		return (shared ? post_any_shared : post_any_own)(rq, wr, bad_wr, NULL);
-	head = rq->head;
-	do {
-		if (unlikely(wr->num_sge != 1) ||
-		    unlikely(!write_receive(rq, shared, &head, wr, 1))) {
-			rq->head = head;
-			return (shared ? post_any_shared : post_any_own)(rq, wr, bad_wr, mark);
-		}
-		wr = wr->next;
-	} while (wr);
-	rq->head = head;
-	rq_publish(rq, shared, head);
-	lock_leave(mark);
-	return 0;
+	if (unlikely(!lock_enter(&rq->lock, mark))) {
+		mark = NULL;
+	} else if (likely(post_alone(rq, shared, wr))) {
+		lock_leave(mark);
+		return 0;
+	}
+	return shared ? post_shared_chain(rq, wr, bad_wr, mark)
+		      : post_own_chain(rq, wr, bad_wr, mark);
 }
 
 int WITH_ISA(post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)

@@ -10,7 +10,7 @@
 /* A WQE that the quick path wrote. */
 struct written {
 	union unit *wqe;
-	unsigned int units; /* or a larger number in the same block; or DECLINED */
+	unsigned int units; /* or DECLINED */
 	uint32_t end;
 };
 
@@ -45,21 +45,15 @@ INLINE struct written write_request(struct sq *sq, enum transport transport, uin
 	const struct written declined = { .units = DECLINED };
 	bool atomic = payload && payload->form == RESULT_BUFFER;
 	unsigned int skipped = bytes_to_skip(sq, transport);
+	unsigned int header =
+		header_units(sq, transport, atomic ? IBV_WR_ATOMIC_CMP_AND_SWP : opcode);
 	unsigned int data = payload ? measure_payload(sq, payload, skipped) : 0;
 	struct written written;
 
 	if (unlikely(payload && data == DECLINED))
 		return declined;
-	/* Where the longest header would leave it one block, which this one has does not matter
-	 * yet. */
-	written.units =
-		header_units(sq, transport,
-			     atomic ? IBV_WR_ATOMIC_CMP_AND_SWP : first_quick_opcode(transport)) +
-		data;
-	if (!__builtin_constant_p(written.units) || written.units > UNITS_PER_BLOCK || !payload)
-		written.units =
-			header_units(sq, transport, atomic ? IBV_WR_ATOMIC_CMP_AND_SWP : opcode) +
-			data;
+	assume(atomic || header <= 2 + transport_units(sq, transport));
+	written.units = header + data;
 	written.end = cursor_after(head, written.units);
 	if (unlikely(sq_overflow(sq, written.end) | sq->obstacles) ||
 	    unlikely(sq_wraps(sq, head, written.units)) ||
@@ -70,15 +64,11 @@ INLINE struct written write_request(struct sq *sq, enum transport transport, uin
 	written.wqe = sq_wqe_at(sq, head);
 	*sq_record_at(sq, head) = (struct send_record){ wr->wr_id, written.end };
 	put_request_control(sq, written.wqe, head, opcode, transport_units(sq, transport) + data,
-			    wr->send_flags, immediate_of(wr, opcode));
+			    sq_control_flags(sq, wr->send_flags), immediate_of(wr, opcode));
 	put_transport(sq, transport, written.wqe + 1, wr);
 	if (has_remote_access(transport))
 		put_operation(written.wqe + 1 + transport_units(sq, transport), wr, opcode, atomic);
-	if (payload &&
-	    unlikely(!put_payload(written.wqe,
-				  payload_place(sq, transport, written.wqe,
-						atomic ? IBV_WR_ATOMIC_CMP_AND_SWP : opcode),
-				  payload, skipped)))
+	if (payload && unlikely(!put_payload(written.wqe, written.wqe + header, payload, skipped)))
 		return declined;
 	return written;
 }
@@ -133,6 +123,14 @@ INLINE bool has_inline(const struct ibv_send_wr *wr)
 	return wr->send_flags & IBV_SEND_INLINE && wr->num_sge;
 }
 
+INLINE bool append_unusual(struct sq *sq, enum transport transport, const struct ibv_send_wr *wr)
+{
+	if (has_remote_access(transport))
+		return changes_a_key(wr->opcode) && WITH_ISA(append_key_change)(sq, wr);
+	return transport == ETHERNET && wr->opcode == IBV_WR_TSO && wr->num_sge == 1 &&
+	       wr->sg_list && !has_inline(wr) && WITH_ISA(append_segmentation)(sq, wr, wr->sg_list);
+}
+
 /* Takes over the caller's hold on the lock. */
 INLINE int post_chain(struct sq *sq, enum transport transport, struct ibv_send_wr *wr,
 		      struct ibv_send_wr **bad_wr)
@@ -148,7 +146,7 @@ INLINE int post_chain(struct sq *sq, enum transport transport, struct ibv_send_w
 
 		if (unlikely(written.units == DECLINED)) {
 			sq->head = head;
-			error = request_append(sq, wr);
+			error = append_unusual(sq, transport, wr) ? 0 : request_append(sq, wr);
 			if (error) {
 				*bad_wr = wr;
 				break;

@@ -16,6 +16,12 @@ INLINE unsigned int cqe_state(const struct mlx5_cqe64 *cqe, unsigned int lap_par
 	return state;
 }
 
+/* The same without the lock. It means nothing if the queue has moved on from `place` meanwhile. */
+SPECULATIVE unsigned int peek_at(uintptr_t place)
+{
+	return cqe_state(cqe_at(place), place & LAP_PARITY);
+}
+
 INLINE bool has_arrived(unsigned int state)
 {
 	return !(state & LAP_PARITY);

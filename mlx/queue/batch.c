@@ -36,18 +36,15 @@ bool batch_sound_so_far(struct sq *sq)
 	return !(sq->obstacles & BATCH_FAILED);
 }
 
-/* The builders set only the fields that their opcode uses: clearing the rest would cost more. */
-static void build(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, struct ibv_send_wr *wr)
+void batch_build(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 {
+	unsigned int opcode = wr->opcode;
 	struct sq *sq = sq_of(&qp->qp_base);
 	uint32_t start = sq->head;
 	int error;
 
 	if (!batch_sound_so_far(sq))
 		return;
-	wr->opcode = opcode;
-	wr->wr_id = qp->wr_id;
-	wr->send_flags = qp->wr_flags;
 	error = request_append_header(sq, wr);
 	if (error) {
 		batch_fail(sq, error);
@@ -70,7 +67,8 @@ static void build_transfer(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, uint
 	wr.wr.rdma.rkey = rkey;
 	wr.wr.rdma.remote_addr = address;
 	wr.imm_data = immediate;
-	build(qp, opcode, &wr);
+	batch_describe(qp, opcode, &wr);
+	batch_build(qp, &wr);
 }
 
 void batch_send(struct ibv_qp_ex *qp)
@@ -87,11 +85,6 @@ void batch_send_imm(struct ibv_qp_ex *qp, __be32 immediate)
 void batch_send_inv(struct ibv_qp_ex *qp, uint32_t rkey)
 {
 	build_transfer(qp, IBV_WR_SEND_WITH_INV, 0, 0, (FORCE __be32)rkey);
-}
-
-void batch_local_inv(struct ibv_qp_ex *qp, uint32_t rkey)
-{
-	build_transfer(qp, IBV_WR_LOCAL_INV, 0, 0, (FORCE __be32)rkey);
 }
 
 void batch_rdma_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address)
@@ -119,7 +112,8 @@ static void build_atomic(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, uint32
 	wr.wr.atomic.compare_add = compare_or_add;
 	wr.wr.atomic.swap = swap;
 	wr.imm_data = 0;
-	build(qp, opcode, &wr);
+	batch_describe(qp, opcode, &wr);
+	batch_build(qp, &wr);
 }
 
 void batch_atomic_cmp_swp(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, uint64_t compare,
@@ -131,31 +125,6 @@ void batch_atomic_cmp_swp(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address,
 void batch_atomic_fetch_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, uint64_t add)
 {
 	build_atomic(qp, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, address, add, 0);
-}
-
-void batch_send_tso(struct ibv_qp_ex *qp, void *header, uint16_t header_size, uint16_t mss)
-{
-	struct ibv_send_wr wr;
-
-	wr.tso.hdr = header;
-	wr.tso.hdr_sz = header_size;
-	wr.tso.mss = mss;
-	wr.imm_data = 0;
-	build(qp, IBV_WR_TSO, &wr);
-}
-
-void batch_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
-		   const struct ibv_mw_bind_info *range)
-{
-	struct ibv_send_wr wr;
-
-	/* Without a range this is refused like a bind without a window. */
-	wr.bind_mw.mw = range ? mw : NULL;
-	wr.bind_mw.rkey = rkey;
-	if (range)
-		wr.bind_mw.bind_info = *range;
-	wr.imm_data = 0;
-	build(qp, IBV_WR_BIND_MW, &wr);
 }
 
 /* Takes the last WQE off the queue, and appends it again with its payload. */

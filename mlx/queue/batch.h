@@ -7,20 +7,29 @@
 #include "mlx/queue/qp.h"
 #include "mlx/queue/request.h"
 
+/* A builder's request has only the fields that its opcode uses: clearing the rest would cost more.
+ */
+INLINE void batch_describe(const struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode,
+			   struct ibv_send_wr *wr)
+{
+	wr->opcode = opcode;
+	wr->wr_id = qp->wr_id;
+	wr->send_flags = qp->wr_flags;
+}
+
+/* Any builder. */
+void batch_build(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr);
+
 /* Each has the meaning of the ibv_wr_* call of its name. */
 void batch_send(struct ibv_qp_ex *qp);
 void batch_send_imm(struct ibv_qp_ex *qp, __be32 immediate);
 void batch_send_inv(struct ibv_qp_ex *qp, uint32_t rkey);
-void batch_send_tso(struct ibv_qp_ex *qp, void *header, uint16_t header_size, uint16_t mss);
 void batch_rdma_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address);
 void batch_rdma_write_imm(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, __be32 immediate);
 void batch_rdma_read(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address);
 void batch_atomic_cmp_swp(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, uint64_t compare,
 			  uint64_t swap);
 void batch_atomic_fetch_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, uint64_t add);
-void batch_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
-		   const struct ibv_mw_bind_info *range);
-void batch_local_inv(struct ibv_qp_ex *qp, uint32_t rkey);
 void batch_set_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t address, uint32_t length);
 void batch_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv_sge *sges);
 void batch_set_inline_data(struct ibv_qp_ex *qp, void *address, size_t length);

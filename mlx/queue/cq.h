@@ -128,13 +128,26 @@ INLINE void cq_publish(const struct cq *cq, uint32_t consumed)
 	*cq->record = htobe32(consumed & NUMBER_MASK);
 }
 
+INLINE uint32_t cq_index_of(const struct cq *cq, const struct mlx5_cqe64 *cqe)
+{
+	return be32toh(cqe->srqn_uidx) & cq->queues.index_mask;
+}
+
 /* These are null for a CQE that names no such queue. */
 INLINE struct sq *cq_sender(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 {
-	return cq->queues.senders[be32toh(cqe->srqn_uidx) & cq->queues.index_mask];
+	struct sq *sq =
+		__atomic_load_n(&cq->queues.senders[cq_index_of(cq, cqe)], __ATOMIC_ACQUIRE);
+
+	returns_from_adapter(sq);
+	return sq;
 }
 
 INLINE struct rq *cq_receiver(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 {
-	return cq->queues.receivers[be32toh(cqe->srqn_uidx) & cq->queues.index_mask];
+	struct rq *rq =
+		__atomic_load_n(&cq->queues.receivers[cq_index_of(cq, cqe)], __ATOMIC_ACQUIRE);
+
+	returns_from_adapter(rq);
+	return rq;
 }

@@ -61,8 +61,8 @@ int directory_reserve(struct directory *directory, uint32_t *index)
 
 void directory_enter(struct directory *directory, uint32_t index, struct sq *sq, struct rq *rq)
 {
-	directory->view.senders[index] = sq;
-	directory->view.receivers[index] = rq;
+	__atomic_store_n(&directory->view.senders[index], sq, __ATOMIC_RELEASE);
+	__atomic_store_n(&directory->view.receivers[index], rq, __ATOMIC_RELEASE);
 }
 
 /* This table follows the other two. */

@@ -18,12 +18,91 @@
 	(KEY_FIELD(ACCESS_LOCAL_WRITE) | KEY_FIELD(ACCESS_REMOTE_READ) | \
 	 KEY_FIELD(ACCESS_REMOTE_WRITE) | KEY_FIELD(ACCESS_ATOMIC))
 
+#define LONGEST_WINDOW (1ULL << 31)
+
+#define KEY_RIGHT(access, name, right) \
+	((access)&IBV_ACCESS_##name ? MLX5_WQE_MKEY_CONTEXT_ACCESS_FLAGS_##right : 0)
+
 /* From ibv_access_flags to those of a key's context. */
-uint8_t key_rights(unsigned int access);
-/* Returns an errno value. */
-int key_change_check(const struct ibv_send_wr *wr, uint32_t qp_number);
-/* Writes what follows the control segment, and returns its size in units. */
-unsigned int put_key_change(union unit *at, const struct ibv_send_wr *wr, uint32_t qp_number);
+INLINE uint8_t key_rights(unsigned int access)
+{
+	return KEY_RIGHT(access, LOCAL_WRITE, LOCAL_WRITE) |
+	       KEY_RIGHT(access, REMOTE_READ, REMOTE_READ) |
+	       KEY_RIGHT(access, REMOTE_WRITE, REMOTE_WRITE) |
+	       KEY_RIGHT(access, REMOTE_ATOMIC, ATOMIC);
+}
+
+/* A bind of no length frees the window, as an invalidation does. */
+INLINE bool binds_a_range(const struct ibv_send_wr *wr)
+{
+	return wr->opcode == IBV_WR_BIND_MW && wr->bind_mw.bind_info.length;
+}
+
+INLINE bool key_change_is_valid(const struct ibv_send_wr *wr)
+{
+	const struct ibv_mw_bind_info *range = &wr->bind_mw.bind_info;
+
+	return wr->opcode != IBV_WR_BIND_MW ||
+	       (wr->bind_mw.mw &&
+		(!range->length || (range->mr && range->length <= LONGEST_WINDOW)));
+}
+
+/* Explains one that is not. Returns an errno value. */
+COLD int key_change_refuse(const struct ibv_send_wr *wr, uint32_t qp_number);
+
+/* After the control segment. */
+INLINE unsigned int key_change_units(const struct ibv_send_wr *wr)
+{
+	return KEY_CHANGE_MOST_UNITS - (binds_a_range(wr) ? 0 : UNITS_PER_BLOCK);
+}
+
+/* The first unit of mlx5_wqe_umr_ctrl_seg; two of zeros follow. */
+INLINE void put_key_request(union unit *at, uint8_t checks, uint16_t translation_units,
+			    uint64_t fields)
+{
+	uint64_t flags =
+		MLX5_WQE_UMR_CTRL_FLAG_INLINE | MLX5_WQE_UMR_CTRL_FLAG_TRNSLATION_OFFSET | checks;
+
+	put_wide_first(at, flags << 56 | (uint64_t)translation_units << 16, fields >> 32, fields);
+	at[1] = at[2] = (union unit){ 0 };
+}
+
+/* The first two units of mlx5_wqe_mkey_context_seg; two of zeros follow. */
+INLINE void put_key_context(union unit *at, uint8_t state, uint8_t rights, uint32_t qp_and_tag,
+			    uint64_t start, uint32_t length)
+{
+	put_wide_first(at, (uint64_t)state << 56 | (uint64_t)rights << 40 | qp_and_tag, 0, 0);
+	put_wide_first(at + 1, start, 0, length);
+	at[2] = at[3] = (union unit){ 0 };
+}
+
+/* Writes what follows the control segment. */
+INLINE void put_key_change(union unit *at, const struct ibv_send_wr *wr, uint32_t qp_number)
+{
+	union unit *context = at + UNITS_OF(struct mlx5_wqe_umr_ctrl_seg);
+	union unit *translation = context + UNITS_OF(struct mlx5_wqe_mkey_context_seg);
+	const struct ibv_mw_bind_info *range = &wr->bind_mw.bind_info;
+	bool binds = wr->opcode == IBV_WR_BIND_MW;
+	/* A type 2 window belongs to the QP that bound it. Only such keys can be invalidated. */
+	bool tied = !binds || wr->bind_mw.mw->type == IBV_MW_TYPE_2;
+	uint64_t fields = KEY_FIELD(FREE) | KEY_FIELD(MKEY) | (tied ? KEY_FIELD(QPN) : 0);
+	uint32_t tag = binds ? wr->bind_mw.rkey & KEY_TAG_MASK : 0;
+
+	if (!binds_a_range(wr)) {
+		put_key_request(at, tied ? MLX5_WQE_UMR_CTRL_FLAG_CHECK_QPN : 0, 0, fields);
+		put_key_context(context, MLX5_WQE_MKEY_CONTEXT_FREE, 0, ANY_QP << 8 | tag, 0, 0);
+		return;
+	}
+	put_key_request(at, tied ? MLX5_WQE_UMR_CTRL_FLAG_CHECK_FREE : 0, UNITS_PER_BLOCK,
+			fields | KEY_FIELD(LEN) | KEY_FIELD(START_ADDR) | KEY_RIGHTS);
+	put_key_context(context, 0, key_rights(range->mw_access_flags),
+			(tied ? qp_number : ANY_QP) << 8 | tag,
+			range->mw_access_flags & IBV_ACCESS_ZERO_BASED ? 0 : range->addr,
+			range->length);
+	/* A translation entry is laid out like a data segment. */
+	put_pointer(translation, range->addr, range->length, range->mr->lkey);
+	translation[1] = translation[2] = translation[3] = (union unit){ 0 };
+}
 
 /* It goes where other WQEs have their immediate. */
 INLINE uint32_t key_to_change(const struct ibv_send_wr *wr)

@@ -4,8 +4,6 @@
 #include "mlx/base/explain.h"
 #include "mlx/queue/key_change.h"
 
-#define SHORTEST_TSO_HEADER 14
-
 const char *request_name(unsigned int opcode)
 {
 	static const char *const names[OPCODES_END] = {
@@ -62,13 +60,11 @@ static int check_operation(const struct sq *sq, const struct ibv_send_wr *wr)
 	if (carries_frames(sq) && wr->send_flags & sq->refused_flags)
 		return invalid("QP %#x: send_flags has IBV_SEND_IP_CSUM, which its port cannot do",
 			       qp);
-	if (opcode == IBV_WR_TSO &&
-	    (wr->tso.hdr_sz < SHORTEST_TSO_HEADER || wr->tso.hdr_sz > sq->most_tso_header))
-		return invalid("QP %#x: tso.hdr_sz is %u; it must be from %d to max_tso_header, %u",
-			       qp, wr->tso.hdr_sz, SHORTEST_TSO_HEADER, sq->most_tso_header);
-	if (opcode == IBV_WR_TSO && !wr->tso.hdr)
-		return invalid("QP %#x: tso.hdr is null", qp);
-	return changes_a_key(opcode) ? key_change_check(wr, qp) : 0;
+	if (opcode == IBV_WR_TSO && !tso_header_is_valid(sq, wr))
+		return invalid(
+			"QP %#x: tso.hdr is %p and tso.hdr_sz %u; it needs from %d bytes to max_tso_header, %u",
+			qp, wr->tso.hdr, wr->tso.hdr_sz, SHORTEST_TSO_HEADER, sq->most_tso_header);
+	return key_change_is_valid(wr) ? 0 : key_change_refuse(wr, qp);
 }
 
 /* Returns the units after the control segment. The frame's own headers come with the payload. */
@@ -78,8 +74,7 @@ static unsigned int put_frame_header(const struct sq *sq, union unit *wqe,
 	bool checksums = wr->send_flags & IBV_SEND_IP_CSUM;
 
 	if (wr->opcode == IBV_WR_TSO) {
-		put_ethernet(wqe + 1, checksums, wr->tso.hdr_sz, wr->tso.mss);
-		copy_short(ethernet_header(wqe + 1), wr->tso.hdr, wr->tso.hdr_sz);
+		put_segmentation(wqe + 1, wr);
 		return ethernet_units(wr->tso.hdr_sz);
 	}
 	if (sq->transport == UNDERLAY) {
@@ -98,7 +93,8 @@ static void put_header(const struct sq *sq, union unit *wqe, const struct ibv_se
 	uint32_t immediate = immediate_of(wr, opcode);
 
 	if (changes_a_key(opcode)) {
-		more_units = put_key_change(wqe + 1, wr, sq->qp->qp_num);
+		put_key_change(wqe + 1, wr, sq->qp->qp_num);
+		more_units = key_change_units(wr);
 		immediate = key_to_change(wr);
 	} else if (has_remote_access(sq->transport)) {
 		put_operation(wqe + 1 + more_units, wr, opcode, is_atomic(opcode));
@@ -107,8 +103,8 @@ static void put_header(const struct sq *sq, union unit *wqe, const struct ibv_se
 	} else if (carries_frames(sq)) {
 		more_units = put_frame_header(sq, wqe, wr);
 	}
-	put_request_control(sq, wqe, sq->head, opcode, more_units, wr->send_flags, immediate);
-	wqe->control.fm_ce_se |= sq_due_fence(sq, wr->send_flags);
+	put_request_control(sq, wqe, sq->head, opcode, more_units,
+			    sq_fenced_flags(sq, wr->send_flags), immediate);
 }
 
 static int put_destination(const struct sq *sq, union unit *wqe, const struct ibv_send_wr *wr)
@@ -157,10 +153,8 @@ static int append(struct sq *sq, const struct ibv_send_wr *wr, bool whole)
 		return error;
 
 	sq->obstacles &= ~FENCE_DUE;
-	if (changes_a_key(wr->opcode)) {
-		key_change_record(sq, start)->wr_id = wr->opcode;
-		sq->obstacles |= FENCE_DUE;
-	}
+	if (changes_a_key(wr->opcode))
+		note_key_change(sq, start, wr->opcode);
 	return 0;
 }
 

@@ -97,21 +97,15 @@ INLINE unsigned int header_units(const struct sq *sq, enum transport transport, 
 	return units + transport_units(sq, transport);
 }
 
-INLINE union unit *payload_place(const struct sq *sq, enum transport transport, union unit *wqe,
-				 unsigned int opcode)
-{
-	return wqe + header_units(sq, transport, opcode);
-}
-
 /* `more_units` counts all but the control and operation segments. */
 INLINE void put_request_control(const struct sq *sq, union unit *wqe, uint32_t cursor,
-				unsigned int opcode, unsigned int more_units,
-				unsigned int send_flags, uint32_t immediate)
+				unsigned int opcode, unsigned int more_units, uint8_t control_flags,
+				uint32_t immediate)
 {
 	put_control(wqe,
 		    CONTROL_INDEX(cursor) + sq->identity + opcode_tables.shape[opcode] +
 			    CONTROL_UNITS(more_units),
-		    sq_control_flags(sq, send_flags), immediate);
+		    control_flags, immediate);
 }
 
 INLINE uint32_t immediate_of(const struct ibv_send_wr *wr, unsigned int opcode)
@@ -137,6 +131,26 @@ INLINE void put_operation(union unit *at, const struct ibv_send_wr *wr, unsigned
 				     wr->wr.atomic.compare_add, wr->wr.atomic.swap);
 	else
 		put_remote(at, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
+}
+
+/* Segmentation offload repeats a header that is in the WQE: at least the Ethernet one. */
+#define SHORTEST_TSO_HEADER 14
+
+INLINE bool tso_header_is_valid(const struct sq *sq, const struct ibv_send_wr *wr)
+{
+	return wr->tso.hdr && wr->tso.hdr_sz >= SHORTEST_TSO_HEADER &&
+	       wr->tso.hdr_sz <= sq->most_tso_header;
+}
+
+INLINE bool fits_tso_payload(const struct sq *sq, uint32_t length)
+{
+	return fits_a_segment(length) && length <= sq->most_tso_payload;
+}
+
+INLINE void put_segmentation(union unit *at, const struct ibv_send_wr *wr)
+{
+	put_ethernet(at, wr->send_flags & IBV_SEND_IP_CSUM, wr->tso.hdr_sz, wr->tso.mss);
+	copy_short(ethernet_header(at), wr->tso.hdr, wr->tso.hdr_sz);
 }
 
 /* A request's data, from either posting interface. One of the two lists is set. */
@@ -167,6 +181,12 @@ INLINE bool changes_a_key(unsigned int opcode)
 INLINE struct send_record *key_change_record(struct sq *sq, uint32_t cursor)
 {
 	return sq_record_at(sq, cursor + 1);
+}
+
+INLINE void note_key_change(struct sq *sq, uint32_t cursor, unsigned int opcode)
+{
+	key_change_record(sq, cursor)->wr_id = opcode;
+	sq->obstacles |= FENCE_DUE;
 }
 
 const char *request_name(unsigned int opcode);

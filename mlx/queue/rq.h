@@ -10,6 +10,7 @@
 #pragma once
 
 #include "mlx/base/lock.h"
+#include "mlx/base/sanitizer.h"
 #include "mlx/hw/barrier.h"
 #include "mlx/hw/segments.h"
 
@@ -97,18 +98,21 @@ INLINE bool rq_may_advance(const struct rq *rq, bool shared, uint32_t head)
 }
 
 /* Makes a shared queue's slot, whose segments are given, lead to `successor`. */
-INLINE void rq_link(struct rq *rq, union unit *segments, uint32_t successor)
+INLINE void rq_link(const struct rq *rq, union unit *segments, uint32_t successor)
 {
 	atomic_store_explicit(&rq->vacant[successor], false, memory_order_relaxed);
 	segments[-1].link.next_wqe_index = htobe16(successor);
-	rq->posted++;
 }
 
-/* Receives need no doorbell. */
-INLINE void rq_publish(const struct rq *rq, bool shared, uint32_t head)
+/* Moves the head and tells the adapter, which takes no doorbell. `posted` counts only if shared. */
+INLINE void rq_publish(struct rq *rq, bool shared, uint32_t head, uint32_t posted)
 {
+	rq->head = head;
+	if (shared)
+		rq->posted = posted;
+	passes_to_adapter(rq);
 	order_wqes_before_record();
-	*rq->record = htobe32((shared ? rq->posted : head) & UINT16_MAX);
+	*rq->record = htobe32((shared ? posted : head) & UINT16_MAX);
 }
 
 /* Frees a slot whose payload has been delivered. */

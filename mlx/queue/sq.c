@@ -50,6 +50,7 @@ void sq_attach(struct sq *sq, const struct sq_shape *shape, void *ring, __be32 *
 	       struct doorbell *doorbell)
 {
 	sq->ring = ring;
+	sq->ring_end = sq->ring + (size_t)shape->blocks * UNITS_PER_BLOCK;
 	sq->record = record;
 	sq->doorbell = doorbell;
 	sq->identity = CONTROL_QUEUE(sq->qp->qp_num);
@@ -124,18 +125,17 @@ static int refuse_full(struct sq *sq, uint32_t end)
 
 int sq_append(struct sq *sq, const union unit *wqe, uint64_t wr_id)
 {
-	size_t blocks = blocks_for(wqe_units(wqe));
-	uint32_t end = cursor_after(sq->head, wqe_units(wqe));
+	unsigned int units = wqe_units(wqe);
+	uint32_t end = cursor_after(sq->head, units);
 
 	if (sq_overflow(sq, end))
 		return refuse_full(sq, end);
 	if (wqe != sq_wqe_at(sq, sq->head))
-		for (size_t i = 0; i < blocks; i++)
+		for (size_t i = 0; i < blocks_for(units); i++)
 			memcpy(sq_wqe_at(sq, sq->head + i), wqe + i * UNITS_PER_BLOCK, BLOCK_SIZE);
-	*sq_record_at(sq, sq->head) = (struct send_record){ wr_id, end };
 	if (sq->raw_marks)
 		sq->raw_marks[sq->head & sq->block_mask] = false;
-	sq->head = end;
+	sq_advance(sq, units, wr_id);
 	return 0;
 }
 

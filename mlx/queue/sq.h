@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "mlx/base/sanitizer.h"
 #include "mlx/hw/doorbell.h"
 
 #define ONE_REQUEST 0x10000U
@@ -86,6 +87,7 @@ struct sq {
 	uint32_t refused_flags; /* send flags that the port cannot honour */
 	struct lock lock;
 	struct batch batch;
+	const union unit *ring_end;
 
 	/* What is valid. */
 	atomic_bool ready;
@@ -176,6 +178,20 @@ INLINE uint8_t sq_due_fence(const struct sq *sq, unsigned int send_flags)
 		       : 0;
 }
 
+INLINE uint8_t sq_fenced_flags(const struct sq *sq, unsigned int send_flags)
+{
+	return sq_control_flags(sq, send_flags) | sq_due_fence(sq, send_flags);
+}
+
+/* Takes in the WQE that has been written at the head. */
+INLINE void sq_advance(struct sq *sq, unsigned int units, uint64_t wr_id)
+{
+	uint32_t end = cursor_after(sq->head, units);
+
+	*sq_record_at(sq, sq->head) = (struct send_record){ wr_id, end };
+	sq->head = end;
+}
+
 /* Frees the WQE that has completed and all before it. */
 INLINE void sq_retire(struct sq *sq, uint32_t wqe_index, uint64_t *wr_id)
 {
@@ -201,6 +217,7 @@ INLINE void sq_ring(const struct sq *sq, struct doorbell *doorbell, uint32_t hea
 {
 	uintptr_t half;
 
+	passes_to_adapter(sq);
 	order_wqes_before_record();
 	*sq->record = htobe32(head & UINT16_MAX);
 	half = doorbell_open(doorbell);
@@ -208,11 +225,12 @@ INLINE void sq_ring(const struct sq *sq, struct doorbell *doorbell, uint32_t hea
 		mmio_write64(half, last->wide[0]);
 	} else {
 		mmio_write_block(half, last);
-		for (size_t block = 1; block < blocks_for(flame_units); block++) {
+		for (size_t done = BLOCK_SIZE; done < (size_t)flame_units * UNIT_SIZE;
+		     done += BLOCK_SIZE) {
 			last += UNITS_PER_BLOCK;
-			if (may_wrap && unlikely(last > sq_wqe_at(sq, UINT32_MAX)))
+			if (may_wrap && unlikely(last == sq->ring_end))
 				last = sq->ring;
-			mmio_write_block(half + block * BLOCK_SIZE, last);
+			mmio_write_block(half + done, last);
 		}
 	}
 	doorbell_close(doorbell, half);

@@ -58,8 +58,7 @@ void srq_repost(struct srq *srq, uint32_t slot)
 	rq->wr_ids[rq->head] = rq->wr_ids[slot];
 	successor = relieve(srq, slot);
 	rq_link(rq, segments, successor);
-	rq->head = successor;
-	rq_publish(rq, true, rq->head);
+	rq_publish(rq, true, successor, rq->posted + 1);
 	if (seized)
 		lock_release(&rq->lock);
 }

@@ -71,7 +71,7 @@ static void choose_receive_record(struct qp *qp, bool heard)
 		return;
 	seized = lock_seize(&rq->lock);
 	rq->record = record;
-	rq_publish(rq, false, rq->head);
+	rq_publish(rq, false, rq->head, 0);
 	if (seized)
 		lock_release(&rq->lock);
 }

@@ -19,7 +19,7 @@ void head_start_srq(struct ibv_srq *srq, uint32_t count)
 	struct rq *queue = &srq_of(srq)->rq;
 
 	queue->posted = count;
-	rq_publish(queue, true, queue->head);
+	rq_publish(queue, true, queue->head, queue->posted);
 }
 
 void head_start_sends(struct ibv_qp *qp, uint32_t count)
@@ -37,5 +37,5 @@ void head_start_receives(struct ibv_qp *qp, uint32_t count)
 
 	queue->head += count;
 	queue->limit += count;
-	rq_publish(queue, false, queue->head);
+	rq_publish(queue, false, queue->head, queue->posted);
 }
