@@ -60,10 +60,11 @@ static int check_operation(const struct sq *sq, const struct ibv_send_wr *wr)
 	if (carries_frames(sq) && wr->send_flags & sq->refused_flags)
 		return invalid("QP %#x: send_flags has IBV_SEND_IP_CSUM, which its port cannot do",
 			       qp);
+	if (opcode == IBV_WR_TSO && !wr->tso.hdr)
+		return invalid("QP %#x: tso.hdr is null", qp);
 	if (opcode == IBV_WR_TSO && !tso_header_is_valid(sq, wr))
-		return invalid(
-			"QP %#x: tso.hdr is %p and tso.hdr_sz %u; it needs from %d bytes to max_tso_header, %u",
-			qp, wr->tso.hdr, wr->tso.hdr_sz, SHORTEST_TSO_HEADER, sq->most_tso_header);
+		return invalid("QP %#x: tso.hdr_sz is %u; it must be from %d to max_tso_header, %u",
+			       qp, wr->tso.hdr_sz, SHORTEST_TSO_HEADER, sq->most_tso_header);
 	return key_change_is_valid(wr) ? 0 : key_change_refuse(wr, qp);
 }
 
