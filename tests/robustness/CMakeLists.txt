@@ -6,8 +6,12 @@ target_include_directories(robustness-support PUBLIC .)
 target_link_libraries(robustness-support PUBLIC verbs-support PkgConfig::ROBUSTNESS Threads::Threads)
 
 # In a user namespace, the tests may pin what they like and create raw packet QPs.
-set(ON_THE_MODEL unshare --map-root-user $<TARGET_FILE:mlxsim> -- $<TARGET_FILE:mlxv> run --)
+function(add_model_test name link)
+	add_test(NAME robustness.${name} COMMAND unshare --map-root-user
+		$<TARGET_FILE:mlxsim> --link ${link} -- $<TARGET_FILE:mlxv> run -- ${ARGN})
+endfunction()
 
+add_subdirectory(lifetimes)
 add_subdirectory(lock)
 add_subdirectory(queues)
 add_subdirectory(soak)

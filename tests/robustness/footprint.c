@@ -21,7 +21,7 @@ static size_t resident_kib(void)
 	char *sizes;
 	size_t pages;
 
-	MUST(-!g_file_get_contents("/proc/self/statm", &sizes, NULL, NULL));
+	g_assert_true(g_file_get_contents("/proc/self/statm", &sizes, NULL, NULL));
 	pages = strtoul(strchr(sizes, ' '), NULL, 10);
 	g_free(sizes);
 	return pages * getpagesize() / 1024;

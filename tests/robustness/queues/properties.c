@@ -6,6 +6,7 @@
 
 #include "check.h"
 #include "stream.h"
+#include "stub_kernel.h"
 #include "wraps.h"
 
 enum {
@@ -57,5 +58,6 @@ int main(int argc, char **argv)
 	if (argc != 3 || !(seeds = strtoul(argv[2], NULL, 0)))
 		errx(EXIT_FAILURE, "usage: queue-properties FIRST_SEED SEEDS");
 	first_seed = strtoul(argv[1], NULL, 0);
+	print_message("on the %s data path\n", data_path_name());
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

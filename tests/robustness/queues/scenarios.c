@@ -206,5 +206,6 @@ int main(void)
 		SCENARIO(resize_keeps_the_unpolled),
 	};
 
+	print_message("on the %s data path\n", data_path_name());
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -244,7 +244,8 @@ static struct verbs_context *open_on_memory(struct ibv_device *device, int no_fi
 	(void)no_file;
 	MUST(ftruncate(file, file_size()));
 	file_contents = mmap(NULL, file_size(), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-	MUST(-(file_contents == MAP_FAILED));
+	if (file_contents == MAP_FAILED)
+		err(EXIT_FAILURE, "mapping the stub's file");
 	doorbell_pages = 0;
 	qps = 0;
 	stub_kernel = (struct stub_kernel){
@@ -273,6 +274,11 @@ void stub_kernel_close(struct ibv_context *context)
 {
 	MUST(ibv_close_device(context));
 	MUST(munmap(file_contents, file_size()));
+}
+
+const char *data_path_name(void)
+{
+	return best_data_path()->name;
 }
 
 void stub_kernel_write_cqe(const uint8_t *entry)

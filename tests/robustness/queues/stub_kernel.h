@@ -41,6 +41,8 @@ extern struct stub_kernel stub_kernel;
 
 struct ibv_context *stub_kernel_open(void);
 void stub_kernel_close(struct ibv_context *context);
+/* The instruction set in use, which is less than MLXV_ISA where the processor lacks that. */
+const char *data_path_name(void);
 
 /* Appends an entry to the CQ, with the owner bit of the lap that it falls on. */
 void stub_kernel_write_cqe(const uint8_t *entry);
