@@ -8,10 +8,6 @@
 #include "control.h"
 #include "worker.h"
 
-enum {
-	MANY_QUEUES = 1000
-};
-
 struct effort {
 	int launches;
 	int rounds; /* in each launch */
@@ -23,9 +19,9 @@ static struct effort effort_for(const struct comparison *comparison, const struc
 		return (struct effort){ .launches = 1, .rounds = 0 };
 	if (row_group(row) == CONTROL_PATH)
 		return (struct effort){ .launches = 1, .rounds = CONTROL_BURSTS };
-	if (row->queues >= MANY_QUEUES || row->threads > 1)
+	if (row->queues >= MANY_QPS || row->threads > 1)
 		return (struct effort){ .launches = 1, .rounds = 21 };
-	return (struct effort){ .launches = 5, .rounds = 9 };
+	return (struct effort){ .launches = 3, .rounds = 11 };
 }
 
 static int by_value(const void *left, const void *right)

@@ -5,6 +5,7 @@
 #include "support/must.h"
 
 #include <locale.h>
+#include <signal.h>
 
 enum {
 	EXIT_USAGE = 2,
@@ -106,6 +107,7 @@ static void run(const GArray *rows)
 	struct report report = { .name_width = LEAST_NAME_WIDTH };
 	const struct row *first = (const struct row *)rows->data;
 
+	signal(SIGPIPE, SIG_IGN); /* so that a dead worker is reported, with its row */
 	comparison.counts_only = options.counts_only;
 	if (options.second_stock)
 		comparison.contenders[comparison.count++] =

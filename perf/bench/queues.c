@@ -8,7 +8,6 @@
 
 enum {
 	USUAL_DEPTH = 128,
-	MANY_QPS = 1000,
 	DEPTH_AMONG_MANY = 16,
 };
 

@@ -2,6 +2,8 @@
 #include "report.h"
 #include "host.h"
 
+#include "support/must.h"
+
 #include <math.h>
 
 enum {
@@ -84,7 +86,7 @@ static void print_row(const struct report *report, const char *name, const json_
 			       json_real_value(ratio(result, column->key)));
 	}
 	putchar('\n');
-	fflush(stdout);
+	MUST(fflush(stdout));
 }
 
 void report_add(struct report *report, const struct row *row, json_t *result)

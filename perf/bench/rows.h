@@ -11,6 +11,7 @@
 enum {
 	MAX_SGES = 16,
 	MAX_BATCH = 64,
+	MANY_QPS = 1000, /* so many are kept shallow, and made only once */
 	SHUFFLED_MAX_SGES = 2,
 	SHUFFLED_MAX_INLINE = 64,
 	TSO_HEADER_BYTES = 54, /* Ethernet, IPv4 and TCP */

@@ -29,7 +29,7 @@ enum {
 	TIMED_EMPTY_POLLS_BY_THREAD = 32768,
 	COUNTED = 32,
 	COUNTED_IN_A_MIX = 128,
-	WARM_UP_BURSTS = 4,
+	WARM_UP_BURSTS = 3,
 };
 
 struct role {
