@@ -63,7 +63,7 @@ def test_bad_input_is_named(arguments: list[str], status: int, complaint: str) -
         [MLXSIM, "--", "unshare", "--map-root-user"],
         [MLXSIM, "--", "unshare", "--map-root-user", "--pid", "--fork"],
         [MLXSIM, "--", MLXSIM, "--"],
-        [MLXSIM, "--", "valgrind", "--quiet", "--error-exitcode=1", "--undef-value-errors=no"],
+        [MLXSIM, "--", "valgrind", "--quiet", "--error-exitcode=1"],
     ],
     ids=["in-namespace", "client-in-namespace", "client-in-pid-namespace", "nested", "valgrind"],
 )
