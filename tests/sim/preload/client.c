@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "preload/protocol.h"
@@ -50,6 +51,12 @@ static int fail(int error)
 	return -1;
 }
 
+/* Our own close() would answer with a ping. */
+static void close_quietly(int fd)
+{
+	syscall(SYS_close, fd);
+}
+
 int client_open(int device, int flags)
 {
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | (flags & O_CLOEXEC ? SOCK_CLOEXEC : 0), 0);
@@ -63,17 +70,17 @@ int client_open(int device, int flags)
 		TEMP_FAILURE_RETRY(recv(fd, &greeting, sizeof(greeting), 0));
 	if (!greeting.error)
 		return fd;
-	close(fd);
+	close_quietly(fd);
 	return fail((int)greeting.error);
 }
 
-bool client_device_was_removed(int device)
+bool client_ping(int device)
 {
 	int fd = client_open(device, O_CLOEXEC);
 
 	if (fd >= 0)
-		close(fd);
-	return fd < 0 && errno == ENOENT;
+		close_quietly(fd);
+	return fd >= 0 || errno != ENOENT;
 }
 
 /* Returns an errno value. Like the system call that it stands for, it cannot be cancelled. */

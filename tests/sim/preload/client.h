@@ -11,7 +11,8 @@
 int client_device_at(const char *path);
 int client_device_of(int fd);
 
-bool client_device_was_removed(int device);
+/* Returns when the engine has seen all that this thread did before. False if the device is gone. */
+bool client_ping(int device);
 int client_open(int device, int flags);
 int client_ioctl(int fd, void *command);
 int client_inject(int fd, const void *injection);

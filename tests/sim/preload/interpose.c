@@ -73,19 +73,19 @@ EXPORT int access(const char *path, int mode)
 		(status)->st_rdev = makedev(UVERBS_MAJOR, UVERBS_FIRST_MINOR + (device)); \
 	} while (0)
 
-#define DEFINE_STAT(name, parameters, ...)                            \
-	EXPORT int name parameters;                                   \
-	EXPORT int name parameters                                    \
-	{                                                             \
-		int device = client_device_at(path), result;          \
-                                                                      \
-		if (device >= 0 && client_device_was_removed(device)) \
-			return -1;                                    \
-		path = device < 0 ? path : "/dev/null";               \
-		result = NEXT(name)(__VA_ARGS__);                     \
-		if (!result && device >= 0)                           \
-			DISGUISE(status, device);                     \
-		return result;                                        \
+#define DEFINE_STAT(name, parameters, ...)                   \
+	EXPORT int name parameters;                          \
+	EXPORT int name parameters                           \
+	{                                                    \
+		int device = client_device_at(path), result; \
+                                                             \
+		if (device >= 0 && !client_ping(device))     \
+			return -1;                           \
+		path = device < 0 ? path : "/dev/null";      \
+		result = NEXT(name)(__VA_ARGS__);            \
+		if (!result && device >= 0)                  \
+			DISGUISE(status, device);            \
+		return result;                               \
 	}
 
 #define DEFINE_FSTAT(name, parameters, ...)                                                    \
@@ -161,6 +161,18 @@ EXPORT int ioctl(int fd, unsigned long request, ...)
 	if ((uint32_t)request == (uint32_t)RDMA_VERBS_IOCTL && client_device_of(fd) >= 0)
 		return client_ioctl(fd, argument);
 	return NEXT(ioctl)(fd, request, argument);
+}
+
+/* Once the kernel has closed a device, its queues' memory is free for other uses. So wait for that.
+ */
+EXPORT int close(int fd)
+{
+	int device = client_device_of(fd), result = NEXT(close)(fd), saved_errno = errno;
+
+	if (device >= 0)
+		client_ping(device);
+	errno = saved_errno;
+	return result;
 }
 
 /* RDMA netlink would list the host's adapters. Without it, libibverbs reads our sysfs. */

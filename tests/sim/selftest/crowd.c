@@ -1,4 +1,5 @@
 /* Many queues at once, and peers that die. */
+#include <infiniband/mlx5dv.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -111,9 +112,22 @@ static void dying_writers(void)
 	}
 }
 
+/* Closing a device destroys its queues at once, so their memory may hold anything afterwards. */
+static void memory_reused_after_close(void)
+{
+	struct mlx5dv_qp queue = { 0 };
+
+	check_write(1);
+	MUST(mlx5dv_init_obj(&(struct mlx5dv_obj){ .qp = { near.qp, &queue } }, MLX5DV_OBJ_QP));
+	MUST(close(near.adapter.context->cmd_fd));
+	queue.dbrec[MLX5_SND_DBR] = htobe32(UINT16_MAX);
+	kick();
+}
+
 const struct scenario crowd_scenarios[] = {
 	{ "burst-while-held", burst_while_held },
 	{ "overwritten-arming", overwritten_arming },
 	{ "dying-writers", dying_writers },
+	{ "memory-reused-after-close", memory_reused_after_close },
 	{ 0 },
 };

@@ -38,6 +38,10 @@ def test_right_doorbells_are_no_fault_wherever_the_poster_pauses(
     assert_clean(play(name, *options))
 
 
+def test_reads_no_queue_of_a_closed_device() -> None:
+    assert_clean(play("memory-reused-after-close"))
+
+
 def test_one_command_runs_a_burst_over_many_held_qps() -> None:
     # A user namespace lifts the limit on locked memory.
     assert_clean(

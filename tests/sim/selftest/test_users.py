@@ -19,7 +19,7 @@ def public_copy() -> Iterator[Path]:
         folder = Path(name)
         folder.chmod(0o755)
         for part in ("bin", "libexec"):
-            shutil.copytree(BUILD / part, folder / part)
+            shutil.copytree(BUILD / part, folder / part, symlinks=True)
         shutil.copy(CLIENT, folder)
         yield folder
 

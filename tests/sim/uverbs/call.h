@@ -29,6 +29,7 @@ struct call {
 	struct argument arguments[MAX_ATTRIBUTES]; /* in the order of the method's attributes */
 
 	struct object *created; /* destroyed again if the call fails */
+	GBytes *counter_points; /* read through a pointer inside an attribute; kept for the trace */
 	bool output_failed;
 	struct reply *reply;
 	int reply_fd;

@@ -120,5 +120,8 @@ void call_trace(const struct call *call, int error)
 			trace_decoded(line, call, i);
 	for (size_t i = 0; i < header->num_attrs; i++)
 		trace_attribute(line, call, &header->attrs[i]);
+	if (call->counter_points)
+		trace_bytes(line, "in.COUNTERS_DATA", g_bytes_get_data(call->counter_points, NULL),
+			    g_bytes_get_size(call->counter_points));
 	trace_end(call->adapter, line);
 }

@@ -12,7 +12,7 @@ static void release_counters(struct object *object)
 
 const struct object_type counters_type = { sizeof(struct counters), false, release_counters };
 
-int counters_describe(struct counters *counters, const struct call *call)
+int counters_describe(struct counters *counters, struct call *call)
 {
 	const struct mlx5_ib_create_flow *driver = call_driver_request(call);
 	const struct mlx5_ib_flow_counters_data *data = driver->data;
@@ -28,6 +28,7 @@ int counters_describe(struct counters *counters, const struct call *call)
 	points = g_new(struct mlx5_ib_flow_counters_desc, data->ncounters);
 	if (!memory->read(memory, address, points, data->ncounters * sizeof(*points)))
 		return EFAULT;
+	call->counter_points = g_bytes_new(points, data->ncounters * sizeof(*points));
 	for (uint32_t i = 0; i < data->ncounters; i++)
 		if (points[i].description > IBV_COUNTER_BYTES)
 			return EINVAL;

@@ -15,6 +15,6 @@ struct counters {
 extern const struct object_type counters_type;
 
 /* Takes the points from the driver's part of a flow's creation. Returns an errno value. */
-int counters_describe(struct counters *counters, const struct call *call);
+int counters_describe(struct counters *counters, struct call *call);
 
 #endif

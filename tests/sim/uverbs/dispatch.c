@@ -2,6 +2,11 @@
 #include "uverbs/call.h"
 #include "uverbs/inject.h"
 
+static bool is_device_method(const struct call *call, uint16_t id)
+{
+	return call->method->object == UVERBS_OBJECT_DEVICE && call->method->id == id;
+}
+
 static int read_command(struct call *call)
 {
 	struct memory *memory = &call->caller->memory;
@@ -21,7 +26,10 @@ static int read_command(struct call *call)
 	if (header.driver_id != RDMA_DRIVER_MLX5)
 		return EINVAL;
 	call->method = method_find(header.object_id, header.method_id);
-	return call->method ? 0 : EPROTONOSUPPORT;
+	if (!call->method ||
+	    (!call->method->handle && !is_device_method(call, UVERBS_METHOD_INVOKE_WRITE)))
+		return EPROTONOSUPPORT;
+	return 0;
 }
 
 static int bind_argument(struct call *call, const struct attribute *attribute,
@@ -77,11 +85,6 @@ static int bind_attributes(struct call *call)
 		if (call->method->attributes[i].presence == REQUIRED && !call->arguments[i].given)
 			return EINVAL;
 	return 0;
-}
-
-static bool is_device_method(const struct call *call, uint16_t id)
-{
-	return call->method->object == UVERBS_OBJECT_DEVICE && call->method->id == id;
 }
 
 static int bind_write_command(struct call *call)
@@ -145,6 +148,7 @@ int call_ioctl(struct file *file, struct process *caller, uint64_t address, stru
 		object_destroy(call.created);
 	for (size_t i = 0; i < MAX_ATTRIBUTES; i++)
 		g_free(call.arguments[i].bytes);
+	g_bytes_unref(call.counter_points);
 	*fd = call.reply_fd;
 	return error;
 }

@@ -62,12 +62,10 @@ static void socket_ready(void *subject, uint32_t events G_GNUC_UNUSED)
 		receive_packet(file->socket.fd, &request, sizeof(request), &reply_socket, &pid);
 
 	if (length == sizeof(request) && reply_socket >= 0 && request.kind >= REQUEST_IOCTL &&
-	    request.kind <= REQUEST_INJECT) {
+	    request.kind <= REQUEST_INJECT)
 		serve(file, pid, &request, reply_socket);
-	} else {
-		kernel_settle(file->device->kernel);
+	else
 		file_close(file);
-	}
 	if (reply_socket >= 0)
 		close(reply_socket);
 }

@@ -62,7 +62,10 @@ struct attribute {
 
 struct call;
 
-/* A handler returns an errno value. */
+/*
+ * A handler returns an errno value. INVOKE_WRITE takes its command's. Any other method without one
+ * is gone from the kernel, and is described only for the trace.
+ */
 struct method {
 	const char *name;
 	uint16_t object, id;
