@@ -4,6 +4,8 @@ pkg_check_modules(MLX5 REQUIRED IMPORTED_TARGET libmlx5)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(direct-tests ${sources})
 target_link_libraries(direct-tests PRIVATE verbs-harness PkgConfig::MLX5)
+include(../verbs/harness/register.cmake)
+add_harness_tests(direct)
 
 add_executable(direct-transcript transcript/generous_kernel.c transcript/transcript.c)
 target_link_libraries(direct-transcript PRIVATE verbs-support PkgConfig::MLX5)

@@ -1,5 +1,4 @@
-/* Indirect keys. A peer reads through each layout, which must yield just the bytes that it names.
- */
+/* Indirect keys. A peer reads through each layout, which must yield just the bytes it names. */
 #include "direct.h"
 
 enum {

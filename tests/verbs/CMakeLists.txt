@@ -11,23 +11,8 @@ file(GLOB topics CONFIGURE_DEPENDS *.c)
 add_executable(verbs-tests ${topics})
 target_link_libraries(verbs-tests PRIVATE verbs-harness)
 
-# Under the model nothing may be skipped, and raw packet QPs need the rights of a user namespace.
-# RoCE runs each variant of a test, though not each combination.
-set(model_ib $<TARGET_FILE:mlxsim> --)
-set(model_roce unshare --map-root-user $<TARGET_FILE:mlxsim> --link roce --)
-set(options_ib --device mlx5_0 --peer mlx5_1 --link ib)
-set(options_roce --device mlx5_0 --peer mlx5_1 --link roce --quick)
-set(tests_on_stock $<TARGET_FILE:verbs-tests> --provider stock)
-set(tests_on_ours $<TARGET_FILE:mlxv> run -- $<TARGET_FILE:verbs-tests> --provider ours)
-
-foreach(provider stock ours)
-	foreach(link ib roce)
-		add_test(NAME verbs.${provider}.${link}
-			COMMAND ${model_${link}} ${tests_on_${provider}} ${options_${link}})
-	endforeach()
-	add_test(NAME verbs.${provider}.device COMMAND ${tests_on_${provider}} --allow-skips)
-	set_tests_properties(verbs.${provider}.device PROPERTIES LABELS device RUN_SERIAL ON)
-endforeach()
+include(harness/register.cmake)
+add_harness_tests(verbs)
 
 # A second build of the tests and the plugin, run on this build's model.
 function(add_sanitized_tests name sanitizers)

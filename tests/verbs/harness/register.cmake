@@ -1,0 +1,23 @@
+# Under the model nothing may be skipped, and raw packet QPs need the rights of a user namespace.
+# RoCE runs each variant of a test, though not each combination.
+set(model_ib $<TARGET_FILE:mlxsim> --)
+set(model_roce unshare --map-root-user $<TARGET_FILE:mlxsim> --link roce --)
+set(options_ib --device mlx5_0 --peer mlx5_1 --link ib)
+set(options_roce --device mlx5_0 --peer mlx5_1 --link roce --quick)
+
+# Runs the program NAME-tests on each provider: on both links of the model, and on a real adapter.
+function(add_harness_tests name)
+	set(tests_on_stock $<TARGET_FILE:${name}-tests> --provider stock)
+	set(tests_on_ours
+		$<TARGET_FILE:mlxv> run -- $<TARGET_FILE:${name}-tests> --provider ours)
+
+	foreach(provider stock ours)
+		foreach(link ib roce)
+			add_test(NAME ${name}.${provider}.${link}
+				COMMAND ${model_${link}} ${tests_on_${provider}} ${options_${link}})
+		endforeach()
+		add_test(NAME ${name}.${provider}.device COMMAND ${tests_on_${provider}} --allow-skips)
+		set_tests_properties(${name}.${provider}.device PROPERTIES
+			LABELS device RUN_SERIAL ON)
+	endforeach()
+endfunction()
