@@ -32,8 +32,7 @@ INLINE struct builders *builders_of(struct mlx5dv_qp_ex *calls)
 	return container_of(calls, struct builders, calls);
 }
 
-/* Readies a new QP for the operations (MLX5DV_QP_EX_WITH_*) that it named. Returns an errno value.
- */
+/* Readies a new QP for the MLX5DV_QP_EX_WITH_* that it named. Returns an errno value. */
 int builders_prepare(struct qp *qp, uint64_t operations);
 
 /* The steps that key_builders.c shares. Each that returns false has failed the batch. */

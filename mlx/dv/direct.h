@@ -1,5 +1,4 @@
-/* What every file of the direct verbs needs: a way to export a call, and to tell whose an object
- * is. */
+/* What all direct verbs need: a way to export a call, and to tell whose an object is. */
 #pragma once
 
 #include <inttypes.h>

@@ -1,5 +1,4 @@
-/* Doorbells for the queues that a caller makes through DEVX: UAR registers, and virtio's pages
- * (VARs). */
+/* Doorbells for the queues that a caller makes by DEVX: UARs, and virtio's pages (VARs). */
 #include "mlx/dv/resources.h"
 
 struct devx_uar {

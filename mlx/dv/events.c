@@ -1,5 +1,4 @@
-/* What DEVX delivers through files: the adapter's events, and the replies to queries that do not
- * wait. */
+/* What DEVX delivers through files: events, and the replies to queries that do not wait. */
 #include <unistd.h>
 
 #include "mlx/dv/direct.h"

@@ -1,5 +1,4 @@
-/* mlx5dv_init_obj, which tells a caller where an object's rings and doorbells are, to use by
- * itself. */
+/* mlx5dv_init_obj: shows an object's rings and doorbells to a caller that drives them itself. */
 #include "mlx/dv/direct.h"
 #include "mlx/queue/request.h"
 #include "mlx/queue/srq.h"
@@ -58,8 +57,7 @@ static void expose_cq(struct cq *cq, struct mlx5dv_cq *out)
 	};
 }
 
-/* The caller expects the vacant slots in a list from the head, which we keep only until the first
- * post. */
+/* The caller expects the vacant slots listed from the head. That holds until our first post. */
 static uint32_t link_vacant_slots(struct rq *rq)
 {
 	uint32_t tail = rq->head;

@@ -105,8 +105,7 @@ static void configure(struct mlx5dv_qp_ex *calls, struct mlx5dv_mkey *mkey, uint
 	end_step(builders, error);
 }
 
-/* Starts a setter of the given fields. Returns false, with the batch failed, if it is out of place.
- */
+/* Starts a setter of these fields. Returns false, with the batch failed, if it is out of place. */
 static bool claim_fields(struct builders *builders, uint64_t fields)
 {
 	struct sq *sq = &builders->qp->sq;

@@ -10,8 +10,7 @@
 
 #include "mlx/base/compiler.h"
 
-/* What was later added to a struct, behind `member`. Only a bit in some mask says that it is there.
- */
+/* What was later added to a struct, behind `member`. Only a mask's bit says that it is there. */
 #define ADDED_AFTER(pointer, member, type)                                  \
 	((type *)pointer_from(round_up((uintptr_t)(&(pointer)->member + 1), \
 				       __alignof__(struct { type added; }))))

@@ -1,5 +1,4 @@
-/* Memory beyond that of plain verbs: DEVX's own registrations, typed device memory, and dma-bufs.
- */
+/* Memory beyond that of plain verbs: DEVX's registrations, typed device memory and dma-bufs. */
 #include "mlx/dv/resources.h"
 #include "mlx/verbs/device_memory.h"
 

@@ -1,5 +1,4 @@
-/* mlx5dv_create_qp: turns the direct attributes into options, and adds the builders that they name.
- */
+/* mlx5dv_create_qp: turns the direct attributes into options, and adds the builders they name. */
 #include "mlx/verbs/qp.h"
 
 #include "mlx/dv/builders.h"
@@ -102,8 +101,7 @@ static int read_dc(const struct context *context, const struct ibv_qp_init_attr_
 		return 0;
 	}
 	options->flags |= MLX5_QP_FLAG_TYPE_DCI;
-	/* libmlx5 has no read's result arrive inside a CQE here, so no adapter is known to do it
-	 * for builders. */
+	/* libmlx5 turns it off for a DC initiator with builders, so it is untried on adapters. */
 	options->no_scatter_to_cqe |= attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS ||
 				      sending & MLX5DV_QP_INIT_ATTR_MASK_SEND_OPS_FLAGS;
 	return sending & MLX5DV_QP_INIT_ATTR_MASK_DCI_STREAMS

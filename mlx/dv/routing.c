@@ -1,5 +1,4 @@
-/* Which way a QP's packets go: the port of a bond (LAG), the UDP source port, a DC stream, a peer's
- * QP. */
+/* Which way a QP's packets go: a bond's port (LAG), a UDP source port, a DC stream, a peer's QP. */
 #include "mlx/dv/general_object.h"
 #include "mlx/queue/qp.h"
 #include "mlx/queue/request.h"

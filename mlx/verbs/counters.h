@@ -1,5 +1,4 @@
-/* A set of flow counters. The kernel learns what each counts from the first flow that uses the set.
- */
+/* A set of flow counters. The kernel learns what each counts from the set's first flow. */
 #pragma once
 
 #include "mlx/verbs/context.h"

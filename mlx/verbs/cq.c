@@ -256,8 +256,7 @@ static int resize_locked(struct context *context, struct cq *cq, uint32_t comple
 		return error;
 	}
 	error = cq_move_to(cq, ring);
-	/* A poller may be looking at the old ring. Our memory stays mapped; the caller's may not.
-	 */
+	/* A poller may still read the old ring. Our memory stays mapped; the caller's may not. */
 	ring->older = old;
 	if (!old->buffer.source || cq->lock.one_at_a_time) {
 		ring->older = old->older;

@@ -26,8 +26,7 @@ INLINE struct domain *domain_of(struct ibv_pd *pd)
 	return container_of(pd, struct domain, ibv);
 }
 
-/* For a queue. Returns the domain if it is a parent domain, and otherwise null. `pd` may be null.
- */
+/* For a queue. Returns the domain if it is a parent domain, or else null. `pd` may be null. */
 struct domain *domain_hold(struct ibv_pd *pd);
 /* These take what domain_hold returned. */
 void domain_drop(struct domain *parent);

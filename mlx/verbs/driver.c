@@ -20,8 +20,7 @@
 		.kind = VERBS_MATCH_PCI, .vendor = MELLANOX, .device = (id) \
 	}
 
-/* Where the kernel names the driver, that decides. The PCI ids serve where only sysfs is to be had.
- */
+/* Where the kernel names the driver, that decides. The PCI ids serve where there is only sysfs. */
 /* clang-format off */
 static const struct verbs_match_ent adapters[] = {
 	{ .kind = VERBS_MATCH_DRIVER_ID, .driver_id = RDMA_DRIVER_MLX5 },

@@ -1,5 +1,4 @@
-/* What only a firmware command can tell or change. Without DEVX, each capability reads as absent.
- */
+/* What only a firmware command can tell or change. Without DEVX, capabilities read as absent. */
 #pragma once
 
 #include <pthread.h>

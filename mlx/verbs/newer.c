@@ -1,5 +1,4 @@
-/* The verbs that came after release 44. An older libibverbs has no slot through which to call them.
- */
+/* The verbs that came after release 44. An older libibverbs has no slot for them. */
 #include "mlx/verbs/domain.h"
 
 #define STEERING_TAG (VERBS_DMAH_CPU | VERBS_DMAH_MEMORY_TYPE)

@@ -323,8 +323,7 @@ void qp_purge(struct qp *qp)
 		cq_purge(cq_of(ibv->recv_cq), qp->user_index);
 }
 
-/* In this order, so that no CQE can arrive for a QP that is gone, or for the next to get its index.
- */
+/* In this order, so that no CQE can arrive for a QP that is gone, or for its index's next owner. */
 int qp_destroy(struct ibv_qp *ibv)
 {
 	int error = ibv_cmd.destroy_qp(ibv);

@@ -138,8 +138,7 @@ int shape_send_queue(const struct context *context, const struct ibv_qp_init_att
 	if (context->features.eth_min_inline != MLX5_USER_INLINE_MODE_NONE)
 		shape->frame_header_size = L2_HEADER_SIZE;
 
-	/* The ring is sized for the operations that were named. Others work too, as far as they
-	 * fit. */
+	/* The ring is sized for the named operations. Others work too, as far as they fit. */
 	named = shape->opcodes;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
 		named = attr->send_ops_flags;

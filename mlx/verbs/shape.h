@@ -7,8 +7,7 @@
 
 #include "mlx/verbs/qp.h"
 
-/* Where receives end out of turn, a ring is this much longer, so that a late one's slot stays its
- * own. */
+/* Where receives end out of turn, a ring is this much longer, so that a late one keeps its slot. */
 #define OUT_OF_ORDER_SPREAD 2
 
 struct receive_order {

@@ -219,8 +219,7 @@ static int destroy_srq(struct ibv_srq *ibv)
 	struct srq *srq = srq_of(ibv);
 	int error = 0;
 
-	/* The list's QP is a user of the SRQ. If others remain, the SRQ lives on without its list.
-	 */
+	/* The list's QP uses the SRQ. If other QPs do too, the SRQ lives on without its list. */
 	if (srq->tags)
 		error = tag_list_close(srq->tags, qp_destroy);
 	error = error ?: ibv_cmd.destroy_srq(ibv);
