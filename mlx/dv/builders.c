@@ -207,8 +207,9 @@ int builders_prepare(struct qp *qp, uint64_t operations)
 
 EXPORTED struct mlx5dv_qp_ex *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp)
 {
+	/* Healthy programs pass null for a DC target, so that is not explained as an error. */
 	int error = qp ? check_context(qp->qp_base.context)
-		       : invalid("a QP without send_ops_flags has no builders");
+		       : unsupported("a QP without send_ops_flags has no builders");
 	struct builders *builders;
 
 	if (error)

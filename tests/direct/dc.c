@@ -197,12 +197,22 @@ static void refuses_bad_attributes(void)
 	assert_refused(mlx5dv_create_qp(far.context, &attr, &target), EINVAL);
 }
 
+/* perftest asks for the builders of every QP, and does not use a target's. */
+static void asks_for_a_targets_builders_in_silence(void)
+{
+	struct ibv_qp_ex *target = ibv_qp_to_qp_ex(open_dc(4)->to.qp);
+
+	assert_null(target);
+	mlx5dv_qp_ex_from_ibv_qp_ex(target);
+}
+
 static const struct test tests[] = {
 	TEST(carries_each_opcode, .variants = RC_SRQ | BOTH_POLLS | BOTH_DOORBELLS),
 	TEST(reaches_two_targets, .variants = RC_SRQ),
 	TEST(needs_the_access_key, .variants = RC_SRQ,
 	     .explains = { "RDMA_WRITE with wr_id*failed" }),
 	TEST(gives_a_dead_targets_receives_back, .variants = RC_SRQ),
+	TEST(asks_for_a_targets_builders_in_silence, .variants = RC_SRQ),
 	TEST(names_a_stream, .variants = RC_SRQ),
 	TEST(refuses_a_request_without_a_target, .variants = RC_SRQ,
 	     .explains = { "call mlx5dv_wr_set_dc_addr", "a destination is null",
