@@ -19,7 +19,8 @@
 #define FIRST_PAUSES 16
 #define MOST_PAUSES 256
 #define BUSY_STREAK 2
-#define BUSY_PAUSES 512
+#define BUSY_PAUSES 96
+#define BUSY_TURNS 8
 #define NAP_NS 1000000
 #define SHORT_NAP_NS 50000
 
@@ -119,28 +120,43 @@ static uint32_t streak_of(const struct lock *lock)
 static bool try_mutex(struct lock *lock)
 {
 	return !atomic_load_explicit(&lock->mutex, memory_order_relaxed) &&
-	       !atomic_exchange_explicit(&lock->mutex, 1, memory_order_acquire);
+	       !atomic_exchange_explicit(&lock->mutex, true, memory_order_acquire);
+}
+
+/* Each change of hands moves the whole queue between caches, so a busy holder gets a few turns. */
+static void let_holder_run(const struct lock *lock, unsigned int pauses)
+{
+	uint32_t before = streak_of(lock);
+
+	spin(pauses);
+	for (unsigned int turn = 0; turn < BUSY_TURNS; turn++) {
+		uint32_t now = streak_of(lock);
+
+		if (now < before + BUSY_STREAK)
+			return;
+		before = now;
+		spin(BUSY_PAUSES);
+	}
 }
 
 static COLD void wait_for_mutex(struct lock *lock)
 {
 	const struct timespec timeout = { .tv_nsec = NAP_NS };
+	const union {
+		bool flags[sizeof(uint32_t)];
+		uint32_t word;
+	} taken_with_sleepers = { { true, true } };
 	int saved_errno = errno;
 
 	for (unsigned int pauses = FIRST_PAUSES; pauses <= MOST_PAUSES; pauses *= 2) {
-		uint32_t streak = streak_of(lock);
-
-		spin(pauses);
-		/* Each change of hands moves the whole queue between caches: let a busy holder run.
-		 */
-		if (streak_of(lock) - streak >= BUSY_STREAK && streak_of(lock) > streak)
-			spin(BUSY_PAUSES);
+		let_holder_run(lock, pauses);
 		if (try_mutex(lock))
 			return;
 	}
 	do {
 		atomic_store(&lock->has_sleepers, true);
-		syscall(SYS_futex, &lock->mutex, FUTEX_WAIT_PRIVATE, 1, &timeout, NULL, 0);
+		syscall(SYS_futex, &lock->mutex, FUTEX_WAIT_PRIVATE, taken_with_sleepers.word,
+			&timeout, NULL, 0);
 	} while (!try_mutex(lock));
 	/* Whoever woke us cleared this, and others may sleep still. */
 	atomic_store(&lock->has_sleepers, true);
@@ -189,7 +205,7 @@ static COLD void revoke_bias(struct lock *lock)
 
 INLINE void take_mutex(struct lock *lock)
 {
-	if (unlikely(atomic_exchange_explicit(&lock->mutex, 1, memory_order_acquire)))
+	if (unlikely(atomic_exchange_explicit(&lock->mutex, true, memory_order_acquire)))
 		wait_for_mutex(lock);
 	atomic_store_explicit(&lock->holder, &this_thread, memory_order_relaxed);
 	atomic_store_explicit(&lock->streak,

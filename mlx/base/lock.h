@@ -27,8 +27,11 @@ struct lock {
 	struct thread_mark *_Atomic owner;
 	struct thread_mark *_Atomic keeper; /* the owner, while it has a hold */
 
-	atomic_uint mutex;
+	/* One futex word, so that a thread about to sleep misses no change in either flag. */
+	atomic_bool mutex;
 	atomic_bool has_sleepers;
+	uint16_t zero;
+
 	bool one_at_a_time; /* the caller has promised that data-path calls never overlap */
 	uint8_t revocations;
 	const void *_Atomic holder; /* of the mutex */
@@ -133,7 +136,7 @@ INLINE void lock_release(struct lock *lock)
 		return;
 	}
 	atomic_store_explicit(&lock->holder, NULL, memory_order_relaxed);
-	atomic_store_explicit(&lock->mutex, 0, memory_order_release);
+	atomic_store_explicit(&lock->mutex, false, memory_order_release);
 	/* No fence, so this can miss a thread just going to sleep. Sleepers time out for that. */
 	if (unlikely(atomic_load_explicit(&lock->has_sleepers, memory_order_relaxed)))
 		lock_wake_sleeper(lock);
