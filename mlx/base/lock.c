@@ -12,8 +12,8 @@
 #define MOST_MARKS 4096
 
 /* The streak that earns a lock back doubles with each revocation, so that they stay rare. */
-#define FIRST_STREAK 64U
-#define MOST_DOUBLINGS 12
+#define FIRST_STREAK 128U
+#define LONGEST_STREAK (1U << 18)
 
 /* A waiter looks less and less often, which leaves the cache line to the holder, then sleeps. */
 #define FIRST_PAUSES 16
@@ -186,7 +186,9 @@ static COLD void revoke_bias(struct lock *lock)
 	int saved_errno = errno;
 	bool left = false;
 
-	lock->revocations += lock->revocations < MOST_DOUBLINGS;
+	if (!lock->one_at_a_time)
+		lock->streak_to_own =
+			smaller(larger(2 * lock->streak_to_own, FIRST_STREAK), LONGEST_STREAK);
 	barrier_on_every_core();
 	for (;;) {
 		/* Once is enough: whatever section the owner starts next is on another lock. */
@@ -203,38 +205,45 @@ static COLD void revoke_bias(struct lock *lock)
 	errno = saved_errno;
 }
 
-INLINE void take_mutex(struct lock *lock)
+/* Returns how many times in a row this thread had the mutex before. */
+INLINE uint32_t take_mutex(struct lock *lock)
 {
+	const void *me = &this_thread;
+	uint32_t streak;
+
 	if (unlikely(atomic_exchange_explicit(&lock->mutex, true, memory_order_acquire)))
 		wait_for_mutex(lock);
-	atomic_store_explicit(&lock->holder, &this_thread, memory_order_relaxed);
-	atomic_store_explicit(&lock->streak,
-			      lock->last_holder == &this_thread ? streak_of(lock) + 1 : 0,
-			      memory_order_relaxed);
-	lock->last_holder = &this_thread;
+	streak = lock->last_holder == me ? streak_of(lock) + 1 : 0;
+	lock->last_holder = me;
+	atomic_store_explicit(&lock->holder, me, memory_order_relaxed);
+	atomic_store_explicit(&lock->streak, streak, memory_order_relaxed);
+	return streak;
 }
 
-static bool has_earned(const struct lock *lock)
-{
-	return lock->one_at_a_time || !lock->revocations ||
-	       streak_of(lock) >= FIRST_STREAK << lock->revocations;
-}
-
-void lock_acquire_mutex(struct lock *lock)
+static OUT_OF_LINE void settle_ownership(struct lock *lock)
 {
 	/* Also where it will own nothing, so that threads do not all write to one mark. */
-	if (unlikely(this_thread == &no_mark_yet))
+	if (this_thread == &no_mark_yet)
 		claim_mark();
-	take_mutex(lock);
-	if (unlikely(atomic_load_explicit(&lock->owner, memory_order_relaxed))) {
+	if (atomic_load_explicit(&lock->owner, memory_order_relaxed)) {
 		if (lock->one_at_a_time)
 			atomic_store_explicit(&lock->owner, NULL, memory_order_relaxed);
 		else
 			revoke_bias(lock);
 	}
-	if (unlikely(has_earned(lock)) && this_thread != &no_mark_left &&
+	if (streak_of(lock) >= lock->streak_to_own && this_thread != &no_mark_left &&
 	    atomic_load_explicit(&can_revoke, memory_order_relaxed))
 		atomic_store_explicit(&lock->owner, this_thread, memory_order_relaxed);
+}
+
+void lock_acquire_mutex(struct lock *lock)
+{
+	uint32_t streak = take_mutex(lock);
+
+	if (unlikely(streak >= lock->streak_to_own) ||
+	    unlikely(atomic_load_explicit(&lock->owner, memory_order_relaxed)) ||
+	    unlikely(this_thread == &no_mark_yet))
+		settle_ownership(lock);
 }
 
 bool lock_seize(struct lock *lock)

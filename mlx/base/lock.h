@@ -32,11 +32,11 @@ struct lock {
 	atomic_bool has_sleepers;
 	uint16_t zero;
 
-	bool one_at_a_time; /* the caller has promised that data-path calls never overlap */
-	uint8_t revocations;
+	bool one_at_a_time;	    /* the caller has promised that data-path calls never overlap */
 	const void *_Atomic holder; /* of the mutex */
 	const void *last_holder;
 	_Atomic uint32_t streak; /* how often in a row that has been the same thread */
+	uint32_t streak_to_own;
 };
 
 extern _Thread_local struct thread_mark *this_thread __attribute__((tls_model("initial-exec")));
