@@ -3,6 +3,7 @@ project(mlxv VERSION 0.1.0 DESCRIPTION "A libibverbs provider for ConnectX adapt
 
 option(BUILD_TESTING "Build mlxsim, the benchmark and the tests" ON)
 option(MLXV_BUILD_TESTS "Turn off to build mlxsim and the benchmark without the tests" ON)
+option(MLXV_BUILD_BENCHMARK "Turn off to leave out the benchmark, and its libraries" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
 	set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -24,7 +25,9 @@ add_subdirectory(mlx)
 if(BUILD_TESTING)
 	enable_testing()
 	add_subdirectory(tests/sim)
-	add_subdirectory(perf)
+	if(MLXV_BUILD_BENCHMARK)
+		add_subdirectory(perf)
+	endif()
 	if(MLXV_BUILD_TESTS)
 		add_subdirectory(tests)
 	else()

@@ -5,10 +5,11 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.debian import bootstrap, packages_in
+from support.debian import bootstrap, headers_in
 from support.launch import BUILD, LONG_HANG_SECONDS, TESTS, succeed
 
 SOURCE = TESTS.parent
+LISTING = "packages.txt"
 
 
 @dataclass(frozen=True)
@@ -55,20 +56,22 @@ def keep_links_inside(root: Path) -> None:
 
 
 def unpack_libraries(processor: Processor) -> None:
-    """The root appears by one rename, so it is either whole or absent."""
-    needed = [name for name in packages_in(SOURCE / "mlx/packages.txt") if name.endswith("-dev")]
-    partial = processor.root.with_name("partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
+    """Configuring looks for the libraries of every folder, and libc-bin has getconf."""
+    listings = (file for top in ("mlx", "tests") for file in (SOURCE / top).rglob(LISTING))
+    needed = sorted({"libc-bin"}.union(*map(headers_in, listings)))
+    unpacked = processor.root / "unpacked"
+    if unpacked.exists() and unpacked.read_text().split() == needed:
+        return
+    shutil.rmtree(processor.root.parent, ignore_errors=True)
+    processor.root.mkdir(parents=True)
     options = ("--mode=chrootless", "--variant=extract", f"--arch={processor.debian}")
-    bootstrap(partial, [*needed, "libc-bin", "libcmocka-dev"], *options)
-    keep_links_inside(partial)
-    partial.rename(processor.root)
+    bootstrap(processor.root, needed, *options)
+    keep_links_inside(processor.root)
+    unpacked.write_text("\n".join(needed))
 
 
 def build(processor: Processor, *targets: str) -> None:
-    if not processor.root.exists():
-        unpack_libraries(processor)
+    unpack_libraries(processor)
     environment = {
         "PKG_CONFIG_SYSROOT_DIR": str(processor.root),
         "PKG_CONFIG_LIBDIR": processor.paths("usr/lib/{}/pkgconfig", "usr/share/pkgconfig"),
@@ -82,6 +85,7 @@ def build(processor: Processor, *targets: str) -> None:
         "C_COMPILER": processor.tool("gcc"),
     }
     definitions = [f"-DCMAKE_{name}={value}" for name, value in settings.items()]
+    definitions.append("-DMLXV_BUILD_BENCHMARK=OFF")
     tree = processor.tree
     succeed(["cmake", "-S", SOURCE, "-B", tree, "-G", "Ninja", *definitions], environment)
     succeed(["cmake", "--build", tree, "--target", *targets], environment, LONG_HANG_SECONDS)

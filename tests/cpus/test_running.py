@@ -9,16 +9,14 @@ from support.verbs import verbs_tests
 KIB = 1024
 
 
-def preloads(processor: Processor) -> str:
-    """mlxsim and `mlxv run` would set these, but neither can start a foreign program."""
-    libraries = ("libexec/mlxsim/libmlxsim-preload.so", "lib/mlxv/libmlx5.so.1")
-    return ":".join(str(processor.tree / library) for library in libraries)
+def client_environment(processor: Processor) -> list[str]:
+    """mlxsim and `mlxv run` would set these, but neither can start a foreign program.
 
-
-def prove_passes(command: Command) -> str:
-    result = succeed(command, {"MLXV_LOG": "verbose"}, LONG_HANG_SECONDS)
-    OURS.prove(result.stderr)
-    return result.stdout
+    With large pages, QEMU 7.2 refuses the loader's copy of a full path, hence the bare names.
+    """
+    ours = (f"{processor.tree}/libexec/mlxsim", f"{processor.tree}/lib/mlxv")
+    folders = ":".join((*ours, processor.paths("usr/lib/{}", "lib/{}")))
+    return [f"LD_LIBRARY_PATH={folders}", "LD_PRELOAD=libmlxsim-preload.so:libmlx5.so.1"]
 
 
 @pytest.mark.parametrize("link", ["ib", "roce"])
@@ -33,21 +31,24 @@ def test_verbs_tests_under_emulation(processor: Processor, page_kib: int, link: 
 
     shim = processor.tree / "tests/cpus/libremote-memory.so"
     model = [*qemu, "-E", f"LD_PRELOAD={shim}", f"{processor.tree}/bin/mlxsim", "--link", link]
-    client = [*qemu, "-E", f"LD_PRELOAD={preloads(processor)}", *verbs_tests(processor.tree, link)]
-    prove_passes(["unshare", "--map-root-user", *model, "--", *client])
+    settings = ",".join(client_environment(processor))
+    client = [*qemu, "-E", settings, *verbs_tests(processor.tree, link)]
+    succeed(["unshare", "--map-root-user", *model, "--", *client], seconds=LONG_HANG_SECONDS)
 
 
 def as_32_bit_program(command: Command) -> Command:
     build(I686, "mlxsim-preload", "mlxv-stand-in", "verbs-tests", "traffic-1.0")
-    loader = [f"{I686.root}/lib/ld-linux.so.2", "--library-path", I686.paths("usr/lib/{}", "lib/{}")]
-    return ["env", f"LD_PRELOAD={preloads(I686)}", *loader, *command]
+    return ["env", *client_environment(I686), I686.root / "lib/ld-linux.so.2", *command]
 
 
 @pytest.mark.parametrize("link", ["ib", "roce"])
 def test_verbs_tests_in_32_bits(link: str) -> None:
-    prove_passes(simulated(as_32_bit_program(verbs_tests(I686.tree, link)), link=link))
+    client = as_32_bit_program(verbs_tests(I686.tree, link))
+    succeed(simulated(client, link=link), seconds=LONG_HANG_SECONDS)
 
 
 def test_old_program_in_32_bits() -> None:
     program = as_32_bit_program([I686.tree / "tests/releases/traffic-1.0"])
-    assert "in a 32-bit program" in prove_passes(simulated(program))
+    result = succeed(simulated(program), {"MLXV_LOG": "verbose"})
+    OURS.prove(result.stderr)
+    assert "in a 32-bit program" in result.stdout

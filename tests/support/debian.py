@@ -1,5 +1,6 @@
 """Makes scratch Debian roots with mmdebstrap, from the mirror that this system's apt uses."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,6 +13,11 @@ def packages_in(listing: Path) -> list[str]:
     """Reads a packages.txt."""
     names = (line.partition("#")[0].strip() for line in listing.read_text().splitlines())
     return [name for name in names if name]
+
+
+def headers_in(listing: Path) -> list[str]:
+    """Only the libraries to build against, without the tools and their runtimes."""
+    return [name for name in packages_in(listing) if re.fullmatch(r"lib(?!clang).*-dev", name)]
 
 
 def mirror() -> str:
