@@ -3,6 +3,9 @@ include(../support/pytest.cmake)
 add_executable(late-libmlx5 late_libmlx5.c)
 target_link_libraries(late-libmlx5 PRIVATE verbs-support)
 
-foreach(topic editing choice doctor)
-	add_pytest(mlxv.${topic} test_${topic}.py)
-endforeach()
+add_pytest(mlxv.editing test_editing.py)
+add_pytest(mlxv.choice test_choice.py)
+add_pytest(mlxv.doctor test_doctor.py -k "not guest")
+
+add_pytest(mlxv.doctor-in-guest test_doctor.py -k guest)
+set_tests_properties(mlxv.doctor-in-guest PROPERTIES LABELS all)

@@ -37,18 +37,29 @@ def providers(report: Any) -> list[tuple[str, str]]:
     return [(way["provider"], way["why"]) for way in first]
 
 
-@pytest.mark.parametrize("link, link_layer", [("ib", "InfiniBand"), ("roce", "Ethernet")])
-def test_agrees_with_ibv_devinfo(link: str, link_layer: str) -> None:
-    report = report_of(simulated(DOCTOR, link=link))
-    listing = succeed(simulated(["ibv_devinfo"], link=link)).stdout
-    expected = re.findall(r"hca_id:\s+(\S+).*?fw_ver:\s+(\S+).*?port_lid:\s+(\d+)", listing, re.S)
-    assert len(expected) == 2 and problems(report) == []
-    for device, (name, firmware, lid) in zip(report["devices"], sorted(expected), strict=True):
-        assert (device["name"], device["firmware"]) == (name, firmware)
-        assert device["ports"] == [
-            {"number": 1, "state": "active", "link_layer": link_layer, "lid": int(lid) or None}
-        ]
+def prove_agrees_with_ibv_devinfo(*options: str, link: str, listed_by: str) -> None:
+    both = ["sh", "-c", 'ibv_devinfo >&2; "$@"; true', "sh", *map(str, DOCTOR)]
+    result = succeed(simulated(both, *options, link=link))
+    report = json.loads(result.stdout)
+    fields = ("hca_id", "fw_ver", "port_lid", "link_layer")
+    pattern = ".*?".join(rf"{field}:\s+(\S+)" for field in fields)
+    expected = sorted(re.findall(pattern, result.stderr, re.DOTALL))
+
+    assert (len(expected), problems(report), report["listed_by"]) == (2, [], listed_by)
+    for device, (name, firmware, lid, link_layer) in zip(report["devices"], expected, strict=True):
+        port = {"number": 1, "state": "active", "link_layer": link_layer, "lid": int(lid) or None}
+        assert (device["name"], device["firmware"], device["ports"]) == (name, firmware, [port])
+    assert [provider for provider, _ in providers(report)][1:] == ["stock", "mlxv"]
     assert report["libibverbs"]["file"] == system_library().name
+
+
+@pytest.mark.parametrize("link", ["ib", "roce"])
+def test_reads_sysfs(link: str) -> None:
+    prove_agrees_with_ibv_devinfo(link=link, listed_by="sysfs")
+
+
+def test_asks_netlink_in_the_guest() -> None:
+    prove_agrees_with_ibv_devinfo("--vm", link="ib", listed_by="netlink")
 
 
 def test_says_who_takes_each_device_and_why(installed: Installation, config: Path) -> None:

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from support.launch import OURS, STOCK, Command, Provider, simulated, succeed
+from support.launch import STOCK, Command, Provider, simulated, succeed
 
 
 def file_in(folder: Path) -> Path:
@@ -25,10 +25,10 @@ def disguised(library: Path, version: str, folder: Path) -> Path:
     return copy
 
 
-def prove_declined(library: Path, reason: str, provider: Provider = OURS) -> None:
-    """One line for both devices, which stock then opens."""
-    STOCK.prove(succeed(simulated(under(library, provider.command("ibv_devinfo")))).stderr)
-    result = succeed(simulated(under(library, [*provider.prefix, "ibv_devinfo"])))
+def prove_declined(library: Path, reason: str, provider: Provider, devinfo: str | Path) -> None:
+    """One line for both devices, which stock then opens. Each release needs its own `devinfo`."""
+    STOCK.prove(succeed(simulated(under(library, provider.command(devinfo)))).stderr)
+    result = succeed(simulated(under(library, [*provider.prefix, devinfo])))
     assert result.stdout.count("PORT_ACTIVE") == 2
     assert result.stderr == (
         f"mlxv: leaving all devices to other providers: {library.name} {reason}\n"

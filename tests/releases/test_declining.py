@@ -26,7 +26,7 @@ UNKNOWN = "is not a release that this version of mlxv knows"
 def test_declines_release_44_under_another_name(
     tmp_path: Path, provider: Provider, version: str, reason: str
 ) -> None:
-    prove_declined(disguised(system_library(), version, tmp_path), reason, provider)
+    prove_declined(disguised(system_library(), version, tmp_path), reason, provider, "ibv_devinfo")
 
 
 def test_says_nothing_to_a_program_without_verbs(tmp_path: Path) -> None:

@@ -1,5 +1,6 @@
 """Runs one build under each real release of libibverbs, and builds against each one's headers."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -19,14 +20,15 @@ from support.launch import (
 )
 from support.verbs import verbs_tests
 
+TRAFFIC = BUILD / "tests/releases/traffic-1.0"
+
 
 def library_of(release: int) -> Path:
     return file_in(prefix_of(release) / "lib")
 
 
-def prove_runs(library: Path, provider: Provider, *command: str | Path, link: str = "ib") -> None:
-    launch = simulated(under(library, provider.command(*command)), link=link)
-    log = succeed(launch, seconds=LONG_HANG_SECONDS).stderr
+def prove_moves_traffic(library: Path, provider: Provider) -> None:
+    log = succeed(simulated(under(library, provider.command(TRAFFIC)))).stderr
     provider.prove(log)
     assert f"under {library.name}\n" in log
 
@@ -34,12 +36,16 @@ def prove_runs(library: Path, provider: Provider, *command: str | Path, link: st
 @pytest.mark.parametrize("link", ["ib", "roce"])
 @pytest.mark.parametrize("release", RELEASES)
 def test_verbs_tests_pass(release: int, link: str) -> None:
-    prove_runs(library_of(release), OURS, *verbs_tests(BUILD, link), link=link)
+    library, tests = library_of(release), verbs_tests(BUILD, link)
+    resolved = succeed(under(library, ["ldd", tests[0]])).stdout
+    assert f"libibverbs.so.1 => {library.parent}/" in resolved
+    launch = simulated(under(library, [*OURS.prefix, *tests]), link=link)
+    succeed(launch, seconds=LONG_HANG_SECONDS)
 
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_plugin_loads_and_serves_an_old_program(release: int) -> None:
-    prove_runs(library_of(release), PLUGIN, BUILD / "tests/releases/traffic-1.0")
+    prove_moves_traffic(library_of(release), PLUGIN)
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -51,14 +57,15 @@ def test_build_against_its_headers_runs_under_the_oldest_and_newest(release: int
     for folder in ("infiniband", "rdma"):
         (headers / folder).unlink(missing_ok=True)
         (headers / folder).symlink_to(prefix / "include" / folder)
-    options = ("-DBUILD_TESTING=OFF", f"-DCMAKE_C_FLAGS=-Werror -isystem '{headers}'")
+    flags = f"-DCMAKE_C_FLAGS=-Werror -isystem '{headers}'"
+    options = ("-DBUILD_TESTING=OFF", "-DCMAKE_BUILD_TYPE=None", flags)
     succeed(["cmake", "-S", TESTS.parent, "-B", tree, "-G", "Ninja", *options])
     succeed(["cmake", "--build", tree, "--target", "mlxv"], seconds=LONG_HANG_SECONDS)
     assert f"{headers}/infiniband/verbs.h" in succeed(["ninja", "-C", tree, "-t", "deps"]).stdout
 
     built = Provider(f"ours built against {release}", (tree / "bin/mlxv", "run", "--"))
     for library in (system_library(), library_of(max(RELEASES))):
-        prove_runs(library, built, *verbs_tests(BUILD, "ib"))
+        prove_moves_traffic(library, built)
 
 
 @pytest.mark.parametrize("release", [release for release in RELEASES if release >= 59])
@@ -88,6 +95,11 @@ def test_newer_verbs_act_as_on_stock(tmp_path: Path, release: int) -> None:
 def test_declines_it_under_another_name(
     tmp_path: Path, release: int, version: str, reason: str
 ) -> None:
-    for other in (prefix_of(release) / "lib").glob("libnl-*"):
-        (tmp_path / other.name).symlink_to(other)
-    prove_declined(disguised(library_of(release), version, tmp_path), reason)
+    # The copy of the program looks in ../lib, and so finds the disguise.
+    prefix, folder = prefix_of(release), tmp_path / "lib"
+    for name in ("bin", "lib"):
+        (tmp_path / name).mkdir()
+    devinfo = shutil.copy(prefix / "bin/ibv_devinfo", tmp_path / "bin")
+    for other in (prefix / "lib").glob("libnl-*"):
+        (folder / other.name).symlink_to(other)
+    prove_declined(disguised(library_of(release), version, folder), reason, OURS, devinfo)

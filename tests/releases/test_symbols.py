@@ -1,10 +1,11 @@
 """Tests what the provider and its callers bind to."""
 
 import re
+import sys
 
 import pytest
 
-from support.launch import BUILD, PROVIDERS, Provider, simulated, succeed
+from support.launch import BUILD, PLUGIN, PROVIDERS, Provider, simulated, succeed
 
 TRAFFIC_1_0 = BUILD / "tests/releases/traffic-1.0"
 
@@ -27,3 +28,13 @@ def test_old_program_is_bound_to_old_symbols() -> None:
 @pytest.mark.parametrize("provider", PROVIDERS, ids=str)
 def test_old_program_moves_traffic(provider: Provider) -> None:
     provider.prove(succeed(simulated(provider.command(TRAFFIC_1_0))).stderr)
+
+
+def test_plugin_finds_a_libibverbs_that_was_loaded_privately() -> None:
+    """NCCL and Python load it with RTLD_LOCAL, so its symbols are in no global scope."""
+    program = (
+        "from ctypes import *; verbs = CDLL('libibverbs.so.1', RTLD_LOCAL); "
+        "verbs.ibv_get_device_list.restype = POINTER(c_void_p); "
+        "verbs.ibv_open_device(c_void_p(verbs.ibv_get_device_list(None)[0]))"
+    )
+    PLUGIN.prove(succeed(simulated(PLUGIN.command(sys.executable, "-c", program))).stderr)

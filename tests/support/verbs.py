@@ -6,6 +6,6 @@ from support.launch import Command
 
 
 def verbs_tests(tree: Path, link: str) -> Command:
-    """Each test runs in each variant, though not in each combination, and none may be skipped."""
+    """Each variant runs, though not each combination. They prove the provider, and skip nothing."""
     on_model = ("--device", "mlx5_0", "--peer", "mlx5_1", "--link", link)
     return [tree / "tests/verbs/verbs-tests", "--provider", "ours", *on_model, "--quick"]
