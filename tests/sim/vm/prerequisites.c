@@ -2,11 +2,13 @@
 #include "vm/prerequisites.h"
 
 #include <err.h>
+#include <string.h>
 
 #include "command/options.h"
 #include "engine/timer.h"
 #include "vm/qemu.h"
 
+#define FIRST_QEMU 7
 #define TSC_MEASUREMENT_US 10000
 #define UNDISTURBED_NS 5000
 
@@ -35,20 +37,37 @@ char *require_helpers(void)
 	return g_canonicalize_filename("../" MLXSIM_DIR_FROM_BINDIR, self);
 }
 
+static char *output_of(const char *const *arguments, const char *failure)
+{
+	g_autoptr(GError) error = NULL;
+	char *output;
+	int status;
+
+	if (!g_spawn_sync(NULL, (char **)arguments, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output,
+			  NULL, &status, &error) ||
+	    !g_spawn_check_wait_status(status, &error))
+		errx(EXIT_MODEL_FAILURE, "%s: %s", failure, error->message);
+	return g_strchomp(output);
+}
+
+unsigned int require_qemu(void)
+{
+	g_autofree char *banner =
+		output_of((const char *[]){ QEMU, "--version", NULL }, "cannot run " QEMU);
+	unsigned int major = g_ascii_strtoull(banner + strcspn(banner, "0123456789"), NULL, 10);
+
+	if (major < FIRST_QEMU)
+		errx(EXIT_MODEL_FAILURE, "--vm cannot use QEMU %u; " QEMU_ADVICE, major);
+	return major;
+}
+
 char *require_kernel(const char *helpers, const char *series)
 {
 	g_autofree char *script = g_build_filename(helpers, "fetch-kernel", NULL);
 	g_autofree char *cache = g_build_filename(g_get_user_cache_dir(), "mlxsim", NULL);
-	const char *arguments[] = { script, series, cache, NULL };
-	g_autoptr(GError) error = NULL;
-	char *folder;
-	int status;
 
-	if (!g_spawn_sync(NULL, (char **)arguments, NULL, G_SPAWN_DEFAULT, NULL, NULL, &folder,
-			  NULL, &status, &error) ||
-	    !g_spawn_check_wait_status(status, &error))
-		errx(EXIT_MODEL_FAILURE, "no kernel for the guest: %s", error->message);
-	return g_strchomp(folder);
+	return output_of((const char *[]){ script, series, cache, NULL },
+			 "no kernel for the guest");
 }
 
 static uint64_t read_tsc(void)

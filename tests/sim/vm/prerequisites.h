@@ -6,6 +6,9 @@
 
 void require_programs(void);
 
+/* Returns QEMU's major version. */
+unsigned int require_qemu(void);
+
 /* Returns the folder with fetch-kernel and guest/, which lies beside mlxsim's own. */
 char *require_helpers(void);
 

@@ -13,6 +13,8 @@
 #include "vm/guest/message.h"
 #include "vm/ram.h"
 
+#define LAST_QEMU_FOR_Q35 7
+
 /* QEMU gets each channel as this descriptor plus its number, and the RAM after them. */
 #define FIRST_FD 3
 #define RAM_FD (FIRST_FD + CHANNELS)
@@ -62,20 +64,26 @@ static void add_share(GStrvBuilder *arguments, const char *tag, const char *path
 	add(arguments, "-device", "virtio-9p-pci,fsdev=%s,mount_tag=%s", tag, tag);
 }
 
-static void add_board(GStrvBuilder *arguments)
+/*
+ * On a board that routes PCI interrupt pins, the proxy asks KVM to wire its own, and from QEMU 8 on
+ * that may crash without KVM. microvm routes none. But it has no spare timer for a kernel that
+ * mismeasures its first on a very busy host, so q35 is better where it works.
+ */
+static void add_board(GStrvBuilder *arguments, unsigned int qemu_major)
 {
-	/*
-	 * On a board that routes PCI interrupt pins, the proxy asks KVM to wire its own, and
-	 * without KVM that crashes QEMU 10. This board routes none.
-	 */
-	add(arguments, "-machine", "microvm,pcie=on,rtc=on,memory-backend=ram");
-	add(arguments, "-bios", "qboot.rom");
+	if (qemu_major <= LAST_QEMU_FOR_Q35) {
+		add(arguments, "-machine", "q35,sata=off,smbus=off,i8042=off,vmport=off,smm=off");
+	} else {
+		add(arguments, "-machine", "microvm,pcie=on,rtc=on");
+		add(arguments, "-bios", "qboot.rom");
+	}
 
 	/* With a second CPU, QEMU drops a register access that is made during another. */
 	add(arguments, "-accel", "tcg");
 	add(arguments, "-smp", "1");
 	add(arguments, "-cpu", "max,la57=off");
 
+	add(arguments, "-machine", "memory-backend=ram");
 	add(arguments, "-m", "%" PRIu64 "B", RAM_BYTES);
 	add(arguments, "-object",
 	    "memory-backend-file,id=ram,share=on,size=%" PRIu64 ",mem-path=/proc/self/fd/%d",
@@ -99,7 +107,7 @@ static char **describe_machine(const struct guest *guest)
 
 	g_strv_builder_add_many(arguments, QEMU, "-nodefaults", "-no-user-config", "-no-reboot",
 				"-display", "none", "-nic", "none", NULL);
-	add_board(arguments);
+	add_board(arguments, guest->qemu_major);
 	add_kernel(arguments, guest);
 
 	add_socket(arguments, "console", CHANNEL_CONSOLE);

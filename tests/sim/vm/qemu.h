@@ -5,6 +5,7 @@
 #include "engine/fabric.h"
 
 #define QEMU "qemu-system-x86_64"
+#define QEMU_ADVICE "QEMU 7.2 and 10.0 are known to work"
 
 enum channel {
 	CHANNEL_CONSOLE, /* the kernel's log, and whatever QEMU itself says */
@@ -20,6 +21,7 @@ struct guest {
 	const char *tools;  /* the folder that the guest sees as /run/mlxsim */
 	int ram;
 	uint64_t tsc_khz;
+	unsigned int qemu_major;
 };
 
 struct qemu {

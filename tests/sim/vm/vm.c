@@ -34,14 +34,15 @@ struct machine {
 
 static void power_on(struct machine *machine)
 {
+	unsigned int qemu_major = require_qemu();
 	g_autofree char *helpers = require_helpers();
 	g_autofree char *tools = g_build_filename(helpers, "guest", NULL);
 	g_autofree char *kernel = require_kernel(helpers, machine->options->kernel);
 	const int *channels = machine->qemu.channels;
 
 	ram_init(&machine->ram);
-	qemu_start(&machine->qemu,
-		   &(struct guest){ kernel, tools, machine->ram.fd, require_tsc_khz() });
+	qemu_start(&machine->qemu, &(struct guest){ kernel, tools, machine->ram.fd,
+						    require_tsc_khz(), qemu_major });
 	/* QEMU may go at any moment, and then its log must be shown. */
 	signal(SIGPIPE, SIG_IGN);
 
@@ -127,7 +128,7 @@ static int verdict(const struct machine *machine)
 	if (!machine->session.has_status && !failure)
 		failure = machine->session.started
 				  ? "the guest stopped before the command had ended"
-				  : "the guest did not start; QEMU 7.2 and 10.0 are known to work";
+				  : "the guest did not start; " QEMU_ADVICE;
 	if (console_shows_trouble(&machine->console))
 		failure = "the guest's kernel warned or panicked";
 
