@@ -24,8 +24,8 @@ static enum status query_flow_counter(struct firmware *firmware, const struct co
 
 	if (!counter)
 		return STATUS_NO_SUCH_OBJECT;
-	field_set(command->out, query_flow_counter_out_packets, counter->packets);
-	field_set(command->out, query_flow_counter_out_octets, counter->bytes);
+	field_set(command->out + COMMAND_HEADER_BYTES, traffic_counter_packets, counter->packets);
+	field_set(command->out + COMMAND_HEADER_BYTES, traffic_counter_octets, counter->bytes);
 	return STATUS_OK;
 }
 
@@ -45,6 +45,6 @@ const struct command_kind counter_opcodes[] = {
 	{ OPCODE(DEALLOC_FLOW_COUNTER), .run = dealloc_flow_counter },
 	{ OPCODE(QUERY_FLOW_COUNTER), query_flow_counter,
 	  .in_bytes = FIELD_END(query_flow_counter_in_flow_counter_id),
-	  .out_bytes = FIELD_END(query_flow_counter_out_octets) },
+	  .out_bytes = COMMAND_HEADER_BYTES + FIELD_END(traffic_counter_octets) },
 	{ 0 },
 };

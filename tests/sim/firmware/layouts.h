@@ -285,8 +285,8 @@ BIT_FIELD(tirc, inline_rqn, 0x0e8, 24);
 BIT_FIELD(create_tir_in, ctx, 0x100, 1920);
 BIT_FIELD(alloc_flow_counter_in, flow_counter_bulk, 0x078, 8);
 BIT_FIELD(query_flow_counter_in, flow_counter_id, 0x0e0, 32);
-BIT_FIELD(query_flow_counter_out, packets, 0x080, 64);
-BIT_FIELD(query_flow_counter_out, octets, 0x0c0, 64);
+BIT_FIELD(traffic_counter, packets, 0x000, 64);
+BIT_FIELD(traffic_counter, octets, 0x040, 64);
 
 /* DC targets */
 BIT_FIELD(dctc, state, 0x004, 4);
