@@ -73,6 +73,7 @@ const struct command_kind adapter_opcodes[] = {
 	{ OPCODE(SET_ISSI), .run = set_issi },
 	{ OPCODE(ALLOC_UAR), .run = alloc_uar },
 	{ OPCODE(DEALLOC_UAR), .run = dealloc_uar },
+	{ OPCODE(QUERY_LAG), .run = acknowledge }, /* zeros say that the port is in no bond */
 	{ OPCODE(NOP), .run = acknowledge },
 	{ 0 },
 };

@@ -12,7 +12,7 @@ static bool needs_no_devx_context(enum opcode opcode)
 static bool is_general(enum opcode opcode)
 {
 	return needs_no_devx_context(opcode) || opcode == OPCODE_QUERY_ADAPTER ||
-	       opcode == OPCODE_QUERY_ISSI || opcode == OPCODE_NOP;
+	       opcode == OPCODE_QUERY_ISSI || opcode == OPCODE_QUERY_LAG || opcode == OPCODE_NOP;
 }
 
 int devx_execute(struct call *call, uint16_t in_id, uint8_t *out, size_t out_bytes)
