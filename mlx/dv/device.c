@@ -53,6 +53,7 @@ EXPORTED int mlx5dv_get_clock_info(struct ibv_context *context,
 				   struct mlx5dv_clock_info *clock_info)
 {
 	struct clock *clock = &context_of(context)->clock;
+	int error = check_context(context) ?: clock_map_conversion(clock);
 
-	return check_context(context) ?: clock_map_conversion(clock) ?: clock_read_conversion(clock, clock_info);
+	return error ?: clock_read_conversion(clock, clock_info);
 }

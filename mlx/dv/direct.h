@@ -28,6 +28,12 @@ static inline int check_context(struct ibv_context *context)
 	return check_device(context->device);
 }
 
+/* For a call that depends on what the firmware can do. */
+static inline int check_firmware(struct ibv_context *context)
+{
+	return check_context(context) ?: firmware_learn_capabilities(context);
+}
+
 /* An object that the kernel keeps for us. */
 struct kernel_object {
 	struct ibv_context *context;

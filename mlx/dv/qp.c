@@ -33,8 +33,7 @@ static bool can_end_out_of_order(struct ibv_context *context, enum ibv_qp_type t
 	}
 }
 
-static int read_flags(struct ibv_context *context, enum ibv_qp_type type, uint32_t flags,
-		      struct qp_options *options)
+static int read_flags(uint32_t flags, struct qp_options *options)
 {
 	static const struct {
 		uint32_t direct, kernel;
@@ -53,9 +52,6 @@ static int read_flags(struct ibv_context *context, enum ibv_qp_type type, uint32
 			flags);
 	if (flags & MLX5DV_QP_CREATE_SIG_PIPELINING)
 		return not_implemented("MLX5DV_QP_CREATE_SIG_PIPELINING", SIGNATURE_OFFLOAD);
-	if (flags & DV_QP_OUT_OF_ORDER && !can_end_out_of_order(context, type))
-		return unsupported("this adapter cannot place data out of order on a QP of type %d",
-				   type);
 	for (size_t i = 0; i < COUNT(passed_on); i++)
 		options->flags |= flags & passed_on[i].direct ? passed_on[i].kernel : 0;
 	options->no_scatter_to_cqe = flags & MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE;
@@ -137,10 +133,25 @@ static int read_options(struct ibv_context *context, const struct ibv_qp_init_at
 		return invalid("a QP's direct comp_mask (%#" PRIx64 ") has unknown bits",
 			       direct->comp_mask);
 	if (direct->comp_mask & MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS)
-		error = read_flags(context, attr->qp_type, direct->create_flags, options);
+		error = read_flags(direct->create_flags, options);
 	if (!error && direct->comp_mask & MLX5DV_QP_INIT_ATTR_MASK_DC)
 		error = read_dc(context_of(context), attr, direct, options);
 	return error;
+}
+
+static int check_adapter(struct ibv_context *context, enum ibv_qp_type type, bool out_of_order,
+			 bool copies)
+{
+	int error = out_of_order || copies ? firmware_learn_capabilities(context) : 0;
+
+	if (error)
+		return error;
+	if (out_of_order && !can_end_out_of_order(context, type))
+		return unsupported("this adapter cannot place data out of order on a QP of type %d",
+				   type);
+	if (copies && !longest_copy(context))
+		return unsupported("this adapter cannot copy memory (MLX5DV_QP_EX_WITH_MEMCPY)");
+	return 0;
 }
 
 EXPORTED struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context,
@@ -155,10 +166,13 @@ EXPORTED struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context,
 	const struct ibv_qp_cap asked = qp_attr->cap;
 	struct qp_options options = { 0 };
 	struct ibv_qp *qp;
-	int error = check_context(context) ?: read_options(context, qp_attr, direct, &options) ?: read_operations(qp_attr, operations, &options);
+	int error = check_context(context) ?: read_options(context, qp_attr, direct, &options);
 
-	if (!error && operations & MLX5DV_QP_EX_WITH_MEMCPY && !longest_copy(context))
-		error = unsupported("this adapter cannot copy memory (MLX5DV_QP_EX_WITH_MEMCPY)");
+	if (!error)
+		error = read_operations(qp_attr, operations, &options);
+	if (!error)
+		error = check_adapter(context, qp_attr->qp_type, options.out_of_order,
+				      operations & MLX5DV_QP_EX_WITH_MEMCPY);
 	if (error)
 		return null_with_errno(error);
 	qp = qp_create(context, qp_attr, &options);

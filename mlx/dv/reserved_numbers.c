@@ -41,35 +41,39 @@ static void release(struct extension *extension)
 	free(all);
 }
 
-static struct extension *new_reservations(struct ibv_context *context)
+static int start_reservations(struct ibv_context *context)
 {
-	struct reservations *all = calloc(1, sizeof(*all));
 	__be32 page[CAPABILITY_WORDS] = { 0 };
+	struct reservations *all;
+	int error = 0;
 
-	if (!all)
-		return NULL;
+	if (!firmware_capability(context, HAS_GENERAL_OBJECT(RESERVED_QP_NUMBERS)))
+		return unsupported("%s cannot reserve QP numbers", context->device->name);
 	if (firmware_capability(context, HAS_MORE_CAPABILITIES))
-		firmware_read_page(context, MORE_CAPABILITIES, page);
+		error = firmware_read_page(context, MORE_CAPABILITIES, page);
+	if (error)
+		return error;
+	all = calloc(1, sizeof(*all));
+	if (!all)
+		return ENOMEM;
 	all->extension.release = release;
 	all->log_block_size = field_get(page, LOG_BLOCK_SIZE);
 	pthread_mutex_init(&all->mutex, NULL);
-	return extension_attach(&context_of(context)->reserved_numbers, &all->extension);
+	extension_attach(&context_of(context)->reserved_numbers, &all->extension);
+	return 0;
 }
 
 /* Returns an errno value. */
 static int find_reservations(struct ibv_context *context, struct reservations **all)
 {
 	struct extension *extension;
-	int error = check_context(context);
+	int error = check_firmware(context);
 
+	if (!error && !context_of(context)->reserved_numbers)
+		error = start_reservations(context);
 	if (error)
 		return error;
-	if (!firmware_capability(context, HAS_GENERAL_OBJECT(RESERVED_QP_NUMBERS)))
-		return unsupported("%s cannot reserve QP numbers", context->device->name);
 	extension = context_of(context)->reserved_numbers;
-	extension = extension ?: new_reservations(context);
-	if (!extension)
-		return ENOMEM;
 	*all = container_of(extension, struct reservations, extension);
 	return 0;
 }

@@ -67,9 +67,11 @@ EXPORTED int mlx5dv_query_qp_lag_port(struct ibv_qp *qp, uint8_t *port_num,
 {
 	__be32 bond[HEADER_WORDS] = { 0 };
 	uint32_t port = 0;
-	int error = check_context(qp->context) ?: query_bond(qp, bond)
-		?: (qp->qp_type == IBV_QPT_RAW_PACKET ? query_tis_port : firmware_qp_lag_port)(qp, &port);
+	int error = check_firmware(qp->context) ?: query_bond(qp, bond);
 
+	if (!error)
+		error = qp->qp_type == IBV_QPT_RAW_PACKET ? query_tis_port(qp, &port)
+							  : firmware_qp_lag_port(qp, &port);
 	if (error)
 		return error;
 	if (port != 1 && port != 2)
@@ -102,7 +104,7 @@ EXPORTED int mlx5dv_modify_qp_lag_port(struct ibv_qp *qp, uint8_t port_num)
 
 EXPORTED int mlx5dv_modify_qp_udp_sport(struct ibv_qp *qp, uint16_t udp_sport)
 {
-	int error = check_context(qp->context);
+	int error = check_firmware(qp->context);
 
 	if (error)
 		return error;
@@ -116,7 +118,7 @@ EXPORTED int mlx5dv_modify_qp_udp_sport(struct ibv_qp *qp, uint16_t udp_sport)
 
 EXPORTED int mlx5dv_dci_stream_id_reset(struct ibv_qp *qp, uint16_t stream_id)
 {
-	int error = check_context(qp->context);
+	int error = check_firmware(qp->context);
 
 	if (error)
 		return error;
@@ -172,7 +174,7 @@ static int add_mapping(struct address_handle *ah, uint32_t qp_number)
 EXPORTED int mlx5dv_map_ah_to_qp(struct ibv_ah *ah, uint32_t qp_num)
 {
 	struct address_handle *address = container_of(ah, struct address_handle, ibv);
-	int error = check_context(ah->context);
+	int error = check_firmware(ah->context);
 
 	if (error)
 		return error;

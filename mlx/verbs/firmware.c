@@ -24,31 +24,44 @@
 #define DCT_REPLY_WORDS WORDS(0x400)
 #define DCT_DATA_IN_ORDER FIELD(0x9d, 1)
 
-bool firmware_read_page(struct ibv_context *context, enum capability_page page,
-			__be32 words[CAPABILITY_WORDS])
+/* Whether the kernel or the firmware will never answer, as opposed to having failed to. */
+static bool is_refusal(int error)
+{
+	return error == EPROTONOSUPPORT || error == EOPNOTSUPP || error == ENOTTY ||
+	       error == EINVAL || error == EPERM || error == EREMOTEIO;
+}
+
+int firmware_read_page(struct ibv_context *context, enum capability_page page,
+		       __be32 words[CAPABILITY_WORDS])
 {
 	__be32 command[HEADER_WORDS] = { 0 }, reply[CAPABILITY_REPLY_WORDS] = { 0 };
-	bool answered;
+	int error;
 
 	field_set(command, COMMAND_OPCODE, QUERY_HCA_CAP);
 	field_set(command, COMMAND_MODIFIER, page << 1 | CURRENT_VALUES);
-	answered = !devx_general(context, EXCHANGE(command, reply));
+	error = devx_general(context, EXCHANGE(command, reply));
 	for (size_t i = 0; i < CAPABILITY_WORDS; i++)
-		words[i] = answered ? reply[HEADER_WORDS + i] : 0;
-	return answered;
+		words[i] = error ? 0 : reply[HEADER_WORDS + i];
+	return is_refusal(error) ? 0 : error;
+}
+
+int firmware_learn_capabilities(struct ibv_context *context)
+{
+	struct general_page *page = &context_of(context)->capabilities;
+	int error;
+
+	pthread_mutex_lock(&page->mutex);
+	error = page->known ? 0 : firmware_read_page(context, GENERAL_CAPABILITIES, page->words);
+	page->known = !error;
+	pthread_mutex_unlock(&page->mutex);
+	return error;
 }
 
 uint32_t firmware_capability(struct ibv_context *context, struct field field)
 {
-	struct general_page *page = &context_of(context)->capabilities;
-	uint32_t value;
-
-	pthread_mutex_lock(&page->mutex);
-	if (!page->known)
-		page->known = firmware_read_page(context, GENERAL_CAPABILITIES, page->words);
-	value = field_get(page->words, field);
-	pthread_mutex_unlock(&page->mutex);
-	return value;
+	if (firmware_learn_capabilities(context))
+		return 0;
+	return field_get(context_of(context)->capabilities.words, field);
 }
 
 struct ibv_pci_atomic_caps firmware_pci_atomics(struct ibv_context *context)

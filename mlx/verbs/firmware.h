@@ -42,10 +42,13 @@ struct general_page {
 	__be32 words[CAPABILITY_WORDS];
 };
 
+/* Returns an errno value. A caller that would refuse for want of a capability asks this first. */
+int firmware_learn_capabilities(struct ibv_context *context);
+/* Returns 0 while the capabilities cannot be learnt. */
 uint32_t firmware_capability(struct ibv_context *context, struct field field);
-/* Returns whether the firmware answered. If not, the page is all zero. */
-bool firmware_read_page(struct ibv_context *context, enum capability_page page,
-			__be32 words[CAPABILITY_WORDS]);
+/* Returns an errno value. A page that is not to be had is all zero, and is no error. */
+int firmware_read_page(struct ibv_context *context, enum capability_page page,
+		       __be32 words[CAPABILITY_WORDS]);
 
 struct ibv_pci_atomic_caps firmware_pci_atomics(struct ibv_context *context);
 
