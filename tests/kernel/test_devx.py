@@ -1,4 +1,4 @@
-"""UCX writes its own firmware commands, WQEs and doorbells, so it checks the model independently."""
+"""UCX writes its own commands, WQEs and doorbells, so it checks the model independently."""
 
 import re
 from pathlib import Path

@@ -13,10 +13,12 @@ CLIENT, SERVER = ADDRESSES.values()
 ROUNDS = "50"  # a round trip between two programs that poll takes two of the guest's time slices
 
 PINGPONGS = [
-    *(f"ibv_{kind}_pingpong -c {mode}" for kind in ("rc", "uc", "ud", "srq") for mode in ("", "-e")),
+    *(f"ibv_{qp}_pingpong -c {mode}" for qp in ("rc", "uc", "ud", "srq") for mode in ("", "-e")),
     "ibv_rc_pingpong -c --new_send",
 ]
-PERFTESTS = [f"ib_{op}_{kind}" for op in ("send", "write", "read", "atomic") for kind in ("bw", "lat")]
+PERFTESTS = [
+    f"ib_{op}_{kind}" for op in ("send", "write", "read", "atomic") for kind in ("bw", "lat")
+]
 QPERF_TESTS = [
     *("rc_bw", "rc_lat", "uc_bw", "ud_lat"),
     *("rc_rdma_read_bw", "rc_rdma_write_bw", "ver_rc_compare_swap", "ver_rc_fetch_add"),

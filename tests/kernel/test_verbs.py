@@ -1,14 +1,15 @@
 """Runs the verbs tests and the direct verbs tests of the process tier on the real driver."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from kernel.guest import VERBS_TESTS, Guest
-from support.launch import BUILD, LONG_HANG_SECONDS, PROVIDERS, Provider
+from support.launch import BUILD, LONG_HANG_SECONDS, PROVIDERS, Command, Provider
 
-PROGRAMS = {"verbs": VERBS_TESTS, "direct": BUILD / "tests/direct/direct-tests"}
-VARIANTS = {"quick": ["--quick"], "every_variant": []}
+PROGRAMS: dict[str, Path] = {"verbs": VERBS_TESTS, "direct": BUILD / "tests/direct/direct-tests"}
+VARIANTS: dict[str, list[str]] = {"quick": ["--quick"], "every_variant": []}
 
 # What the guest's firmware does not offer. A case that skips for any other cause fails the test.
 ABSENT = {
@@ -30,10 +31,10 @@ ABSENT = {
 def test_all_cases(guest: Guest, program: str, variants: str, provider: Provider) -> None:
     adapters = ["--device", "mlx5_0", "--peer", "mlx5_1", "--link", "ib"]
     options = ["--provider", provider.name, "--allow-skips", *VARIANTS[variants]]
-    command = [*provider.prefix, PROGRAMS[program], *adapters, *options]
+    command: Command = [*provider.prefix, PROGRAMS[program], *adapters, *options]
     output = guest.succeed(command, LONG_HANG_SECONDS)
 
-    assert set(re.findall(r"^needs (.*)$", output, re.MULTILINE)) <= ABSENT
-    passed, skipped = output.count("[       OK ]"), len(re.findall(r"^needs ", output, re.MULTILINE))
-    print(f"{program} on {provider}: {passed} passed, {skipped} skipped")
-    assert passed > skipped
+    causes = re.findall(r"^needs (.*)$", output, re.MULTILINE)
+    passed = output.count("[       OK ]")
+    print(f"{program} on {provider}: {passed} passed, {len(causes)} skipped")
+    assert set(causes) <= ABSENT and passed > len(causes)

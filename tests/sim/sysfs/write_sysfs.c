@@ -4,6 +4,7 @@
  * behind.
  */
 #include <err.h>
+#include <infiniband/verbs.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/mlx5-abi.h>
 #include <stdlib.h>

@@ -30,11 +30,12 @@ int devx_execute(struct call *call, uint16_t in_id, uint8_t *out, size_t out_byt
 int devx_forward(struct call *call, uint16_t in_id, uint16_t out_id)
 {
 	size_t length = call_length(call, out_id);
-	g_autofree uint8_t *out = g_malloc0(length);
+	uint8_t *out = g_malloc0(length);
 	int error = devx_execute(call, in_id, out, length);
 
 	if (!error || error == EREMOTEIO)
 		call_output(call, out_id, out, length);
+	g_free(out);
 	return error;
 }
 

@@ -166,9 +166,8 @@ static int create(struct call *call)
 {
 	uint8_t *in = (uint8_t *)call_input(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN);
 	size_t in_bytes = call_length(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN);
-	size_t out_bytes = call_length(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_OUT);
 	const struct devx_kind *kind = kind_created_by(field_get(in, nop_in_opcode));
-	g_autofree uint8_t *out = g_malloc0(out_bytes);
+	uint8_t out[COMMAND_HEADER_BYTES] = { 0 };
 	struct devx_object *devx = call_create(call, &devx_type);
 	int error;
 
@@ -177,7 +176,7 @@ static int create(struct call *call)
 	if (names_unknown_eq(call->device, in, in_bytes))
 		return ENOENT;
 	force_umems(kind, in, in_bytes);
-	error = devx_execute(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN, out, out_bytes);
+	error = devx_execute(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN, out, sizeof(out));
 	if (!error) {
 		devx->kind = kind;
 		devx->object.number = field_get(out, OBJECT_NUMBER);
@@ -186,7 +185,7 @@ static int create(struct call *call)
 			error = EREMOTEIO;
 		}
 	}
-	call_output(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_OUT, out, out_bytes);
+	call_output(call, MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_OUT, out, sizeof(out));
 	return error;
 }
 
