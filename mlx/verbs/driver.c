@@ -24,12 +24,12 @@
 /* clang-format off */
 static const struct verbs_match_ent adapters[] = {
 	{ .kind = VERBS_MATCH_DRIVER_ID, .driver_id = RDMA_DRIVER_MLX5 },
-	PCI(0x1013), PCI(0x1014), PCI(0x1015), PCI(0x1016), /* ConnectX-4 and Lx; even ids are VFs */
+	PCI(0x1013), PCI(0x1014), PCI(0x1015), PCI(0x1016), /* ConnectX-4, Lx, and their VFs */
 	PCI(0x1017), PCI(0x1018), PCI(0x1019), PCI(0x101a), /* ConnectX-5 and Ex */
 	PCI(0x101b), PCI(0x101c), PCI(0x101d), PCI(0x101f), /* ConnectX-6, Dx and Lx */
 	PCI(0x1021), PCI(0x1023),			    /* ConnectX-7 and -8 */
 	PCI(0x101e),					    /* the VF of all from 6 Dx on */
-	PCI(0xa2d2), PCI(0xa2d3), PCI(0xa2d6), PCI(0xa2dc), PCI(0xa2df), /* BlueField to BlueField-4 */
+	PCI(0xa2d2), PCI(0xa2d3), PCI(0xa2d6), PCI(0xa2dc), PCI(0xa2df), /* BlueField 1 to 4 */
 	{ .kind = VERBS_MATCH_END },
 };
 /* clang-format on */
