@@ -12,7 +12,9 @@ static struct ibv_qp_ex *start_batch(struct link *link)
 /* perftest asks for one opcode and may use another. */
 static void builders_work_unasked(void)
 {
-	transfer_each_opcode(LINK_OPEN(.send_ops = IBV_QP_EX_WITH_SEND, .cap.max_send_sge = 1));
+	/* IBV_QP_EX_WITH_* has the bit of each opcode's number. */
+	FOR_EACH_OPCODE(asked)
+		transfer_each_opcode(LINK_OPEN(.send_ops = 1 << asked, .cap.max_send_sge = 1));
 }
 
 static void an_aborted_batch_leaves_nothing(void)
@@ -194,6 +196,20 @@ static void an_unasked_request_may_never_fit(void)
 	transfer(link, PLAIN_SEND);
 }
 
+/* The QP's limits suit a send. With a write's longer header they pass what a WQE can hold. */
+static void an_unasked_request_may_outgrow_any_wqe(void)
+{
+	const uint32_t most_inline = 988;
+	struct link *link = open_link_sized_for_sends(
+		(struct ibv_qp_cap){ 4, .max_send_sge = 1, .max_inline_data = most_inline });
+
+	expect_send_refused(
+		&link->from,
+		&message_new(link, SHAPE(RDMA_WRITE, most_inline, .flags = IBV_SEND_INLINE))->wr,
+		EINVAL);
+	transfer(link, SHAPE(SEND, most_inline, .flags = IBV_SEND_INLINE));
+}
+
 static void a_plain_qp_has_no_builders(void)
 {
 	assert_null(ibv_qp_to_qp_ex(LINK_CREATE()->from.qp));
@@ -229,6 +245,9 @@ static const struct test tests[] = {
 	     .stock_differs = COUNTS_REQUESTS),
 	TEST(an_unasked_request_may_never_fit, .variants = VIA_WR, .stock_differs = COUNTS_REQUESTS,
 	     .explains = { "larger than the whole send queue" }),
+	TEST(an_unasked_request_may_outgrow_any_wqe, .variants = VIA_WR,
+	     .stock_differs = "it lets the WQE's size field overflow",
+	     .explains = { "needs a WQE above the adapter's limit" }),
 	TEST(a_plain_qp_has_no_builders),
 	TEST(asking_for_an_unfit_builder_is_refused, .variants = OWN_RECEIVES),
 };

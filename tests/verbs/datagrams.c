@@ -28,6 +28,18 @@ static void each_request_names_its_own_peer(void)
 		messages_expect(&messages[i], 1);
 }
 
+static void each_static_rate_carries_traffic(void)
+{
+	struct link *link = LINK_OPEN();
+	struct ibv_ah_attr *route = &link->from.attr.ah_attr;
+
+	for (route->static_rate = IBV_RATE_2_5_GBPS; route->static_rate <= IBV_RATE_600_GBPS;
+	     route->static_rate++) {
+		link->from.ah = OWN(ibv_create_ah(near.pd, route));
+		transfer(link, PLAIN_SEND);
+	}
+}
+
 static void a_wrong_qkey_is_dropped_in_silence(void)
 {
 	struct link *link = LINK_OPEN();
@@ -150,6 +162,7 @@ static void multicast_reaches_each_member_until_it_leaves(void)
 
 static const struct test tests[] = {
 	TEST(each_request_names_its_own_peer, .variants = UD | BOTH_POSTS | EVERY_ISA),
+	TEST(each_static_rate_carries_traffic, .variants = UD),
 	TEST(a_wrong_qkey_is_dropped_in_silence, .variants = UD | BOTH_POSTS),
 	TEST(the_top_bit_of_a_qkey_selects_the_senders_own, .variants = UD | BOTH_POSTS),
 	TEST(the_first_40_bytes_may_have_their_own_sge, .variants = UD | UD_SRQ),

@@ -107,6 +107,9 @@ static void an_allocation_or_region_that_cannot_be_valid_is_refused(void)
 	struct ibv_dm *dm = own_dm(&near);
 
 	assert_null(ibv_alloc_dm(near.context, &too_much));
+	assert_refused(
+		ibv_alloc_dm(near.context, &(struct ibv_alloc_dm_attr){ SIZE, .comp_mask = 1 }),
+		EINVAL);
 	assert_refused(ibv_reg_dm_mr(near.pd, dm, 0, SIZE, FULL_ACCESS), EINVAL);
 	assert_refused(ibv_reg_dm_mr(near.pd, dm, OFFSET, SIZE, IBV_ACCESS_ZERO_BASED), EINVAL);
 	assert_refused(
@@ -138,7 +141,7 @@ static const struct test tests[] = {
 	TEST(a_send_starts_in_device_memory, .variants = RC | UD),
 	TEST(a_peer_writes_and_reads_device_memory),
 	TEST(an_allocation_or_region_that_cannot_be_valid_is_refused,
-	     .explains = { "max_dm_size is", "cannot have access flags" }),
+	     .explains = { "max_dm_size is", "comp_mask 0x1", "cannot have access flags" }),
 	TEST(an_importer_sees_the_same_bytes),
 };
 TOPIC(device_memory)

@@ -88,7 +88,7 @@ static void a_ring_that_must_be_in_huge_pages(void)
 	struct link *link = LINK_OPEN();
 	rlim_t old;
 
-	MUST(setenv("MLX_CQ_ALLOC_TYPE", "HUGE", true));
+	MUST(setenv("HUGE_CQ", "y", true));
 	old = set_limit(RLIMIT_AS, address_space_in_use() + 1024 * 1024);
 	assert_null(ibv_create_cq(near.context, 1, NULL, NULL, 0));
 	set_limit(RLIMIT_AS, old);

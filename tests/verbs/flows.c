@@ -113,6 +113,11 @@ static void a_rule_that_cannot_be_valid_is_refused(void)
 	assert_null(try_steer(LINK_OPEN()->to.qp, (struct rule){ .action = &unknown }));
 }
 
+static void counters_count_only_packets_and_bytes(void)
+{
+	assert_int_equal(attach(own_counters(), IBV_COUNTER_BYTES + 1, 0), EOPNOTSUPP);
+}
+
 static void counters_must_exist_and_count_something(void)
 {
 	struct ibv_flow_spec count = { .flow_count = { IBV_FLOW_SPEC_ACTION_COUNT,
@@ -129,6 +134,8 @@ static const struct test tests[] = {
 	TEST(a_rule_drops_frames, .variants = RAW_PACKET),
 	TEST(a_rule_tags_frames, .variants = RAW_PACKET | BOTH_CQE_SIZES),
 	TEST(a_rule_counts_its_frames_and_bytes, .variants = RAW_PACKET),
+	TEST(counters_count_only_packets_and_bytes, .setting = "MLXV_LOG=verbose",
+	     .explains = { "counters count packets or bytes" }),
 	TEST(counters_must_exist_and_count_something, .variants = RAW_PACKET,
 	     .stock_differs = "it crashes on a null set",
 	     .explains = { "set of counters is null", "counters count nothing" }),

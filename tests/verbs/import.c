@@ -21,12 +21,17 @@ static int unimport_pd(void *pd)
 	return 0;
 }
 
+static struct ibv_pd *own_imported_pd(const struct adapter *importer)
+{
+	return own(MUST_GET(ibv_import_pd(importer->context, far.pd->handle)), unimport_pd,
+		   __func__);
+}
+
 static void an_imported_pd_and_region_carry_traffic(void)
 {
 	struct link *original = LINK_OPEN(), *link;
 	struct adapter *importer = import_adapter();
-	struct ibv_pd *pd = own(MUST_GET(ibv_import_pd(importer->context, far.pd->handle)),
-				unimport_pd, "ibv_import_pd");
+	struct ibv_pd *pd = own_imported_pd(importer);
 	const struct ibv_mr *mr = original->to.buffer->mr;
 	struct ibv_mr *imported = MUST_GET(ibv_import_mr(pd, mr->handle));
 
@@ -43,6 +48,16 @@ static void an_imported_pd_and_region_carry_traffic(void)
 	transfer_each_opcode(original);
 }
 
+static void a_pd_under_a_parent_domain_stays_imported(void)
+{
+	struct adapter *importer = import_adapter();
+	struct ibv_parent_domain_init_attr attr = { .pd = own_imported_pd(importer) };
+	struct ibv_pd *parent = OWN(ibv_alloc_parent_domain(importer->context, &attr));
+
+	ibv_unimport_pd(attr.pd);
+	transfer(LINK_OPEN(.to.adapter = importer, .to.pd = parent), PLAIN_SEND);
+}
+
 static void an_unknown_handle_is_refused(void)
 {
 	const uint32_t unknown = 0x7fff0000;
@@ -56,6 +71,8 @@ static void an_unknown_handle_is_refused(void)
 static const struct test tests[] = {
 	TEST(an_imported_context_has_queues_of_its_own, .variants = OWN_RECEIVES | BOTH_POLLS),
 	TEST(an_imported_pd_and_region_carry_traffic, .variants = RC | RC_SRQ | UD),
+	TEST(a_pd_under_a_parent_domain_stays_imported, .stock_differs = "it aborts",
+	     .explains = { "ibv_unimport_pd leaves a PD" }),
 	TEST(an_unknown_handle_is_refused),
 };
 TOPIC(import)

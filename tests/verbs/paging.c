@@ -2,6 +2,7 @@
 #include "harness/transfer.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
 	PAGED_ACCESS = FULL_ACCESS | IBV_ACCESS_ON_DEMAND
@@ -37,7 +38,7 @@ static void replace_pages(const struct buffer *buffer, int protection)
 			 buffer->bytes);
 }
 
-/* A pinned region would go on using the old pages. On an SRQ, a fault is the provider's to hide. */
+/* A pinned region would go on using the old pages.  */
 static void follow_new_pages(struct link *link)
 {
 	for (int round = 0; round < 3; round++) {
@@ -60,6 +61,45 @@ static void an_implicit_region_covers_all_memory(void)
 	end_use_mr(&link->from, OWN(ibv_reg_mr(near.pd, NULL, SIZE_MAX, PAGED_ACCESS)));
 	end_use_mr(&link->to, OWN(ibv_reg_mr(far.pd, NULL, SIZE_MAX, PAGED_ACCESS)));
 	follow_new_pages(link);
+}
+
+/* A reposted receive goes to the back, so they complete in any order. */
+static void expect_each_receive_once(struct message *messages, int count)
+{
+	g_autofree bool *completed = g_new0(bool, count);
+
+	for (int i = 0; i < count; i++) {
+		struct ibv_wc wc = next_completion(messages->link->to.cq);
+
+		assert_in_range(wc.wr_id, 0, count - 1);
+		assert_false(completed[wc.wr_id]);
+		completed[wc.wr_id] = true;
+		message_check_stamped(&messages[wc.wr_id], &wc);
+	}
+	expect_empty(messages->link->to.cq);
+}
+
+/* The adapter hands back an SRQ's receive whose page is absent, and the provider posts it again. */
+static void a_fault_on_an_srq_is_hidden(void)
+{
+	enum {
+		DEPTH = 7,
+		LAPS = 6
+	};
+	struct link *link =
+		LINK_OPEN(.cap.max_recv_wr = DEPTH, .buffer_size = 2 * DEPTH * getpagesize());
+
+	require_paging(IBV_ODP_SUPPORT);
+	for (int lap = 0; lap < LAPS; lap++) {
+		int count = lap % 2 ? DEPTH : 1;
+		struct message *messages;
+
+		end_use_mr(&link->to, end_register(&link->to, PAGED_ACCESS));
+		messages = messages_new_stamped(link, getpagesize(), count);
+		messages_post(messages, count);
+		expect_each_receive_once(messages, count);
+		messages_expect_sent(messages, count);
+	}
 }
 
 static void a_page_that_is_gone_fails_the_request(void)
@@ -101,6 +141,7 @@ static void advice_is_refused_for_a_pinned_region(void)
 static const struct test tests[] = {
 	TEST(a_region_follows_its_pages, .variants = RC | RC_SRQ | BOTH_POLLS),
 	TEST(an_implicit_region_covers_all_memory),
+	TEST(a_fault_on_an_srq_is_hidden, .variants = RC_SRQ | XRC | BOTH_POLLS | BOTH_CQE_SIZES),
 	TEST(a_page_that_is_gone_fails_the_request, .explains = { "RDMA_WRITE*failed" }),
 	TEST(advice_is_taken_for_a_paged_region),
 	TEST(advice_is_refused_for_a_pinned_region),

@@ -209,6 +209,16 @@ static void a_tso_payload_must_fit_the_adapter(void)
 	segment(link, 1);
 }
 
+static void a_tso_header_must_exist(void)
+{
+	struct link *link = open_segmenting_link();
+	struct message *bad = new_segmented(link, NULL, SEGMENT, 1);
+
+	bad->wr.tso.hdr = NULL;
+	expect_send_refused(&link->from, &bad->wr, EINVAL);
+	segment(link, 1);
+}
+
 static void only_sends_suit_a_raw_packet_qp(void)
 {
 	const struct frame *frame = FRAME(.body_length = PLAIN_LENGTH);
@@ -275,6 +285,8 @@ static const struct test tests[] = {
 	TEST(a_tso_payload_must_fit_the_adapter, .variants = RAW_PACKET | BOTH_POSTS,
 	     .stock_differs = "only ibv_post_send checks", .stock_differs_in = VIA_WR,
 	     .explains = { "the TSO payload is*max_tso is" }),
+	TEST(a_tso_header_must_exist, .variants = RAW_PACKET | BOTH_POSTS,
+	     .stock_differs = "it crashes", .explains = { "tso.hdr is null" }),
 	TEST(only_sends_suit_a_raw_packet_qp, .variants = RAW_PACKET,
 	     .stock_differs = "it queues a malformed WQE",
 	     .explains = { "not valid on a QP of type RAW_PACKET", "the frame" }),

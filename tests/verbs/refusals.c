@@ -112,6 +112,20 @@ static void a_list_that_is_not_there(void)
 	transfer(link, PLAIN_SEND);
 }
 
+/* The mistake of sending inline from a zero-based region. */
+static void inline_data_at_address_zero(void)
+{
+	struct link *link = LINK_OPEN();
+
+	for (int pieces = 1; pieces <= 2; pieces++) {
+		struct message *bad = message_new(
+			link, SHAPE(SEND, SHORT_LENGTH, pieces, .flags = IBV_SEND_INLINE));
+
+		bad->local.sges[pieces - 1].addr = 0;
+		expect_refusal(bad);
+	}
+}
+
 static void inline_data_too_long(void)
 {
 	struct link *link = LINK_OPEN();
@@ -252,6 +266,8 @@ static const struct test tests[] = {
 	     .stock_differs = "it crashes",
 	     .explains = { "num_sge is 2 but sg_list is null",
 			   "num_sge is 1 but sg_list is null" }),
+	TEST(inline_data_at_address_zero, .variants = RC | UD | BOTH_POSTS | EVERY_ISA,
+	     .stock_differs = "it crashes", .explains = { "inline data has the address 0" }),
 	TEST(inline_data_too_long, .variants = EVERY_QP_TYPE | BOTH_POSTS | BOTH_DOORBELLS,
 	     .stock_differs = SAYS_ENOMEM ", and rings the doorbell with the failed WQE",
 	     .explains = { "bytes are inline; max_inline_data is" }),

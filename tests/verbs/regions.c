@@ -95,10 +95,7 @@ static void reregistration_changes_the_pd(void)
 
 static struct ibv_sge null_sge(struct ibv_pd *pd, uint32_t length)
 {
-	struct ibv_mr *mr = ibv_alloc_null_mr(pd);
-
-	require(mr || errno != EOPNOTSUPP, "a null memory region");
-	return (struct ibv_sge){ .length = length, .lkey = OWN(mr)->lkey };
+	return (struct ibv_sge){ .length = length, .lkey = own_null_mr(pd)->lkey };
 }
 
 /* The first of a region's two pieces is replaced by the null region, so only the second may fill.

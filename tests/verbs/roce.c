@@ -111,6 +111,7 @@ static const struct test tests[] = {
 	TEST(each_gid_carries_traffic, .variants = EVERY_QP_TYPE | BOTH_POSTS),
 	TEST(a_datagram_delivers_its_network_header, .variants = UD | BOTH_POSTS | BOTH_POLLS),
 	TEST(each_priority_carries_traffic, .variants = RC | UD),
-	TEST(an_address_needs_a_grh_and_a_gid_that_exists, .explains = { "needs a GRH" }),
+	TEST(an_address_needs_a_grh_and_a_gid_that_exists,
+	     .explains = { "needs a GRH", "has no GID at" }),
 };
 TOPIC(roce, .link_layer = IBV_LINK_LAYER_ETHERNET)

@@ -138,20 +138,18 @@ static void one_thread_posts_and_another_polls(void)
 	run_one_sided_work(1, 2, post_or_reap);
 }
 
-/* Any message may meet any receive, so the immediate says which payload to expect. */
 static void reap_receives(struct work *work, unsigned int *rounds)
 {
-	uint8_t payload[SHORT_LENGTH];
+
 	struct ibv_wc wc;
 
 	if (!cq_poll(work->cq, variant_poll_api(), 1, &wc)) {
 		wait_for_adapter(rounds);
 		return;
 	}
-	assert_int_equal(wc.status, IBV_WC_SUCCESS);
+
 	count_completion(work, &wc);
-	pattern_fill(payload, sizeof(payload), wc.imm_data);
-	region_expect(&work->messages[wc.wr_id].landing, payload, sizeof(payload));
+	message_check_stamped(&work->messages[wc.wr_id], &wc);
 }
 
 static void send_all(struct message *messages)
@@ -193,11 +191,7 @@ static void threads_share_a_receive_queue(void)
 	struct work *work = OWN_ARRAY(struct work, 1);
 
 	work->cq = link->to.cq;
-	work->messages = messages_new(link, SHAPE(SEND_WITH_IMM, .length = SHORT_LENGTH), TOTAL);
-	for (int i = 0; i < TOTAL; i++) {
-		work->messages[i].receive_wr.wr_id = i;
-		work->messages[i].wr.imm_data = work->messages[i].seed;
-	}
+	work->messages = messages_new_stamped(link, SHORT_LENGTH, TOTAL);
 	run_threads(THREADS + 1, send_or_receive, work);
 	expect_empty(work->cq);
 }

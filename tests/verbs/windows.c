@@ -262,6 +262,14 @@ static void a_bind_that_the_adapter_cannot_express_is_refused(void)
 	messages_deliver(write, 1);
 }
 
+static void a_window_cannot_cover_the_null_region(void)
+{
+	struct window window = new_window(LINK_OPEN(), IBV_MW_TYPE_1);
+	struct ibv_mw_bind bind = { .bind_info = { own_null_mr(far.pd), .length = 1 } };
+
+	assert_int_equal(ibv_bind_mw(window.link->to.qp, window.mw, &bind), EOPNOTSUPP);
+}
+
 static void a_bind_without_a_window_or_a_region_is_refused(void)
 {
 	struct window window = new_window(LINK_OPEN(), IBV_MW_TYPE_2);
@@ -296,6 +304,8 @@ static const struct test tests[] = {
 	     .explains = { "BIND_MW*does not allow this bind" }),
 	TEST(a_bind_that_the_adapter_cannot_express_is_refused,
 	     .explains = { "zero-based", "a bind's length is 2147483649" }),
+	TEST(a_window_cannot_cover_the_null_region, .setting = "MLXV_LOG=verbose",
+	     .explains = { "cannot be bound to a null" }),
 	TEST(a_bind_without_a_window_or_a_region_is_refused, .variants = BOTH_POSTS,
 	     .stock_differs = "it crashes", .explains = { "window (mw) or region (mr) is null" }),
 };

@@ -45,9 +45,10 @@ static uint8_t *hash_key(void)
 }
 
 /* Steers all frames to the links' work queues, by a hash of the UDP source port. */
-static void spread_over(struct link **links, int log_count)
+static struct ibv_qp *spread_over(struct link **links, int log_count)
 {
 	struct ibv_wq *queues[QUEUES];
+	struct ibv_qp *qp;
 	struct ibv_rwq_ind_table_init_attr table = { .log_ind_tbl_size = log_count,
 						     .ind_tbl = queues };
 	struct ibv_qp_init_attr_ex attr = {
@@ -62,7 +63,9 @@ static void spread_over(struct link **links, int log_count)
 	for (int i = 0; i < 1 << log_count; i++)
 		queues[i] = links[i]->to.wq;
 	attr.rwq_ind_tbl = OWN(ibv_create_rwq_ind_table(far.context, &table));
-	STEER(OWN(ibv_create_qp_ex(far.context, &attr)));
+	qp = OWN(ibv_create_qp_ex(far.context, &attr));
+	STEER(qp);
+	return qp;
 }
 
 static struct link *open_link(struct ibv_cq *cq, uint32_t flags)
@@ -185,6 +188,26 @@ static void a_work_queue_strips_the_vlan_tag(void)
 	message_check_received(message, &wc);
 }
 
+static void a_table_beyond_the_limit_is_refused(void)
+{
+	struct ibv_rwq_ind_table_init_attr huge = { .log_ind_tbl_size = 31,
+						    .ind_tbl = &open_link(NULL, 0)->to.wq };
+
+	assert_refused(ibv_create_rwq_ind_table(far.context, &huge), EINVAL);
+}
+
+static void an_rss_qp_has_no_state(void)
+{
+	struct link *link = link_to_wq(LINK_OPEN(), 0);
+	struct ibv_qp *qp = spread_over(&link, 0);
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
+
+	assert_int_equal(ibv_modify_qp(qp, &attr, IBV_QP_STATE), EOPNOTSUPP);
+	assert_int_equal(ibv_query_qp(qp, &attr, IBV_QP_STATE, &(struct ibv_qp_init_attr){ 0 }),
+			 EOPNOTSUPP);
+	transfer(link, from_port(0));
+}
+
 static const struct test tests[] = {
 	TEST(a_work_queue_holds_its_capacity, .variants = RAW_PACKET | BOTH_POLLS | EVERY_ISA),
 	TEST(a_work_queue_holds_its_capacity, .variants = RAW_PACKET,
@@ -193,6 +216,11 @@ static const struct test tests[] = {
 	     .explains = { "a receive's num_sge is 32" }),
 	TEST(a_work_queue_is_flushed_and_starts_afresh, .variants = RAW_PACKET | BOTH_POLLS),
 	TEST(the_hash_chooses_the_queue, .variants = RAW_PACKET | BOTH_POLLS),
+	TEST(a_table_beyond_the_limit_is_refused, .variants = RAW_PACKET,
+	     .stock_differs = "it overflows the stack",
+	     .explains = { "log_ind_tbl_size, 31, is above" }),
+	TEST(an_rss_qp_has_no_state, .variants = RAW_PACKET, .setting = "MLXV_LOG=verbose",
+	     .explains = { "no state to modify", "no state to query" }),
 	TEST(a_work_queue_strips_the_vlan_tag, .variants = RAW_PACKET),
 };
 TOPIC(work_queues, .link_layer = IBV_LINK_LAYER_ETHERNET)

@@ -52,6 +52,14 @@ struct ibv_cq *own_notifying_cq(const struct adapter *adapter, int entries)
 	return OWN(cq_create(adapter->context, variant_poll_api(), entries, channel));
 }
 
+struct ibv_mr *own_null_mr(struct ibv_pd *pd)
+{
+	struct ibv_mr *mr = ibv_alloc_null_mr(pd);
+
+	require(mr || errno != EOPNOTSUPP, "a null memory region");
+	return OWN(mr);
+}
+
 struct ibv_xrcd *own_xrcd(const struct adapter *adapter)
 {
 	struct ibv_xrcd_init_attr attr = {

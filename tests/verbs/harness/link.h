@@ -74,6 +74,7 @@ struct ibv_context *own_imported_context(const struct adapter *adapter);
 struct ibv_cq *own_cq(const struct adapter *adapter, int entries);
 /* With a completion channel of its own. */
 struct ibv_cq *own_notifying_cq(const struct adapter *adapter, int entries);
+struct ibv_mr *own_null_mr(struct ibv_pd *pd);
 struct ibv_xrcd *own_xrcd(const struct adapter *adapter);
 
 /* From now on the end's messages use another region's keys for its buffer. */

@@ -288,3 +288,29 @@ void message_check_received(const struct message *message, const struct ibv_wc *
 		check_landed_bytes(message);
 	}
 }
+
+struct message *messages_new_stamped(struct link *link, uint32_t length, int count)
+{
+	struct message *messages =
+		messages_new(link, SHAPE(SEND_WITH_IMM, .length = length), count);
+
+	for (int i = 0; i < count; i++) {
+		messages[i].receive_wr.wr_id = i;
+		messages[i].wr.imm_data = messages[i].seed;
+	}
+	return messages;
+}
+
+void message_check_stamped(const struct message *message, const struct ibv_wc *wc)
+{
+	struct message as_received = {
+		.link = message->link,
+		.shape = message->shape,
+		.seed = wc->imm_data,
+		.wr.imm_data = wc->imm_data,
+		.receive_wr.wr_id = message->receive_wr.wr_id,
+		.landing = message->landing,
+	};
+
+	message_check_received(&as_received, wc);
+}

@@ -72,3 +72,11 @@ void message_check_sent(const struct message *message, const struct ibv_wc *wc);
 void message_check_received(const struct message *message, const struct ibv_wc *wc);
 /* The same for a read, a write or an atomic that is known to have run. */
 void message_check_one_sided(const struct message *message);
+
+/*
+ * Sends that may meet any of the receives. Each carries its seed as its immediate, and each receive
+ * has its index as its wr_id.
+ */
+struct message *messages_new_stamped(struct link *link, uint32_t length, int count);
+/* For the message whose receive completed, whichever send it got. */
+void message_check_stamped(const struct message *message, const struct ibv_wc *wc);
