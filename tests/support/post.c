@@ -2,61 +2,11 @@
 #include "support/post.h"
 
 #include "support/must.h"
+#include "support/operation.h"
 
 enum {
 	MOST_INLINE_PIECES = 256
 };
-
-static void build_operation(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
-{
-	switch (wr->opcode) {
-	case IBV_WR_SEND:
-		ibv_wr_send(qp);
-		break;
-	case IBV_WR_SEND_WITH_IMM:
-		ibv_wr_send_imm(qp, wr->imm_data);
-		break;
-	case IBV_WR_SEND_WITH_INV:
-		ibv_wr_send_inv(qp, wr->invalidate_rkey);
-		break;
-	case IBV_WR_RDMA_WRITE:
-		ibv_wr_rdma_write(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
-		break;
-	case IBV_WR_RDMA_WRITE_WITH_IMM:
-		ibv_wr_rdma_write_imm(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr, wr->imm_data);
-		break;
-	case IBV_WR_RDMA_READ:
-		ibv_wr_rdma_read(qp, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
-		break;
-	case IBV_WR_ATOMIC_CMP_AND_SWP:
-		ibv_wr_atomic_cmp_swp(qp, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr,
-				      wr->wr.atomic.compare_add, wr->wr.atomic.swap);
-		break;
-	case IBV_WR_ATOMIC_FETCH_AND_ADD:
-		ibv_wr_atomic_fetch_add(qp, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr,
-					wr->wr.atomic.compare_add);
-		break;
-	case IBV_WR_LOCAL_INV:
-		ibv_wr_local_inv(qp, wr->invalidate_rkey);
-		break;
-	case IBV_WR_BIND_MW:
-		ibv_wr_bind_mw(qp, wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
-		break;
-	case IBV_WR_TSO:
-		ibv_wr_send_tso(qp, wr->tso.hdr, wr->tso.hdr_sz, wr->tso.mss);
-		break;
-	default:
-		errx(EXIT_FAILURE, "opcode %d has no ibv_wr_* builder", wr->opcode);
-	}
-}
-
-static void set_destination(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
-{
-	if (qp->qp_base.qp_type == IBV_QPT_UD)
-		ibv_wr_set_ud_addr(qp, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
-	else if (qp->qp_base.qp_type == IBV_QPT_XRC_SEND)
-		ibv_wr_set_xrc_srqn(qp, wr->qp_type.xrc.remote_srqn);
-}
 
 static void set_inline_data(struct ibv_qp_ex *qp, const struct ibv_sge *sges, int count)
 {
@@ -88,10 +38,10 @@ void build_request(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 {
 	qp->wr_id = wr->wr_id;
 	qp->wr_flags = wr->send_flags & ~IBV_SEND_INLINE;
-	build_operation(qp, wr);
+	build_operation(qp, wr, wr->opcode);
 	if (wr->opcode == IBV_WR_LOCAL_INV || wr->opcode == IBV_WR_BIND_MW)
 		return;
-	set_destination(qp, wr);
+	build_destination(qp, wr, qp->qp_base.qp_type);
 	set_data(qp, wr);
 }
 
