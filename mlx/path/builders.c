@@ -76,30 +76,44 @@ static int complete(struct ibv_qp_ex *qp)
 	return 0;
 }
 
-/* Returns where the operation's segments go, or null to decline. */
-INLINE union unit *open_wqe(struct ibv_qp_ex *qp, enum transport transport, unsigned int opcode,
-			    uint32_t immediate)
+INLINE union unit *append_header(struct ibv_qp_ex *qp, enum transport transport,
+				 unsigned int opcode, uint8_t flags, uint32_t immediate)
 {
 	struct sq *sq = sq_of_ex(qp);
 	uint32_t head = sq->head;
-	uint32_t end = cursor_after(head, UNITS_PER_BLOCK);
-	union unit *wqe;
+	union unit *wqe = sq_wqe_at(sq, head);
 
-	if (unlikely(sq_overflow(sq, end) | sq->obstacles) ||
-	    unlikely(transport == ETHERNET && qp->wr_flags & sq->refused_flags))
-		return NULL;
-	wqe = sq_wqe_at(sq, head);
 	sq_advance(sq, UNITS_PER_BLOCK, qp->wr_id);
 	sq->batch.last = wqe;
 	sq->batch.payload = is_atomic(opcode) ? NULL : wqe + header_units(sq, transport, opcode);
 	if (awaited_after(transport, opcode))
 		sq->obstacles = awaited_after(transport, opcode);
-	put_request_control(sq, wqe, head, opcode, transport_units(sq, transport),
-			    sq_control_flags(sq, qp->wr_flags), immediate);
+	put_request_control(sq, wqe, head, opcode, transport_units(sq, transport), flags,
+			    immediate);
 	if (transport == ETHERNET)
 		put_ethernet(wqe + 1, qp->wr_flags & IBV_SEND_IP_CSUM, sq->frame_header_size, 0);
 	assume(wqe);
 	return wqe + 1 + transport_units(sq, transport);
+}
+
+/* Returns where the operation's segments go, or null to decline. */
+INLINE union unit *open_wqe(struct ibv_qp_ex *qp, enum transport transport, unsigned int opcode,
+			    uint32_t immediate)
+{
+	struct sq *sq = sq_of_ex(qp);
+	uint32_t end = cursor_after(sq->head, UNITS_PER_BLOCK);
+	uint8_t flags;
+
+	if (unlikely(transport == ETHERNET && qp->wr_flags & sq->refused_flags))
+		return NULL;
+	if (likely(!(sq_overflow(sq, end) | sq->obstacles)))
+		return append_header(qp, transport, opcode, sq_control_flags(sq, qp->wr_flags),
+				     immediate);
+	if (!has_remote_access(transport) || sq->obstacles != FENCE_DUE || sq_overflow(sq, end))
+		return NULL;
+	flags = sq_fenced_flags(sq, qp->wr_flags);
+	sq->obstacles = 0;
+	return append_header(qp, transport, opcode, flags, immediate);
 }
 
 INLINE bool build_remote(struct ibv_qp_ex *qp, enum transport transport, unsigned int opcode,

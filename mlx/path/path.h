@@ -38,6 +38,8 @@ int WITH_ISA(post_srq_recv)(struct ibv_srq *srq, struct ibv_recv_wr *wr,
 int WITH_ISA(poll_cq)(struct ibv_cq *ibv, int most, struct ibv_wc *wc);
 void WITH_ISA(offer_polling)(struct cq *cq);
 
+/* A send with invalidate, a request with empty SGEs, or the one after a key change. */
+bool WITH_ISA(append_nearly_plain)(struct sq *sq, const struct ibv_send_wr *wr);
 bool WITH_ISA(append_key_change)(struct sq *sq, const struct ibv_send_wr *wr);
 /* Without a payload, this is the header that an ibv_wr_* setter completes. */
 bool WITH_ISA(append_segmentation)(struct sq *sq, const struct ibv_send_wr *wr,

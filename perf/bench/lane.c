@@ -56,7 +56,7 @@ static bool consumes_receive(const struct row *row, const struct ibv_send_wr *wr
 	if (row->qp_type == IBV_QPT_RAW_PACKET)
 		return false;
 	return wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_SEND_WITH_IMM ||
-	       wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
+	       wr->opcode == IBV_WR_SEND_WITH_INV || wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
 }
 
 static void expect(struct lane *lane, uint64_t wr_id)

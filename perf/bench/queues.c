@@ -82,6 +82,8 @@ static uint64_t send_ops(const struct row *row)
 		       IBV_QP_EX_WITH_RDMA_READ;
 	case BIND_AND_INVALIDATE:
 		return IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_LOCAL_INV;
+	case BIND_AND_SEND:
+		return IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_SEND_WITH_INV;
 	default:
 		return 1U << row->opcode; /* the flags are numbered like the opcodes */
 	}
@@ -167,7 +169,7 @@ struct queues *queues_create(const struct testbed *testbed, const struct row *ro
 		queues->xrcd = open_xrcd(testbed);
 	if (row->qp_type == IBV_QPT_UD)
 		queues->ah = MUST_GET(ibv_create_ah(queues->pd, &address));
-	if (row->mix == BIND_AND_INVALIDATE)
+	if (row->mix == BIND_AND_INVALIDATE || row->mix == BIND_AND_SEND)
 		queues->window = MUST_GET(ibv_alloc_mw(queues->pd, IBV_MW_TYPE_2));
 	if (row->srq)
 		create_srq(queues, row, in_flight);

@@ -44,6 +44,9 @@ static struct shape shape_of(const struct row *row, int index, GRand *random)
 		return random_shape(random);
 	case BIND_AND_INVALIDATE:
 		return (struct shape){ .opcode = index % 2 ? IBV_WR_LOCAL_INV : IBV_WR_BIND_MW };
+	case BIND_AND_SEND:
+		return index % 2 ? (struct shape){ IBV_WR_SEND_WITH_INV, 1, row->bytes, false }
+				 : (struct shape){ .opcode = IBV_WR_BIND_MW };
 	default:
 		return (struct shape){ row->opcode, row_send_sges(row), row->bytes,
 				       row->inline_data };
@@ -56,6 +59,7 @@ static int distinct_sends(const struct row *row)
 	case SHUFFLED:
 		return MAX_BATCH;
 	case BIND_AND_INVALIDATE:
+	case BIND_AND_SEND:
 		return 2;
 	default:
 		return MAX(row_send_chain(row), row->signal_every);
@@ -98,6 +102,7 @@ static void set_operands(struct ibv_send_wr *wr, const struct testbed *testbed,
 						   IBV_ACCESS_REMOTE_WRITE };
 		break;
 	case IBV_WR_LOCAL_INV:
+	case IBV_WR_SEND_WITH_INV:
 		wr->invalidate_rkey = ibv_inc_rkey(queues->window->rkey);
 		break;
 	case IBV_WR_TSO:

@@ -41,6 +41,7 @@ static const char *const opcode_names[] = {
 static const char *const mix_names[] = {
 	[SHUFFLED] = "/shuffled",
 	[BIND_AND_INVALIDATE] = "/bind+invalidate",
+	[BIND_AND_SEND] = "/bind+send-inv",
 };
 
 static const char *const locking_names[] = {

@@ -37,6 +37,7 @@ enum mix {
 	ONE_OPCODE,
 	SHUFFLED,	     /* random opcodes, sizes, SGE counts and inlining */
 	BIND_AND_INVALIDATE, /* a type 2 window, bound and invalidated in turn */
+	BIND_AND_SEND,	     /* the same, invalidated by a send */
 };
 
 enum locking {

@@ -28,6 +28,7 @@ const struct row row_table[] = {
 	{ TIME(POST_SENDS), .opcode = IBV_WR_ATOMIC_CMP_AND_SWP, .bytes = 8 },
 	{ TIME(POST_SENDS), .opcode = IBV_WR_ATOMIC_FETCH_AND_ADD, .bytes = 8 },
 	{ TIME(POST_SENDS), .mix = BIND_AND_INVALIDATE },
+	{ TIME(POST_SENDS), .mix = BIND_AND_SEND },
 	{ TIME(POST_SENDS), .mix = SHUFFLED },
 
 	/* Transports */
@@ -91,6 +92,7 @@ const struct row row_table[] = {
 	{ TIME(POLL_RECEIVES), SEND, .srq = true },
 	{ TIME(POLL_RECEIVES), SEND, .srq = true, .batch = 16, .queues = 128 },
 	{ TIME(POLL_MIXED), .mix = SHUFFLED, .batch = 16 },
+	{ TIME(POLL_MIXED), .mix = BIND_AND_SEND, .batch = 16 },
 
 	{ TIME(SERVE_RPCS), .mix = SHUFFLED, .batch = 16, SHORT },
 	{ TIME(SERVE_RPCS), .mix = SHUFFLED, .batch = 16, .queues = 128 },
