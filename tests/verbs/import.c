@@ -71,7 +71,7 @@ static void an_unknown_handle_is_refused(void)
 static const struct test tests[] = {
 	TEST(an_imported_context_has_queues_of_its_own, .variants = OWN_RECEIVES | BOTH_POLLS),
 	TEST(an_imported_pd_and_region_carry_traffic, .variants = RC | RC_SRQ | UD),
-	TEST(a_pd_under_a_parent_domain_stays_imported, .stock_differs = "it aborts",
+	TEST(a_pd_under_a_parent_domain_stays_imported,
 	     .explains = { "ibv_unimport_pd leaves a PD" }),
 	TEST(an_unknown_handle_is_refused),
 };

@@ -1,76 +1,12 @@
 /* Builds and connects a link, and drives its ends through the variant's interfaces. */
 #include "harness/link.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <poll.h>
-
 enum {
 	DEFAULT_DEPTH = 64,
 	DEFAULT_SGES = 4,
 	DEFAULT_INLINE = 64,
 	DEFAULT_BUFFER_SIZE = 128 * 1024,
 };
-
-struct ibv_qp_init_attr_ex qp_attr_on(const struct adapter *adapter, struct ibv_cq *cq)
-{
-	return (struct ibv_qp_init_attr_ex){
-		.qp_type = variant_qp_type(),
-		.send_cq = cq,
-		.recv_cq = cq,
-		.cap = { .max_send_wr = 1, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1 },
-		.comp_mask = IBV_QP_INIT_ATTR_PD,
-		.pd = adapter->pd,
-	};
-}
-
-struct adapter *own_adapter(struct ibv_context *context, const struct adapter *like)
-{
-	struct adapter *adapter = OWN_ARRAY(struct adapter, 1);
-
-	assert_int_equal(provider_of(context), provider_of(like->context));
-	*adapter = *like;
-	adapter->context = context;
-	adapter->pd = OWN(ibv_alloc_pd(context));
-	return adapter;
-}
-
-struct ibv_context *own_imported_context(const struct adapter *adapter)
-{
-	return OWN(ibv_import_device(fcntl(adapter->context->cmd_fd, F_DUPFD_CLOEXEC, 0)));
-}
-
-struct ibv_cq *own_cq(const struct adapter *adapter, int entries)
-{
-	return OWN(cq_create(adapter->context, variant_poll_api(), entries, NULL));
-}
-
-struct ibv_cq *own_notifying_cq(const struct adapter *adapter, int entries)
-{
-	struct ibv_comp_channel *channel = OWN(ibv_create_comp_channel(adapter->context));
-
-	return OWN(cq_create(adapter->context, variant_poll_api(), entries, channel));
-}
-
-struct ibv_mr *own_null_mr(struct ibv_pd *pd)
-{
-	struct ibv_mr *mr = ibv_alloc_null_mr(pd);
-
-	require(mr || errno != EOPNOTSUPP, "a null memory region");
-	return OWN(mr);
-}
-
-struct ibv_xrcd *own_xrcd(const struct adapter *adapter)
-{
-	struct ibv_xrcd_init_attr attr = {
-		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
-		.fd = -1,
-		.oflags = O_CREAT,
-	};
-
-	require(adapter->device_attr.orig_attr.device_cap_flags & IBV_DEVICE_XRC, "XRC");
-	return OWN(ibv_open_xrcd(adapter->context, &attr));
-}
 
 static void apply_defaults(struct link_spec *spec)
 {
@@ -288,83 +224,4 @@ void expect_receive_refused(struct end *end, struct ibv_recv_wr *chain, int erro
 
 	assert_int_equal(try_receive(end, chain, &unposted), error);
 	assert_ptr_equal(unposted, chain);
-}
-
-struct ibv_wc next_completion(struct ibv_cq *cq)
-{
-	struct ibv_wc wc;
-
-	cq_wait(cq, variant_poll_api(), 1, &wc);
-	return wc;
-}
-
-struct ibv_wc expect_completion(struct ibv_cq *cq, uint64_t wr_id, enum ibv_wc_status status)
-{
-	struct ibv_wc wc = next_completion(cq);
-
-	assert_string_equal(ibv_wc_status_str(wc.status), ibv_wc_status_str(status));
-	assert_int_equal(wc.wr_id, wr_id);
-	return wc;
-}
-
-void expect_empty(struct ibv_cq *cq)
-{
-	struct ibv_wc wc;
-
-	if (cq_poll(cq, variant_poll_api(), 1, &wc))
-		fail_msg("a stray completion: wr_id %#" PRIx64 ", %s", wc.wr_id,
-			 ibv_wc_status_str(wc.status));
-}
-
-void start_poll(struct ibv_cq_ex *cq)
-{
-	unsigned int rounds = 0;
-	int error;
-
-	while ((error = ibv_start_poll(cq, &(struct ibv_poll_cq_attr){ 0 })) == ENOENT)
-		wait_for_adapter(&rounds);
-	assert_int_equal(error, 0);
-}
-
-struct ibv_qp_attr query_qp(struct ibv_qp *qp)
-{
-	struct ibv_qp_init_attr init_attr;
-	struct ibv_qp_attr attr;
-
-	MUST(ibv_query_qp(qp, &attr, IBV_QP_STATE | IBV_QP_CAP | IBV_QP_AV, &init_attr));
-	return attr;
-}
-
-void expect_async_event(const struct adapter *adapter, enum ibv_event_type type, void *object)
-{
-	struct ibv_async_event event;
-
-	/* Port events, such as the subnet manager causes, may come at any time. */
-	do {
-		MUST(ibv_get_async_event(adapter->context, &event));
-		ibv_ack_async_event(&event);
-	} while (event.event_type != type && event.element.qp != object);
-	assert_string_equal(ibv_event_type_str(event.event_type), ibv_event_type_str(type));
-	assert_ptr_equal(event.element.qp, object);
-}
-
-void expect_cq_event(struct ibv_cq *cq)
-{
-	struct ibv_cq *woken;
-	void *context;
-
-	MUST(ibv_get_cq_event(cq->channel, &woken, &context));
-	ibv_ack_cq_events(woken, 1);
-	assert_ptr_equal(woken, cq);
-	assert_ptr_equal(context, cq->cq_context);
-}
-
-bool is_readable(int fd)
-{
-	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) == 1;
-}
-
-uint32_t mtu_bytes(const struct adapter *adapter)
-{
-	return 256U << (adapter->port_attr.active_mtu - IBV_MTU_256);
 }

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "harness/test.h"
+#include "harness/events.h"
+#include "harness/objects.h"
 #include "support/connect.h"
 
 enum {
@@ -66,17 +67,6 @@ struct link *link_share(const struct link *link);
 /* The same, in the other direction. */
 struct link *link_reverse(const struct link *link);
 
-/* For a small QP of the variant's type that a test creates by itself. */
-struct ibv_qp_init_attr_ex qp_attr_on(const struct adapter *adapter, struct ibv_cq *cq);
-/* Another context on the same port as `like`, with a new PD. */
-struct adapter *own_adapter(struct ibv_context *context, const struct adapter *like);
-struct ibv_context *own_imported_context(const struct adapter *adapter);
-struct ibv_cq *own_cq(const struct adapter *adapter, int entries);
-/* With a completion channel of its own. */
-struct ibv_cq *own_notifying_cq(const struct adapter *adapter, int entries);
-struct ibv_mr *own_null_mr(struct ibv_pd *pd);
-struct ibv_xrcd *own_xrcd(const struct adapter *adapter);
-
 /* From now on the end's messages use another region's keys for its buffer. */
 void end_use_mr(struct end *end, struct ibv_mr *mr);
 /* A second registration of the end's buffer. */
@@ -91,24 +81,3 @@ void post_receive(struct end *end, struct ibv_recv_wr *chain);
 /* Must be refused, from the first request on. */
 void expect_send_refused(struct end *end, struct ibv_send_wr *chain, int error);
 void expect_receive_refused(struct end *end, struct ibv_recv_wr *chain, int error);
-
-struct ibv_wc next_completion(struct ibv_cq *cq);
-struct ibv_wc expect_completion(struct ibv_cq *cq, uint64_t wr_id, enum ibv_wc_status status);
-void expect_empty(struct ibv_cq *cq);
-/* Waits for a completion, and leaves the poll open on it. */
-void start_poll(struct ibv_cq_ex *cq);
-
-struct ibv_qp_attr query_qp(struct ibv_qp *qp);
-/* Waits for the adapter's next asynchronous event, which must concern `object`. */
-void expect_async_event(const struct adapter *adapter, enum ibv_event_type type, void *object);
-/* Sleeps on the CQ's channel, whose next event must be for that CQ. */
-void expect_cq_event(struct ibv_cq *cq);
-/* Whether a channel or a context has an event to read right now. */
-bool is_readable(int fd);
-uint32_t mtu_bytes(const struct adapter *adapter);
-
-/* A key's low byte is a tag that must match, so this is no other object's key either. */
-static inline uint32_t wrong_key(uint32_t key)
-{
-	return key ^ UINT8_MAX;
-}

@@ -309,6 +309,7 @@ void message_check_stamped(const struct message *message, const struct ibv_wc *w
 		.seed = wc->imm_data,
 		.wr.imm_data = wc->imm_data,
 		.receive_wr.wr_id = message->receive_wr.wr_id,
+		.remote = message->remote,
 		.landing = message->landing,
 	};
 
