@@ -1,7 +1,7 @@
 /*
  * Each size that a queue is created with, at values where arithmetic overflows. The verb must say
- * EINVAL before it sends the kernel a command or asks for memory to speak of. Only InfiniBand has
- * tag matching, and only Ethernet indirection tables.
+ * EINVAL before it sends the kernel a command or asks for memory to speak of. An Ethernet port
+ * has every kind of queue but for tag matching.
  */
 #include "check.h"
 #include "sabotage.h"
@@ -20,16 +20,26 @@ static const uint32_t sizes[] = {
 static struct adapter adapter;
 static struct ibv_cq *cq;
 
-/* Tries `refuses` with *field at each size, and leaves the field as it was. */
-#define assert_refuses_sizes(field, refuses)                        \
-	for (size_t size = 0; size < ARRAY_LENGTH(sizes); size++) { \
-		const __typeof__(field) usual = (field);            \
-                                                                    \
-		(field) = sizes[size];                              \
-		sabotage = (struct sabotage){ .watching = true };   \
-		check_refusal((refuses), #field, sizes[size]);      \
-		(field) = usual;                                    \
-	}
+/* `attempt` yields an errno value. It must work with the field as it is, and with no large size. */
+#define assert_refuses_sizes(field, attempt)                                \
+	do {                                                                \
+		const __typeof__(field) usual = (field);                    \
+                                                                            \
+		assert_int_equal((attempt), 0);                             \
+		for (size_t size = 0; size < ARRAY_LENGTH(sizes); size++) { \
+			(field) = sizes[size];                              \
+			sabotage = (struct sabotage){ .watching = true };   \
+			check_refusal((attempt), #field, sizes[size]);      \
+		}                                                           \
+		(field) = usual;                                            \
+	} while (0)
+
+#define error_of(creation)                                \
+	__extension__({                                   \
+		__typeof__(creation) object = (creation); \
+                                                          \
+		object &&OWN(object) ? 0 : errno;         \
+	})
 
 static void check_refusal(int error, const char *field, uint32_t size)
 {
@@ -39,14 +49,9 @@ static void check_refusal(int error, const char *field, uint32_t size)
 			 field, size, strerror(error), sabotage.commands, sabotage.largest_request);
 }
 
-static int error_of(const void *object)
-{
-	return object ? 0 : errno;
-}
-
 static void of_a_cq(void **state)
 {
-	struct ibv_cq_init_attr_ex attr = { 0 };
+	struct ibv_cq_init_attr_ex attr = { .cqe = DEPTH };
 
 	(void)state;
 	assert_refuses_sizes(attr.cqe, error_of(ibv_create_cq_ex(adapter.context, &attr)));
@@ -87,9 +92,19 @@ static int try_srq(struct ibv_srq_init_attr_ex attr)
 
 static void of_an_srq(void **state)
 {
+	struct ibv_srq_init_attr attr = { .attr = { .max_wr = DEPTH, .max_sge = 1 } };
+
+	(void)state;
+	assert_refuses_sizes(attr.attr.max_wr, error_of(ibv_create_srq(adapter.pd, &attr)));
+	assert_refuses_sizes(attr.attr.max_sge, error_of(ibv_create_srq(adapter.pd, &attr)));
+}
+
+static void of_a_tag_list(void **state)
+{
 	struct ibv_srq_init_attr_ex attr = {
 		.attr = { .max_wr = DEPTH, .max_sge = 1 },
-		.comp_mask = IBV_SRQ_INIT_ATTR_PD,
+		.comp_mask = IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_CQ |
+			     IBV_SRQ_INIT_ATTR_TM,
 		.pd = adapter.pd,
 		.srq_type = IBV_SRQT_TM,
 		.cq = cq,
@@ -97,11 +112,6 @@ static void of_an_srq(void **state)
 	};
 
 	(void)state;
-	assert_refuses_sizes(attr.attr.max_wr, try_srq(attr));
-	assert_refuses_sizes(attr.attr.max_sge, try_srq(attr));
-	if (adapter_is_ethernet(&adapter))
-		return;
-	attr.comp_mask |= IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_CQ | IBV_SRQ_INIT_ATTR_TM;
 	assert_refuses_sizes(attr.tm_cap.max_num_tags, try_srq(attr));
 	assert_refuses_sizes(attr.tm_cap.max_ops, try_srq(attr));
 }
@@ -111,19 +121,19 @@ static void of_a_work_queue(void **state)
 	struct ibv_wq_init_attr attr = {
 		.max_wr = DEPTH, .max_sge = 1, .pd = adapter.pd, .cq = cq
 	};
-	struct ibv_rwq_ind_table_init_attr table = { 0 };
+	struct ibv_rwq_ind_table_init_attr table = { .ind_tbl = (struct ibv_wq *[1]){ 0 } };
 
 	(void)state;
+	table.ind_tbl[0] = OWN(ibv_create_wq(adapter.context, &attr));
 	assert_refuses_sizes(attr.max_wr, error_of(ibv_create_wq(adapter.context, &attr)));
 	assert_refuses_sizes(attr.max_sge, error_of(ibv_create_wq(adapter.context, &attr)));
-	if (adapter_is_ethernet(&adapter))
-		assert_refuses_sizes(table.log_ind_tbl_size,
-				     error_of(ibv_create_rwq_ind_table(adapter.context, &table)));
+	assert_refuses_sizes(table.log_ind_tbl_size,
+			     error_of(ibv_create_rwq_ind_table(adapter.context, &table)));
 }
 
 static void of_device_memory(void **state)
 {
-	struct ibv_alloc_dm_attr attr = { 0 };
+	struct ibv_alloc_dm_attr attr = { .length = BUFFER_SIZE };
 
 	(void)state;
 	assert_refuses_sizes(attr.length, error_of(ibv_alloc_dm(adapter.context, &attr)));
@@ -131,13 +141,20 @@ static void of_device_memory(void **state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = {
+	const struct CMUnitTest on_infiniband[] = { cmocka_unit_test(of_a_tag_list) };
+	const struct CMUnitTest on_ethernet[] = {
 		cmocka_unit_test(of_a_cq),	    cmocka_unit_test(of_a_qp),
 		cmocka_unit_test(of_an_srq),	    cmocka_unit_test(of_a_work_queue),
 		cmocka_unit_test(of_device_memory),
 	};
+	int failures;
 
 	open_adapter(&adapter);
-	cq = cq_create(adapter.context, POLL_EXTENDED, DEPTH, NULL);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	cq = OWN(cq_create(adapter.context, POLL_EXTENDED, DEPTH, NULL));
+	failures = adapter_is_ethernet(&adapter)
+			   ? cmocka_run_group_tests(on_ethernet, NULL, NULL)
+			   : cmocka_run_group_tests(on_infiniband, NULL, NULL);
+	release_all();
+	adapter_close(&adapter);
+	return failures;
 }

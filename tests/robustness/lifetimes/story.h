@@ -20,9 +20,9 @@ struct story {
 	enum link_layer link;
 };
 
-#define STORY(tell, link)           \
-	{                           \
-#tell, tell, (link) \
+#define STORY(function, layer)                                         \
+	{                                                              \
+		.name = #function, .tell = (function), .link = (layer) \
 	}
 
 /* Each list ends with an empty story. */

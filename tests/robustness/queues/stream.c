@@ -93,9 +93,14 @@ static const struct {
 	step *run;
 	unsigned int weights[EMPHASES];
 } steps[] = {
-	{ post_sends, { 112, 48 } }, { post_receives, { 48, 48 } }, { complete_burst, { 56, 96 } },
-	{ poll_some, { 34, 40 } },   { write_stray, { 1, 6 } },	    { resize_or_arm, { 1, 10 } },
-	{ restart, { 2, 5 } },	     { recreate, { 2, 3 } },
+	{ .run = post_sends, .weights = { [WORK_REQUESTS] = 112, [COMPLETIONS] = 48 } },
+	{ .run = post_receives, .weights = { [WORK_REQUESTS] = 48, [COMPLETIONS] = 48 } },
+	{ .run = complete_burst, .weights = { [WORK_REQUESTS] = 56, [COMPLETIONS] = 96 } },
+	{ .run = poll_some, .weights = { [WORK_REQUESTS] = 34, [COMPLETIONS] = 40 } },
+	{ .run = write_stray, .weights = { [WORK_REQUESTS] = 1, [COMPLETIONS] = 6 } },
+	{ .run = resize_or_arm, .weights = { [WORK_REQUESTS] = 1, [COMPLETIONS] = 10 } },
+	{ .run = restart, .weights = { [WORK_REQUESTS] = 2, [COMPLETIONS] = 5 } },
+	{ .run = recreate, .weights = { [WORK_REQUESTS] = 2, [COMPLETIONS] = 3 } },
 };
 
 static step *choose_step(struct choices *choices, enum emphasis emphasis)

@@ -116,6 +116,14 @@ static void firmware_resources(struct adapter *adapter)
 			       &(struct mlx5dv_alloc_dm_attr){ .type = MLX5DV_DM_TYPE_MEMIC }));
 }
 
+static void reserved_number(struct adapter *adapter)
+{
+	uint32_t number;
+
+	ATTEMPT(mlx5dv_reserved_qpn_alloc(adapter->context, &number));
+	MUST(mlx5dv_reserved_qpn_dealloc(adapter->context, number));
+}
+
 static void pacing(struct adapter *adapter)
 {
 	const __be32 rate[PACING_WORDS] = {
@@ -150,8 +158,13 @@ static void matched_flow(struct adapter *adapter)
 }
 
 const struct story direct_stories[] = {
-	STORY(direct_opening, ANY_LINK),    STORY(direct_queues, ANY_LINK),
-	STORY(firmware_object, ANY_LINK),   STORY(firmware_resources, ANY_LINK),
-	STORY(pacing, ETHERNET_ONLY),	    STORY(dynamic_connection, ANY_LINK),
-	STORY(matched_flow, ETHERNET_ONLY), { 0 },
+	STORY(direct_opening, ANY_LINK),
+	STORY(direct_queues, ANY_LINK),
+	STORY(firmware_object, ANY_LINK),
+	STORY(firmware_resources, ANY_LINK),
+	STORY(reserved_number, ANY_LINK),
+	STORY(pacing, ETHERNET_ONLY),
+	STORY(dynamic_connection, ANY_LINK),
+	STORY(matched_flow, ETHERNET_ONLY),
+	{ 0 },
 };
