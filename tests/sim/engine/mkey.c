@@ -98,7 +98,7 @@ static bool translate_pages(const struct mkey *mkey, struct range range, struct 
 {
 	uint64_t page_bytes = UINT64_C(1) << mkey->context.page_shift;
 	uint64_t position = range.address - (mkey->context.start & ~(page_bytes - 1));
-	const __be64 *pages = (const __be64 *)mkey->translation;
+	const __be64 *pages = (const void *)mkey->translation;
 
 	while (range.length) {
 		uint64_t page = position / page_bytes, within = position % page_bytes;

@@ -11,7 +11,8 @@
 #include "engine/wqe.h"
 
 /* Marks a word that software has not written since the engine last looked. */
-#define UNWRITTEN UINT64_C(0xa5d2f1c7a5d2f1c7)
+#define UNWRITTEN_HALF UINT32_C(0xa5d2f1c7)
+#define UNWRITTEN ((uint64_t)UNWRITTEN_HALF << 32 | UNWRITTEN_HALF)
 #define WORD_BYTES sizeof(uint64_t)
 #define HALF_WORDS (UAR_HALF_BYTES / WORD_BYTES)
 
@@ -60,7 +61,7 @@ static bool is_rung(const uint64_t *word)
 {
 	uint64_t value = __atomic_load_n(word, __ATOMIC_ACQUIRE);
 
-	return (uint32_t)value != (uint32_t)UNWRITTEN && value >> 32 != UNWRITTEN >> 32;
+	return (uint32_t)value != UNWRITTEN_HALF && value >> 32 != UNWRITTEN_HALF;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the exchange writes through it */
@@ -108,19 +109,25 @@ static void wipe_copy(uint64_t *half)
 		__atomic_store_n(&half[i], UNWRITTEN, __ATOMIC_RELAXED);
 }
 
-/* `alone` says that the register has had no other doorbell since the last look. */
-static void take_doorbell(struct polled_uar *polled, size_t index, size_t half, bool alone)
+/*
+ * Halves alternate, so a doorbell is alone if its half was due and the other has stayed quiet from
+ * the last look to the end of this one. Only then can none have been overwritten.
+ */
+static void take_doorbell(struct polled_uar *polled, size_t index, size_t half)
 {
 	struct polled_register *state = &polled->registers[index];
 	uint64_t *own = half_of(polled, index, half), *other = half_of(polled, index, !half);
+	bool alone = !state->was_busy && half == state->next_half;
+	bool trusted = alone && !state->cluttered[half];
 	uint64_t copy[HALF_WORDS] = { take(own) };
-	size_t length = read_copy(polled, own, alone && !state->cluttered[half], copy);
+	size_t length = read_copy(polled, own, trusted, copy);
 
+	state->was_busy = is_rung(other) || is_rung(own);
+	alone &= !state->was_busy;
 	/* A newer post may have written into what was just read. */
-	if (alone && (is_rung(other) || is_rung(own)))
-		length = DOORBELL_BYTES;
-	/* This copy may still be going on, but a lone doorbell proves that the one before is over.
-	 */
+	if (trusted && !alone)
+		length = read_copy(polled, own, false, copy);
+	/* This copy may still be going on, but a lone doorbell proves that the last one is over. */
 	wipe_copy(own);
 	if (alone)
 		wipe_copy(other);
@@ -135,14 +142,15 @@ static void take_doorbell(struct polled_uar *polled, size_t index, size_t half, 
 static bool poll_register(struct polled_uar *polled, size_t index)
 {
 	size_t due = polled->registers[index].next_half;
-	bool due_rung = is_rung(half_of(polled, index, due));
-	bool other_rung = is_rung(half_of(polled, index, !due));
+	bool rung = false;
 
-	if (due_rung)
-		take_doorbell(polled, index, due, !other_rung);
-	if (other_rung)
-		take_doorbell(polled, index, !due, false);
-	return due_rung || other_rung;
+	for (size_t turn = 0; turn < 2; turn++) {
+		if (is_rung(half_of(polled, index, due ^ turn))) {
+			take_doorbell(polled, index, due ^ turn);
+			rung = true;
+		}
+	}
+	return rung;
 }
 
 static void refresh_if_advanced(struct qp *qp, struct window *window)
@@ -168,9 +176,8 @@ static void arm_if_requested(struct cq *cq, struct window *window)
 static void sweep(struct polled_uar *polled)
 {
 	uint64_t start = now_ns(), end;
-	struct window window;
+	struct window window = { 0 };
 
-	window.memory = NULL;
 	for (GList *link = polled->uar->senders.head; polled->sends_in_doubt && link;
 	     link = link->next)
 		refresh_if_advanced(link->data, &window);
@@ -244,9 +251,8 @@ static GList *rotate(GQueue *queue)
 static void audit(struct poller *poller)
 {
 	unsigned int budget = AUDIT_QUEUES;
-	struct window window;
+	struct window window = { 0 };
 
-	window.memory = NULL;
 	for (unsigned int pages = poller->pages.length; pages && budget; pages--) {
 		const struct polled_uar *polled = rotate(&poller->pages)->data;
 		GQueue *senders = &polled->uar->senders;

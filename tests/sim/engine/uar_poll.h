@@ -10,6 +10,7 @@
 
 struct polled_register {
 	unsigned int next_half;
+	bool was_busy;	   /* another doorbell had come by the end of the last look */
 	bool alternates;   /* its second half has been used */
 	bool cluttered[2]; /* the half may hold words of an older copy */
 };

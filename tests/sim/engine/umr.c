@@ -32,7 +32,7 @@ static unsigned int selected_rights(uint64_t mask)
 
 static uint64_t translation_offset(const struct mlx5_wqe_umr_ctrl_seg *umr)
 {
-	const __be32 *upper_bits = (const __be32 *)umr->rsvd1;
+	const __be32 *upper_bits = (const void *)umr->rsvd1;
 
 	if (!(umr->flags & MLX5_WQE_UMR_CTRL_FLAG_TRNSLATION_OFFSET))
 		return 0;
@@ -83,11 +83,11 @@ bool umr_execute(struct qp *qp, const struct wqe *wqe, const struct span *transl
 	/* The variant is not compared: a rebind may name the key by its old or its new one. */
 	struct mkey *mkey = table_find(&qp->adapter->mkeys, wqe->immediate >> MKEY_VARIANT_BITS);
 	size_t length = (size_t)be16toh(wqe->umr->klm_octowords) * OCTWORD_BYTES;
-	g_autofree uint8_t *entries = g_malloc(length);
+	g_autoptr(GByteArray) entries = g_byte_array_sized_new(length);
 
 	if (!mkey || !may_change(&mkey->context, qp, wqe->umr->flags) ||
-	    !span_read(translation, 0, entries, length) ||
-	    !mkey_set_translation(mkey, translation_offset(wqe->umr), entries, length))
+	    !span_read(translation, 0, entries->data, length) ||
+	    !mkey_set_translation(mkey, translation_offset(wqe->umr), entries->data, length))
 		return false;
 	apply(&mkey->context, wqe->umr_key, be64toh(wqe->umr->mkey_mask));
 	return true;

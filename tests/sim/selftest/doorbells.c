@@ -30,8 +30,9 @@ static struct write_wqe *build_as(uint16_t index, uint32_t qpn, uint8_t units)
 	wqe = (struct write_wqe *)queue.sq.buf + posted % queue.sq.wqe_cnt;
 	*wqe = (struct write_wqe){ .remote = { htobe64(buffer_address(far.buffer, 0)),
 					       htobe32(far.buffer->mr->rkey), 0 } };
-	mlx5dv_set_ctrl_seg(&wqe->control, index, MLX5_OPCODE_RDMA_WRITE, 0, qpn,
-			    MLX5_WQE_CTRL_CQ_UPDATE, units, 0, 0);
+	wqe->control.opmod_idx_opcode = htobe32((uint32_t)index << 8 | MLX5_OPCODE_RDMA_WRITE);
+	wqe->control.qpn_ds = htobe32(qpn << 8 | units);
+	wqe->control.fm_ce_se = MLX5_WQE_CTRL_CQ_UPDATE;
 	mlx5dv_set_data_seg(&wqe->data, MESSAGE_BYTES, near.buffer->mr->lkey,
 			    buffer_address(near.buffer, 0));
 	pattern_fill(near.buffer->bytes, MESSAGE_BYTES, posted++);

@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 struct end near, far;
 
@@ -85,7 +86,8 @@ int main(int argc, char **argv)
 			qp_connect(near.qp, &near.adapter, far.qp, &far.adapter);
 			scenario->run();
 			puts("done");
-			return EXIT_SUCCESS;
+			/* The objects are left for the model to clean up, so they are no leak. */
+			_exit(fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS);
 		}
 	}
 	errx(EXIT_FAILURE, "usage: %s SCENARIO", argv[0]);

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from scenario import CLIENT, MODEL_FAILURE, assert_clean
+from sim.selftest.scenario import CLIENT, MODEL_FAILURE, assert_clean
 from support.launch import HANG_SECONDS, MLXSIM, run
 
 
@@ -23,7 +23,8 @@ def test_arguments_output_and_status_are_the_commands() -> None:
 
 
 def test_keeps_the_callers_preload() -> None:
-    result = run([MLXSIM, "--", "printenv", "LD_PRELOAD"], {"LD_PRELOAD": "libm.so.6"})
+    environment = {"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    result = run([MLXSIM, "--", "printenv", "LD_PRELOAD"], environment)
     assert result.stdout.endswith(":libm.so.6\n")
 
 

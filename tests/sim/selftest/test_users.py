@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from scenario import CLIENT, assert_clean
+from sim.selftest.scenario import CLIENT, assert_clean
 from support.launch import BUILD, run
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
@@ -30,7 +30,7 @@ def test_works_without_privilege(public: Path) -> None:
 
 def test_turns_another_user_away(public: Path) -> None:
     opener = "import os; os.open('/dev/infiniband/uverbs0', os.O_RDWR)"
-    command = [public / "bin/mlxsim", "--"]
+    command: list[str | Path] = [public / "bin/mlxsim", "--"]
     assert run([*command, "/usr/bin/python3", "-c", opener]).returncode == 0
     result = run([*command, *AS_NOBODY, "/usr/bin/python3", "-c", opener])
     assert "Permission denied: '/dev/infiniband/uverbs0'" in result.stderr

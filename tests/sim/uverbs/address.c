@@ -15,7 +15,7 @@
 #define PATH_BITS_MASK 0x7f
 #define FLOW_LABEL_MASK 0xfffff
 
-static const struct object_type ah_type = { sizeof(struct object), false, NULL };
+static const struct object_type ah_type = { .size = sizeof(struct object) };
 
 static bool is_multicast(const union ibv_gid *gid)
 {

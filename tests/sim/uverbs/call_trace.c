@@ -49,7 +49,8 @@ static void trace_decoded(GString *line, const struct call *call, size_t index)
 {
 	const struct attribute *attribute = &call->method->attributes[index];
 	const struct argument *argument = &call->arguments[index];
-	bool driver = attribute->id == UVERBS_ATTR_UHW_IN && attribute->longest == UINT16_MAX;
+	bool driver =
+		attribute->id == UVERBS_ATTR_UHW_IN && attribute->longest == MAX_ATTRIBUTE_BYTES;
 	const struct layout *layout = attribute->layout;
 
 	if (call->write && attribute->id != UVERBS_ATTR_WRITE_CMD)

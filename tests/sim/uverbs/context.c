@@ -113,7 +113,11 @@ static void release_uar(struct object *object)
 	mapping_release(&page->mapping);
 }
 
-const struct object_type uar_type = { sizeof(struct uar_object), true, release_uar };
+const struct object_type uar_type = {
+	.size = sizeof(struct uar_object),
+	.numbered_apart = true,
+	.release = release_uar,
+};
 
 static int allocate_uar(struct call *call)
 {

@@ -10,7 +10,10 @@ static void release_counters(struct object *object)
 	g_free(((struct counters *)object)->points);
 }
 
-const struct object_type counters_type = { sizeof(struct counters), false, release_counters };
+const struct object_type counters_type = {
+	.size = sizeof(struct counters),
+	.release = release_counters,
+};
 
 int counters_describe(struct counters *counters, struct call *call)
 {
@@ -49,7 +52,7 @@ static int read_counters(struct call *call)
 {
 	const struct counters *counters = call_referent(call, UVERBS_ATTR_READ_COUNTERS_HANDLE);
 	size_t count = call_length(call, UVERBS_ATTR_READ_COUNTERS_BUFF) / sizeof(uint64_t);
-	g_autofree uint64_t *values = g_new0(uint64_t, count);
+	uint64_t values[MAX_ATTRIBUTE_BYTES / sizeof(uint64_t)] = { 0 };
 
 	if (!counters->object.users || (call_number(call, UVERBS_ATTR_READ_COUNTERS_FLAGS) &
 					~IB_UVERBS_READ_COUNTERS_PREFER_CACHED))

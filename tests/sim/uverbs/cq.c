@@ -25,7 +25,10 @@ static void release_cq(struct object *object)
 	pin_release(&queue->record);
 }
 
-const struct object_type cq_type = { sizeof(struct cq_object), false, release_cq };
+const struct object_type cq_type = {
+	.size = sizeof(struct cq_object),
+	.release = release_cq,
+};
 
 /* The ring has more entries than were asked for, and a power of two. */
 static int pin_cq_ring(struct call *call, struct pin *pin, uint64_t address, uint64_t wanted,

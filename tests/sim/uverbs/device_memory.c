@@ -27,8 +27,10 @@ static void release_device_memory(struct object *object)
 	mapping_release(&memory->mapping);
 }
 
-static const struct object_type dm_type = { sizeof(struct device_memory), false,
-					    release_device_memory };
+static const struct object_type dm_type = {
+	.size = sizeof(struct device_memory),
+	.release = release_device_memory,
+};
 
 static int allocate(struct call *call)
 {

@@ -19,7 +19,10 @@ static void release_umem(struct object *object)
 	pin_release(&((struct umem_object *)object)->pin);
 }
 
-const struct object_type umem_type = { sizeof(struct umem_object), false, release_umem };
+const struct object_type umem_type = {
+	.size = sizeof(struct umem_object),
+	.release = release_umem,
+};
 
 struct object *devx_find_umem(const struct file *file, const struct memory *memory)
 {
@@ -69,9 +72,11 @@ static void release_pacing_entry(struct object *entry)
 		table_remove(&entry->device->pacing_entries, entry->number);
 }
 
-static const struct object_type pacing_entry_type = { sizeof(struct pacing_entry), false,
-						      release_pacing_entry };
-static const struct object_type pacing_type = { sizeof(struct object), false, NULL };
+static const struct object_type pacing_entry_type = {
+	.size = sizeof(struct pacing_entry),
+	.release = release_pacing_entry,
+};
+static const struct object_type pacing_type = { .size = sizeof(struct object) };
 
 static struct pacing_entry *find_shared_entry(const struct device *device, const void *context)
 {
@@ -113,7 +118,10 @@ static void release_var(struct object *object)
 	mapping_release(&((struct var_object *)object)->mapping);
 }
 
-static const struct object_type var_type = { sizeof(struct var_object), false, release_var };
+static const struct object_type var_type = {
+	.size = sizeof(struct var_object),
+	.release = release_var,
+};
 
 static int allocate_var(struct call *call)
 {

@@ -16,7 +16,10 @@ static void release_pd(struct object *pd)
 		table_remove(&pd->device->adapter->pds, pd->number);
 }
 
-const struct object_type pd_type = { sizeof(struct object), false, release_pd };
+const struct object_type pd_type = {
+	.size = sizeof(struct object),
+	.release = release_pd,
+};
 
 static int allocate_pd(struct call *call)
 {
@@ -44,9 +47,11 @@ static void release_xrc_domain(struct object *domain)
 		table_remove(&domain->device->adapter->xrcds, domain->number);
 }
 
-static const struct object_type xrc_domain_type = { sizeof(struct xrc_domain), false,
-						    release_xrc_domain };
-const struct object_type xrcd_type = { sizeof(struct xrcd_object), false, NULL };
+static const struct object_type xrc_domain_type = {
+	.size = sizeof(struct xrc_domain),
+	.release = release_xrc_domain,
+};
+const struct object_type xrcd_type = { .size = sizeof(struct xrcd_object) };
 
 static struct xrc_domain *find_domain(const struct device *device, const struct stat *status)
 {

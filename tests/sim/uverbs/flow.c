@@ -57,7 +57,10 @@ static void release_flow(struct object *object)
 		steering_remove(object->device->adapter, &rule->flow);
 }
 
-const struct object_type flow_type = { sizeof(struct flow_object), false, release_flow };
+const struct object_type flow_type = {
+	.size = sizeof(struct flow_object),
+	.release = release_flow,
+};
 
 struct flow *flow_create(struct call *call)
 {

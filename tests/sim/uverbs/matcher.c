@@ -18,8 +18,8 @@ struct reformat {
 	struct wrapper wrapper;
 };
 
-static const struct object_type matcher_type = { sizeof(struct matcher), false, NULL };
-static const struct object_type reformat_type = { sizeof(struct reformat), false, NULL };
+static const struct object_type matcher_type = { .size = sizeof(struct matcher) };
+static const struct object_type reformat_type = { .size = sizeof(struct reformat) };
 
 /* Where the firmware's layout has the fields that the model can match. */
 #define OUTER(position, field)                                       \

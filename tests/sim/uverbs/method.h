@@ -5,6 +5,7 @@
 #ifndef SIM_UVERBS_METHOD_H
 #define SIM_UVERBS_METHOD_H
 
+#include <infiniband/verbs.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <rdma/mlx5-abi.h>
@@ -15,6 +16,7 @@
 #include "uverbs/object.h"
 
 #define MAX_ATTRIBUTES 20
+#define MAX_ATTRIBUTE_BYTES UINT16_MAX
 
 enum attribute_kind {
 	ATTRIBUTE_IN = 1,
@@ -46,7 +48,7 @@ struct attribute {
 		.presence = (need), __VA_ARGS__                                        \
 	}
 #define EXACTLY(c_type) .shortest = sizeof(c_type), .longest = sizeof(c_type)
-#define AT_LEAST(bytes) .shortest = (bytes), .longest = UINT16_MAX
+#define AT_LEAST(bytes) .shortest = (bytes), .longest = MAX_ATTRIBUTE_BYTES
 
 #define IN(id, need, ...) ATTRIBUTE(id, ATTRIBUTE_IN, need, __VA_ARGS__)
 #define OUT(id, need, ...) ATTRIBUTE(id, ATTRIBUTE_OUT, need, __VA_ARGS__)

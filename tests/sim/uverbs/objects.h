@@ -2,6 +2,7 @@
 #ifndef SIM_UVERBS_OBJECTS_H
 #define SIM_UVERBS_OBJECTS_H
 
+#include <infiniband/verbs.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 
 #include "engine/steering.h"

@@ -169,7 +169,7 @@ static int pin_rings(struct creation *creation)
 
 static unsigned int scatter_room(const struct cq *cq)
 {
-	return cq->context.ring.entry_bytes / 2;
+	return cq ? cq->context.ring.entry_bytes / 2 : 0;
 }
 
 static void choose_scatter(struct creation *creation)

@@ -206,7 +206,7 @@ static int query_gid_table(struct call *call)
 	const struct port *port = &call->adapter->port;
 	uint64_t stride = call_number(call, UVERBS_ATTR_QUERY_GID_TABLE_ENTRY_SIZE);
 	size_t room = call_length(call, UVERBS_ATTR_QUERY_GID_TABLE_RESP_ENTRIES), count = 0;
-	g_autofree uint8_t *entries = g_malloc0(room);
+	uint8_t entries[MAX_ATTRIBUTE_BYTES] = { 0 };
 
 	if (call_number(call, UVERBS_ATTR_QUERY_GID_TABLE_FLAGS) || !stride || room % stride)
 		return EINVAL;

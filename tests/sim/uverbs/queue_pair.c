@@ -27,9 +27,18 @@ static void release_handle(struct object *object)
 	pair->handles = g_slist_remove(pair->handles, object);
 }
 
-static const struct object_type pair_type = { sizeof(struct queue_pair), false, release_pair };
-const struct object_type qp_type = { sizeof(struct qp_object), false, release_handle };
-const struct object_type wq_type = { sizeof(struct qp_object), false, release_handle };
+static const struct object_type pair_type = {
+	.size = sizeof(struct queue_pair),
+	.release = release_pair,
+};
+const struct object_type qp_type = {
+	.size = sizeof(struct qp_object),
+	.release = release_handle,
+};
+const struct object_type wq_type = {
+	.size = sizeof(struct qp_object),
+	.release = release_handle,
+};
 
 struct queue_pair *queue_pair_open(struct call *call, const struct object_type *type,
 				   struct queue_pair *pair)

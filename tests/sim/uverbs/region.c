@@ -22,8 +22,14 @@ static void release_region(struct object *object)
 	pin_release(&region->pin);
 }
 
-const struct object_type mr_type = { sizeof(struct region), false, release_region };
-const struct object_type mw_type = { sizeof(struct region), false, release_region };
+const struct object_type mr_type = {
+	.size = sizeof(struct region),
+	.release = release_region,
+};
+const struct object_type mw_type = {
+	.size = sizeof(struct region),
+	.release = release_region,
+};
 
 int region_check_access(uint64_t access)
 {

@@ -110,7 +110,10 @@ static void release_table(struct object *object)
 	g_free(((struct rwq_table_object *)object)->queues);
 }
 
-const struct object_type rwq_table_type = { sizeof(struct rwq_table_object), false, release_table };
+const struct object_type rwq_table_type = {
+	.size = sizeof(struct rwq_table_object),
+	.release = release_table,
+};
 
 static int create_table(struct call *call)
 {

@@ -15,7 +15,10 @@ static void release_srq(struct object *object)
 	pin_release(&queue->record);
 }
 
-const struct object_type srq_type = { sizeof(struct srq_object), false, release_srq };
+const struct object_type srq_type = {
+	.size = sizeof(struct srq_object),
+	.release = release_srq,
+};
 
 static uint32_t capacity(const struct srq_context *context)
 {
