@@ -109,7 +109,11 @@ OTHERS = (
     Scenario("work-queues", commands("WQ_CREATE EX_MODIFY_WQ EX_CREATE_RWQ_IND_TBL"), link="roce"),
     Scenario(
         "flows",
-        (*commands("EX_CREATE_FLOW COUNTERS_READ"), *attempts("13:0")),
+        (
+            *commands("EX_CREATE_FLOW COUNTERS_READ"),
+            *attempts("FLOW_ACTION_ESP_CREATE"),
+            r"in\.COUNTERS_DATA=",
+        ),
         link="roce",
     ),
 )
