@@ -91,7 +91,7 @@ struct send_queue {
 };
 
 struct receive_queue {
-	uint16_t next, posted;
+	struct receive_counters counters;
 	bool flushing;
 	GList flushing_link;
 };

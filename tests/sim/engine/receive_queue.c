@@ -12,31 +12,30 @@ struct receive_wqe {
 	unsigned int units;
 };
 
-/* Returns whether a WQE waits. `posted` follows the record, unless that has gone astray. */
 static bool is_pending(struct adapter *adapter, const struct record *record, uint32_t entries,
-		       uint16_t consumed, uint16_t *posted)
+		       struct receive_counters *counters)
 {
 	uint32_t value;
 
-	if (*posted != consumed)
+	if (counters->posted != counters->consumed)
 		return true;
-	if (!entries || !record_read(record, RECORD_RECEIVE, &value))
+	if (!entries || counters->astray || !record_read(record, RECORD_RECEIVE, &value))
 		return false;
-	if ((uint16_t)(value - consumed) > entries) {
+	counters->astray = (uint16_t)(value - counters->consumed) > entries;
+	if (counters->astray)
 		adapter_fault(
 			adapter,
 			"a receive record moved from %u to %u, which is backwards or beyond the ring",
-			consumed, (uint16_t)value);
-		return false;
-	}
-	*posted = value;
-	return *posted != consumed;
+			counters->consumed, (uint16_t)value);
+	else
+		counters->posted = value;
+	return counters->posted != counters->consumed;
 }
 
 static bool qp_has_receive(struct qp *qp)
 {
 	return is_pending(qp->adapter, &qp->context.record, qp->context.receive_entries,
-			  qp->rq.next, &qp->rq.posted);
+			  &qp->rq.counters);
 }
 
 static bool read_wqe(struct receive_wqe *wqe, const struct buffer *ring, uint32_t slot,
@@ -71,10 +70,10 @@ static bool take_own(struct receive *receive, struct qp *qp)
 	struct receive_wqe wqe;
 
 	if (!qp_has_receive(qp) ||
-	    !read_wqe(&wqe, &context->buffer, qp->rq.next % context->receive_entries,
+	    !read_wqe(&wqe, &context->buffer, qp->rq.counters.consumed % context->receive_entries,
 		      context->log_receive_stride))
 		return false;
-	receive->index = qp->rq.next++;
+	receive->index = qp->rq.counters.consumed++;
 	decode(receive, &wqe, context->signatures ? 1 : 0);
 	return true;
 }
@@ -85,7 +84,7 @@ static void check_limit(struct srq *srq)
 	uint32_t posted;
 
 	if (context->limit && record_read(&context->record, RECORD_RECEIVE, &posted) &&
-	    (uint16_t)(posted - srq->consumed) < context->limit) {
+	    (uint16_t)(posted - srq->counters.consumed) < context->limit) {
 		context->limit = 0;
 		srq->adapter->events->srq(srq, EVENT_SRQ_LIMIT);
 	}
@@ -97,14 +96,14 @@ static bool take_shared(struct receive *receive, struct srq *srq)
 	uint32_t entries = 1U << context->log_entries;
 	struct receive_wqe wqe;
 
-	if (!is_pending(srq->adapter, &context->record, entries, srq->consumed, &srq->posted) ||
+	if (!is_pending(srq->adapter, &context->record, entries, &srq->counters) ||
 	    !read_wqe(&wqe, &context->buffer, srq->next_index, context->log_stride))
 		return false;
 	receive->index = srq->next_index;
 	srq->next_index =
 		(context->cyclic ? srq->next_index + 1U : be16toh(wqe.link.next_wqe_index)) %
 		entries;
-	srq->consumed++;
+	srq->counters.consumed++;
 	decode(receive, &wqe, 1);
 	check_limit(srq);
 	return true;
@@ -121,9 +120,9 @@ void receive_put_back(const struct receive *receive)
 {
 	if (receive->srq) {
 		receive->srq->next_index = receive->index;
-		receive->srq->consumed--;
+		receive->srq->counters.consumed--;
 	} else {
-		receive->qp->rq.next--;
+		receive->qp->rq.counters.consumed--;
 	}
 }
 
@@ -196,7 +195,6 @@ void receive_queue_reset(struct qp *qp)
 void receive_queue_flush(struct qp *qp)
 {
 	struct fabric *fabric = qp->adapter->fabric;
-	unsigned int faults = fabric->faults;
 
 	if (!qp->context.receive_entries)
 		return;
@@ -205,9 +203,6 @@ void receive_queue_flush(struct qp *qp)
 	qp->rq.flushing = true;
 	/* Software may repost as fast as this flushes, so one ringful is the most. */
 	for (uint32_t left = qp->context.receive_entries; left && qp_has_receive(qp); left--)
-		report(&(struct receive){ .qp = qp, .index = qp->rq.next++ },
+		report(&(struct receive){ .qp = qp, .index = qp->rq.counters.consumed++ },
 		       &(struct completion){ .syndrome = MLX5_CQE_SYNDROME_WR_FLUSH_ERR });
-	/* A record that has gone astray is reported once. */
-	if (fabric->faults != faults)
-		receive_queue_reset(qp);
 }

@@ -28,13 +28,19 @@ struct srq_context {
 	uint32_t tag_capacity;
 };
 
+/* How far software and the adapter have got in a receive ring, modulo 2^16. */
+struct receive_counters {
+	uint16_t posted, consumed;
+	bool astray; /* the record made no sense, so it is read no more */
+};
+
 struct srq {
 	struct adapter *adapter;
 	uint32_t number; /* all kinds share one number space */
 	struct srq_context context;
 	void *owner;
 
-	uint16_t posted, consumed;
+	struct receive_counters counters;
 	uint16_t next_index;
 	struct tag_list *tags;
 };

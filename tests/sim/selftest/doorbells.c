@@ -210,6 +210,7 @@ static void receive_record_beyond_ring(void)
 	build();
 	queue.dbrec[MLX5_RCV_DBR] = htobe32(queue.rq.wqe_cnt + 1);
 	qp_move(near.qp, IBV_QPS_ERR);
+	kick();
 }
 
 const struct scenario doorbell_scenarios[] = {

@@ -24,6 +24,7 @@ def test_a_broken_rule_fails_a_run_that_exits_0(name: str) -> None:
     result = play(name, "--held")
     assert result.stdout == "done\n"
     assert FAULTS[name] in result.stderr
+    assert result.stderr.count(": fault: ") == 1
     assert result.returncode == MODEL_FAILURE
 
 

@@ -137,7 +137,10 @@ static void release_devx(struct object *object)
 			 &(struct command){ in, sizeof(in), out, sizeof(out) });
 }
 
-const struct object_type devx_type = { sizeof(struct devx_object), false, release_devx };
+const struct object_type devx_type = {
+	.size = sizeof(struct devx_object),
+	.release = release_devx,
+};
 
 static bool is_indirect_key(const uint8_t *in)
 {
