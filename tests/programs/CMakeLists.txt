@@ -1,6 +1,9 @@
 include(../support/pytest.cmake)
 
+add_pytest(programs.pair test_pair.py)
 add_pytest(programs.mlxv-run test_mlxv_run.py)
+add_pytest(programs.mpi test_mpi.py)
+add_pytest(programs.raw-ethernet test_raw_ethernet.py)
 foreach(provider stock ours)
 	add_pytest(programs.${provider} test_programs.py -k ${provider})
 	add_pytest(programs.${provider}.device test_programs.py -k ${provider} -m "not needs_model")

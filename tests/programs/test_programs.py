@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.launch import PROVIDERS, TESTS, Command, Provider, simulated, succeed
+from support.launch import OURS, PROVIDERS, TESTS, Command, Provider, simulated, succeed
 
 REAL_DEVICE = os.environ.get("MLXV_TEST_DEVICE")
 CLIENT_DEVICE = REAL_DEVICE or "mlx5_0"
@@ -44,19 +44,22 @@ PERFTESTS = [
 ROCE_PINGPONGS = ["ibv_rc_pingpong -c -g 0", "ibv_uc_pingpong -c -g 1", "ibv_ud_pingpong -c -g 1"]
 ROCE_PERFTESTS = ["ib_write_bw -x 0", "ib_read_bw -x 1", "ib_send_bw -c UD -x 1"]
 
-pytestmark = pytest.mark.parametrize("provider", PROVIDERS, ids=str)
+each_provider = pytest.mark.parametrize("provider", PROVIDERS, ids=str)
 
 
 def on_adapter(command: Command, link: str = "ib") -> Command:
     return command if REAL_DEVICE else simulated(command, link=link)
 
 
-def run_pair(provider: Provider, command: Command, link: str = "ib") -> tuple[str, str]:
-    """Returns all that the client and the server printed."""
+def pair(command: Command) -> Command:
     server = [*command, "-d", SERVER_DEVICE, "-p", "@PORT@"]
     client = [*command, "-d", CLIENT_DEVICE, "-p", "@PORT@", "127.0.0.1"]
-    pair = provider.command(TESTS / "programs/pair", *server, "::", *client)
-    result = succeed(on_adapter(pair, link))
+    return [TESTS / "programs/pair", *server, "::", *client]
+
+
+def run_pair(provider: Provider, command: Command, link: str = "ib") -> tuple[str, str]:
+    """Returns all that the client and the server printed."""
+    result = succeed(on_adapter(provider.command(*pair(command)), link))
     client_errors, _, server_output = result.stderr.partition("server: ")
     outputs = result.stdout + client_errors, server_output
     for output in outputs:
@@ -70,6 +73,7 @@ def real_gid_option() -> str:
     return " -g 0" if REAL_DEVICE and link_layer.read_text().strip() == "Ethernet" else ""
 
 
+@each_provider
 def test_devinfo(provider: Provider) -> None:
     result = succeed(on_adapter(provider.command("ibv_devinfo", "-v", "-d", CLIENT_DEVICE)))
     provider.prove(result.stderr)
@@ -90,11 +94,13 @@ def check_perftest(provider: Provider, program: str, link: str = "ib") -> None:
 
 
 @pytest.mark.parametrize("program", PINGPONGS)
+@each_provider
 def test_pingpong(provider: Provider, program: str) -> None:
     check_pingpong(provider, program + real_gid_option())
 
 
 @pytest.mark.parametrize("options", ["", "-e"])
+@each_provider
 def test_xsrq_pingpong(provider: Provider, options: str) -> None:
     program = f"ibv_xsrq_pingpong -n {ITERATIONS} {options}{real_gid_option()}"
     for output in run_pair(provider, shlex.split(program)):
@@ -102,17 +108,26 @@ def test_xsrq_pingpong(provider: Provider, options: str) -> None:
 
 
 @pytest.mark.parametrize("program", PERFTESTS)
+@each_provider
 def test_perftest(provider: Provider, program: str) -> None:
     check_perftest(provider, program)
 
 
+@pytest.mark.parametrize("program", ["ib_send_bw", "ib_write_lat", "ib_read_bw -c XRC"])
+def test_ours_is_quiet_in_a_healthy_run(program: str) -> None:
+    command = [*shlex.split(program), "-F", "-n", "10"]
+    assert "mlxv:" not in succeed(on_adapter([*OURS.prefix, *pair(command)])).stderr
+
+
 @pytest.mark.needs_model
 @pytest.mark.parametrize("program", ROCE_PINGPONGS)
+@each_provider
 def test_pingpong_over_roce(provider: Provider, program: str) -> None:
     check_pingpong(provider, program, "roce")
 
 
 @pytest.mark.needs_model
 @pytest.mark.parametrize("program", ROCE_PERFTESTS)
+@each_provider
 def test_perftest_over_roce(provider: Provider, program: str) -> None:
     check_perftest(provider, program, "roce")
