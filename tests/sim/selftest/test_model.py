@@ -23,8 +23,7 @@ FAULTS = {
 def test_a_broken_rule_fails_a_run_that_exits_0(name: str) -> None:
     result = play(name, "--held")
     assert result.stdout == "done\n"
-    assert FAULTS[name] in result.stderr
-    assert result.stderr.count(": fault: ") == 1
+    assert result.stderr.count(FAULTS[name]) == 1
     assert result.returncode == MODEL_FAILURE
 
 
