@@ -110,54 +110,54 @@ static void leave(const struct link *link, const struct ibv_ah_attr *group)
 	MUST(ibv_detach_mcast(link->to.qp, &group->grh.dgid, group->dlid));
 }
 
-/* The first link's sender sends one datagram, which the receivers of `members` links must get. */
-static void multicast(struct link **links, int members)
+/* One datagram from `sender`, which the receiver of each member's link must get. */
+static void multicast(struct link *sender, struct link **members, int count)
 {
-	struct message *copies = OWN_ARRAY(struct message, members);
+	struct message *original = message_new(sender, PLAIN_SEND);
+	struct message *copies = OWN_ARRAY(struct message, count);
 
-	for (int i = 0; i < members; i++) {
-		message_init(&copies[i], links[i], PLAIN_SEND);
-		copies[i].seed = copies[0].seed;
+	for (int i = 0; i < count; i++) {
+		struct link *as_seen = link_share(members[i]);
+
+		as_seen->from = sender->from;
+		message_init(&copies[i], as_seen, PLAIN_SEND);
+		copies[i].seed = original->seed;
 		messages_post_receives(&copies[i], 1);
 	}
-	copies->wr.wr.ud.remote_qpn = MULTICAST_QPN;
-	messages_post_sends(copies, 1);
-	messages_expect_sent(copies, 1);
-	for (int i = 0; i < members; i++)
+	original->wr.wr.ud.remote_qpn = MULTICAST_QPN;
+	messages_post_sends(original, 1);
+	messages_expect_sent(original, 1);
+	for (int i = 0; i < count; i++)
 		messages_expect_arrived(&copies[i], 1);
 }
 
 static void multicast_reaches_each_member_until_it_leaves(void)
 {
-	struct ibv_ah_attr group = adapter_route(&near, &far);
-	struct link *links[PEERS], *leaver;
+	struct link *sender = LINK_CREATE(), *members[PEERS];
+	struct ibv_ah_attr *group = &sender->from.attr.ah_attr;
 	struct message *unicast;
 
-	group.is_global = true;
-	group.dlid = MULTICAST_LID;
-	group.grh.dgid = (union ibv_gid){ .raw = { 0xff, 0x0e, [15] = 0x42 } };
-	for (int i = 0; i < PEERS; i++) {
-		links[i] = LINK_OPEN();
-		join(links[i], &group);
+	group->is_global = true;
+	group->dlid = MULTICAST_LID;
+	group->grh.dgid = (union ibv_gid){ .raw = { 0xff, 0x0e, [15] = 0x42 } };
+	link_connect(sender);
+	FOR_EACH(member, members) {
+		*member = LINK_OPEN();
+		join(*member, group);
 	}
-	leaver = link_share(links[PEERS - 1]);
-	links[0]->from.attr.ah_attr = group;
-	links[0]->from.ah = OWN(ibv_create_ah(near.pd, &group));
-	for (int i = 1; i < PEERS; i++) {
-		links[i]->from.qp = links[0]->from.qp;
-		links[i]->from.attr = links[0]->from.attr;
-	}
-	multicast(links, PEERS);
+	multicast(sender, members, PEERS);
 
-	leave(leaver, &group);
-	unicast = message_new(leaver, SHORT_SEND);
+	/* The first member leaves. Its receive must be left for the datagram that is meant for it.
+	 */
+	leave(members[0], group);
+	unicast = message_new(members[0], SHORT_SEND);
 	messages_post_receives(unicast, 1);
-	multicast(links, PEERS - 1);
+	multicast(sender, members + 1, PEERS - 1);
 	messages_post_sends(unicast, 1);
 	messages_expect(unicast, 1);
 
-	for (int i = 0; i < PEERS - 1; i++)
-		leave(links[i], &group);
+	for (int i = 1; i < PEERS; i++)
+		leave(members[i], group);
 }
 
 static const struct test tests[] = {

@@ -63,15 +63,21 @@ static void close_adapters(void)
 	adapter_close(&near);
 }
 
+/* cmocka carries on after a failure or a crash, and would run the remaining cases here too. */
+static void make_failures_fatal(void)
+{
+	const int crashes[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGSYS };
+
+	MUST(setenv("CMOCKA_TEST_ABORT", "1", true));
+	FOR_EACH(crash, crashes)
+		signal(*crash, SIG_DFL);
+}
+
 static void __attribute__((noreturn)) live(const struct test_case *test_case)
 {
 	alarm(test_case->options->timeout_seconds);
-	/* cmocka's way of carrying on after a failure would run the remaining cases here too. */
-	MUST(setenv("CMOCKA_TEST_ABORT", "1", true));
-	for (const int *crash = (const int[]){ SIGSEGV, SIGBUS, SIGILL, SIGFPE, 0 }; *crash;
-	     crash++)
-		signal(*crash, SIG_DFL);
-
+	make_failures_fatal();
+	MUST(unsetenv("MLXV_LOG"));
 	variant_enter(test_case->variant);
 	if (test_case->test->setting)
 		MUST(putenv((char *)test_case->test->setting));

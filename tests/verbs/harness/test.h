@@ -1,7 +1,7 @@
 /*
- * How a topic declares its tests, and what a running test may rely on. Each case, a test in one
- * variant, has a process to itself with two adapters open. A failed assertion on any thread ends
- * it.
+ * How a topic declares its tests, and what a running test may rely on. A case is a test in one
+ * variant. It has a process to itself, with two adapters open, which a failed assertion on any of
+ * its threads ends.
  */
 #pragma once
 

@@ -3,6 +3,10 @@
 
 #include "harness/message.h"
 
+enum {
+	SMALL_DEPTH = 2
+};
+
 /* The receives go as one chain, if any message needs one, and so do the sends. */
 void messages_post_receives(struct message *messages, int count);
 void messages_post_sends(struct message *messages, int count);
@@ -42,8 +46,5 @@ void transfer_each_opcode(struct link *link);
  * Calls `step`, which must post the same requests each time, until it has begun at every block of
  * the send ring. The ring must be a small one, of at most SMALL_DEPTH requests.
  */
-enum {
-	SMALL_DEPTH = 2
-};
 void at_each_ring_block(struct link *link, void (*step)(struct link *, const void *),
 			const void *argument);
