@@ -10,7 +10,7 @@
 enum {
 	EXIT_USAGE = 2,
 	LEAST_NAME_WIDTH = 30, /* holds a group's title */
-	JSON_DIGITS = 5,
+	JSON_DIGITS = 8,
 };
 
 static struct {
