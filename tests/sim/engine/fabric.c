@@ -127,6 +127,7 @@ void fabric_settle(struct fabric *fabric)
 	g_queue_sort(&fabric->runnable, compare_qps, NULL);
 	while (fabric->runnable.length)
 		send_queue_take_turn(g_queue_peek_head(&fabric->runnable));
+	timers_expire(fabric->timers);
 	flush_new_receives(fabric);
 }
 

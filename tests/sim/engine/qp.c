@@ -2,6 +2,7 @@
 #include "engine/qp.h"
 
 #include "engine/receive_queue.h"
+#include "engine/rendezvous.h"
 #include "engine/send_queue.h"
 
 static struct qp **management_slot(const struct qp *qp)
@@ -15,6 +16,7 @@ static void reset(struct qp *qp)
 {
 	send_queue_reset(qp);
 	receive_queue_reset(qp);
+	rendezvous_abandon(qp);
 	qp->attributes = (struct qp_attributes){ 0 };
 	qp->established = false;
 }

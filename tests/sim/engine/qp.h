@@ -107,6 +107,8 @@ struct qp {
 
 	struct send_queue sq;
 	struct receive_queue rq;
+	GQueue rendezvous; /* what the adapter sends on its own, for tag matching */
+	struct timer rendezvous_timer;
 	bool established; /* has heard from its peer */
 };
 

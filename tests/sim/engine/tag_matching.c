@@ -5,9 +5,7 @@
  */
 #include "engine/tag_matching.h"
 
-#include <string.h>
-
-#include "engine/requester.h"
+#include "engine/rendezvous.h"
 #include "engine/responder.h"
 #include "engine/trace.h"
 
@@ -21,19 +19,6 @@ enum list_operation {
 #define FLAG_HAS_COUNT (1 << 6)
 #define FLAG_WANTS_CQE (1 << 7)
 
-/* What a CQE reports. */
-enum tag_event {
-	TAG_CONSUMED = 0x1,
-	TAG_DATA_ARRIVED = 0x2,
-	TAG_UNEXPECTED = 0x3,
-	TAG_ABSENT = 0x4,
-	TAG_APPENDED = 0x5,
-	TAG_REMOVED = 0x6,
-	TAG_SYNCHRONISED = 0x7,
-	TAG_CONSUMED_WITH_DATA = 0xa,
-	TAG_CONSUMED_FOR_SOFTWARE = 0xb,
-};
-
 struct tag {
 	uint16_t index;
 	uint64_t value, mask;
@@ -46,13 +31,6 @@ struct tag_list {
 	GArray *tags;
 	uint16_t next_index; /* an append names not its own entry, but the next one's */
 	uint16_t unexpected, acknowledged;
-};
-
-struct rendezvous_headers {
-	struct ibv_tmh tag;
-	struct ibv_rvh source;
-	uint8_t private[MAX_RENDEZVOUS_HEADER_BYTES - sizeof(struct ibv_tmh) -
-			sizeof(struct ibv_rvh)];
 };
 
 struct tag_list *tag_list_create(void)
@@ -177,54 +155,6 @@ static bool take_match(struct receive *receive, struct qp *qp, struct tag_report
 	return false;
 }
 
-/* Tells the sender that its buffer is free, with its own headers. */
-static void send_fin(struct qp *qp, struct rendezvous_headers *headers, size_t length)
-{
-	struct wqe send = { .header.opcode = MLX5_OPCODE_SEND };
-	SCOPED_SPAN(payload);
-
-	headers->tag.opcode = IBV_TMH_FIN;
-	span_add_bytes(&payload, headers, length);
-	requester_transmit(qp, &send, &payload);
-}
-
-/* The adapter reads the data itself if it can. If not, software gets the headers to do it with. */
-static struct outcome rendezvous(const struct receive *receive, const struct message *message,
-				 struct completion *completion)
-{
-	uint64_t header_bytes = message->data->length;
-	struct rendezvous_headers headers = { 0 };
-	struct wqe read = { .header.opcode = MLX5_OPCODE_RDMA_READ, .parts = PART_REMOTE };
-	struct outcome outcome;
-	SCOPED_SPAN(target);
-
-	if (header_bytes < offsetof(struct rendezvous_headers, private) ||
-	    header_bytes > sizeof(headers) || receive->qp->state != IBV_QPS_RTS ||
-	    !span_read(message->data, 0, &headers, header_bytes) ||
-	    receive_resolve(receive, be32toh(headers.source.len), &target)) {
-		completion->tag.operation = TAG_CONSUMED_FOR_SOFTWARE;
-		return responder_deliver(receive, message, 0, completion);
-	}
-	completion->tag.operation = TAG_CONSUMED;
-	completion->byte_count = target.length;
-	receive_complete(receive, &(struct completion){ .opcode = MLX5_CQE_NO_PACKET,
-							.byte_count = target.length,
-							.tag = completion->tag });
-
-	read.remote_address = be64toh(headers.source.va);
-	read.rkey = be32toh(headers.source.rkey);
-	outcome = requester_transmit(receive->qp, &read, &target);
-	if (outcome.verdict != VERDICT_FINISHED || outcome.syndrome) {
-		qp_fail(receive->qp, EVENT_QP_FATAL);
-		return finished(0);
-	}
-	completion->tag = (struct tag_report){ .operation = TAG_DATA_ARRIVED,
-					       .index = completion->tag.index };
-	receive_complete(receive, completion);
-	send_fin(receive->qp, &headers, header_bytes);
-	return finished(0);
-}
-
 struct outcome tag_matching_receive(struct qp *qp, const struct message *message,
 				    struct completion *completion)
 {
@@ -236,10 +166,13 @@ struct outcome tag_matching_receive(struct qp *qp, const struct message *message
 
 	completion->origin = (struct origin){ 0 };
 	if (tagged && take_match(&receive, qp, report)) {
-		if (report->header.opcode == IBV_TMH_RNDV)
-			return rendezvous(&receive, message, completion);
-		report->operation = TAG_CONSUMED_WITH_DATA;
-		return responder_deliver(&receive, message, sizeof(report->header), completion);
+		bool eager = report->header.opcode == IBV_TMH_EAGER;
+
+		if (!eager && rendezvous_start(&receive, message, completion))
+			return finished(0);
+		report->operation = eager ? TAG_CONSUMED_WITH_DATA : TAG_CONSUMED_FOR_SOFTWARE;
+		return responder_deliver(&receive, message, eager ? sizeof(report->header) : 0,
+					 completion);
 	}
 	if (!receive_take(&receive, qp, qp->context.srq))
 		return responder_not_ready(qp);

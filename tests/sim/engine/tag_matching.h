@@ -6,6 +6,19 @@
 
 #define MAX_RENDEZVOUS_HEADER_BYTES 64
 
+/* What a CQE reports. */
+enum tag_event {
+	TAG_CONSUMED = 0x1,
+	TAG_DATA_ARRIVED = 0x2,
+	TAG_UNEXPECTED = 0x3,
+	TAG_ABSENT = 0x4,
+	TAG_APPENDED = 0x5,
+	TAG_REMOVED = 0x6,
+	TAG_SYNCHRONISED = 0x7,
+	TAG_CONSUMED_WITH_DATA = 0xa,
+	TAG_CONSUMED_FOR_SOFTWARE = 0xb,
+};
+
 struct tag_list *tag_list_create(void);
 void tag_list_destroy(struct tag_list *list);
 
