@@ -141,7 +141,8 @@ static void a_resized_ring_comes_from_the_allocator_too(void)
 	struct link *link = LINK_OPEN(.to.cq = OWN(create_cq_in(allocator->domain)));
 	size_t old_size = allocator_find(allocator, MLX5DV_RES_TYPE_CQ)->size;
 
-	MUST(ibv_resize_cq(link->to.cq, 2 * link->to.cq->cqe));
+	/* Going by bytes, since a large page holds more than the CQ asked for. */
+	MUST(ibv_resize_cq(link->to.cq, (int)(2 * old_size / sizeof(struct mlx5_cqe64)) - 1));
 	assert_int_equal(allocator_find(allocator, MLX5DV_RES_TYPE_CQ)->size, 2 * old_size);
 	exercise(link);
 }

@@ -130,9 +130,10 @@ static void an_error(void)
 
 static void an_impossible_register_count_fails_the_open(void)
 {
-	MUST(setenv("MLX5_NUM_LOW_LAT_UUARS", "16", true));
+	MUST(setenv("MLX5_TOTAL_UUARS", "64", true)); /* a 64 KiB page alone has 32 */
+	MUST(setenv("MLX5_NUM_LOW_LAT_UUARS", "64", true));
 	assert_refused(ibv_open_device(near.context->device), EINVAL);
-	expect_explanation("MLX5_NUM_LOW_LAT_UUARS is 16; it must be 0 to");
+	expect_explanation("MLX5_NUM_LOW_LAT_UUARS is 64; it must be 0 to 63");
 	MUST(setenv("MLX5_TOTAL_UUARS", "513", true));
 	assert_refused(ibv_open_device(near.context->device), EINVAL);
 	expect_explanation("MLX5_TOTAL_UUARS is 513; it must be 1 to 512");
