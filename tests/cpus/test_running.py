@@ -1,5 +1,7 @@
 """Runs cross builds: 64-bit ones wholly under qemu-user, and a 32-bit one on the native model."""
 
+import warnings
+
 import pytest
 
 from cpus.cross import AARCH64, I686, S390X, Processor, build
@@ -7,6 +9,22 @@ from support.launch import LONG_HANG_SECONDS, OURS, Command, simulated, succeed
 from support.verbs import verbs_tests
 
 KIB = 1024
+
+# The tests that need more of Linux than qemu-user gives. The 32-bit build runs them too.
+BEYOND_QEMU = {
+    "exhaustion/a_ring_beyond_the_address_space": "it ignores RLIMIT_AS",
+    "fork/every_ring_is_shielded": "it ignores MADV_DONTFORK",
+    "handover/a_qp_passes_on_after_membarrier_is_forbidden": "it has no seccomp",
+    "paging/a_page_that_is_gone_fails_the_request": "/proc/PID/mem reads even PROT_NONE pages",
+}
+
+
+def within_reach(command: Command) -> list[str]:
+    cases = succeed([*command, "--list"]).stdout.splitlines()
+    tests = {"/".join(case.split("/")[:2]) for case in cases if not case.startswith("[")}
+    for test in sorted(tests & BEYOND_QEMU.keys()):
+        warnings.warn(f"{test} is left out under qemu-user: {BEYOND_QEMU[test]}")
+    return sorted(tests - BEYOND_QEMU.keys())
 
 
 def client_environment(processor: Processor) -> list[str]:
@@ -32,8 +50,9 @@ def test_verbs_tests_under_emulation(processor: Processor, page_kib: int, link: 
     shim = processor.tree / "tests/cpus/libremote-memory.so"
     model = [*qemu, "-E", f"LD_PRELOAD={shim}", f"{processor.tree}/bin/mlxsim", "--link", link]
     settings = ",".join(client_environment(processor))
-    client = [*qemu, "-E", settings, *verbs_tests(processor.tree, link)]
-    succeed(["unshare", "--map-root-user", *model, "--", *client], seconds=LONG_HANG_SECONDS)
+    client = [*qemu, "-E", settings, *map(str, verbs_tests(processor.tree, link))]
+    launch = ["unshare", "--map-root-user", *model, "--", *client, *within_reach(client)]
+    succeed(launch, seconds=LONG_HANG_SECONDS)
 
 
 def as_32_bit_program(command: Command) -> Command:
