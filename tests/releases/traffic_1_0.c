@@ -37,12 +37,12 @@ struct side {
 
 static void side_open(struct side *side, struct old_device *device, enum ibv_qp_type type)
 {
-	struct old_qp_init_attr shape = {
-		.cap = { .max_send_wr = DEPTH,
-			 .max_recv_wr = DEPTH,
-			 .max_send_sge = 1,
-			 .max_recv_sge = 1 },
-		.qp_type = type,
+	struct old_qp_shape shape = {
+		.capacity = { .max_send_wr = DEPTH,
+			      .max_recv_wr = DEPTH,
+			      .max_send_sge = 1,
+			      .max_recv_sge = 1 },
+		.type = type,
 	};
 
 	*side = (struct side){ .context = MUST_GET(old_open_device(device)), .port.port = PORT };
@@ -51,7 +51,7 @@ static void side_open(struct side *side, struct old_device *device, enum ibv_qp_
 	side->mr = MUST_GET(old_reg_mr(side->pd, side->bytes, sizeof(side->bytes),
 				       IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS));
 	side->cq = MUST_GET(old_create_cq(side->context, DEPTH, NULL, NULL, 0));
-	shape.send_cq = shape.recv_cq = side->cq;
+	shape.sends_to = shape.receives_to = side->cq;
 	side->qp = MUST_GET(old_create_qp(side->pd, &shape));
 }
 
@@ -66,7 +66,7 @@ static void side_close(struct side *side)
 
 static void side_connect(struct side *side, const struct side *peer, enum ibv_qp_type type)
 {
-	struct ibv_qp_attr attr = connection_attr(&side->port, &peer->port, peer->qp->qp_num);
+	struct ibv_qp_attr attr = connection_attr(&side->port, &peer->port, peer->qp->number);
 
 	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
 		MUST(old_modify_qp(side->qp, &attr, mask_to_reach(type, attr.qp_state)));
@@ -81,33 +81,33 @@ static struct ibv_wc completion(struct side *side, uint64_t wr_id, enum ibv_wc_o
 	while (!(polled = side->context->poll_cq(side->cq, 1, &wc)))
 		wait_for_adapter(&rounds);
 	CHECK(polled == 1 && wc.status == IBV_WC_SUCCESS);
-	CHECK(wc.wr_id == wr_id && wc.opcode == opcode && wc.qp_num == side->qp->qp_num);
+	CHECK(wc.wr_id == wr_id && wc.opcode == opcode && wc.qp_num == side->qp->number);
 	return wc;
 }
 
 static void post_receive(struct side *side, uint64_t wr_id)
 {
 	struct ibv_sge sge = { (uintptr_t)side->bytes, sizeof(side->bytes), side->mr->lkey };
-	struct old_recv_wr wr = { .wr_id = wr_id, .sg_list = &sge, .num_sge = 1 }, *refused;
+	struct old_receive wr = { .id = wr_id, .sges = &sge, .sge_count = 1 }, *refused;
 
 	memset(side->bytes, BLANK, sizeof(side->bytes));
 	MUST(side->context->post_recv(side->qp, &wr, &refused));
 }
 
-static void post_send(struct side *side, struct old_send_wr wr, uint32_t length)
+static void post_send(struct side *side, struct old_send wr, uint32_t length)
 {
 	struct ibv_sge sge = { (uintptr_t)side->bytes, length, side->mr->lkey };
-	struct old_send_wr *refused;
+	struct old_send *refused;
 
-	wr.sg_list = &sge;
-	wr.num_sge = 1;
-	wr.send_flags = IBV_SEND_SIGNALED;
-	wr.imm_data = htobe32(IMMEDIATE);
+	wr.sges = &sge;
+	wr.sge_count = 1;
+	wr.flags = IBV_SEND_SIGNALED;
+	wr.immediate = htobe32(IMMEDIATE);
 	MUST(side->context->post_send(side->qp, &wr, &refused));
 }
 
 /* `wr` says how the message travels, and `offset` where in the peer's buffer it must land. */
-static void exchange(struct side *from, struct side *to, struct old_send_wr wr, size_t offset)
+static void exchange(struct side *from, struct side *to, struct old_send wr, size_t offset)
 {
 	bool writes = wr.opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
 
@@ -116,12 +116,12 @@ static void exchange(struct side *from, struct side *to, struct old_send_wr wr, 
 		size_t end = offset + length;
 		struct ibv_wc wc;
 
-		wr.wr_id = WR_ID(round);
+		wr.id = WR_ID(round);
 		pattern_fill(from->bytes, length, round);
-		post_receive(to, ~wr.wr_id);
+		post_receive(to, ~wr.id);
 		post_send(from, wr, length);
-		completion(from, wr.wr_id, writes ? IBV_WC_RDMA_WRITE : IBV_WC_SEND);
-		wc = completion(to, ~wr.wr_id, writes ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV);
+		completion(from, wr.id, writes ? IBV_WC_RDMA_WRITE : IBV_WC_SEND);
+		wc = completion(to, ~wr.id, writes ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV);
 		CHECK(wc.byte_len == end && be32toh(wc.imm_data) == IMMEDIATE);
 		CHECK(pattern_span(to->bytes + offset, length, round) == length);
 		CHECK(blank_span(to->bytes + end, sizeof(to->bytes) - end) ==
@@ -131,7 +131,7 @@ static void exchange(struct side *from, struct side *to, struct old_send_wr wr, 
 
 static void reliable_traffic(struct side *from, struct side *to)
 {
-	struct old_send_wr wr = { .wr.rdma = { (uintptr_t)to->bytes, to->mr->rkey } };
+	struct old_send wr = { .memory = { (uintptr_t)to->bytes, to->mr->rkey } };
 
 	wr.opcode = IBV_WR_SEND_WITH_IMM;
 	exchange(from, to, wr, 0);
@@ -141,21 +141,20 @@ static void reliable_traffic(struct side *from, struct side *to)
 	wr.opcode = IBV_WR_RDMA_READ;
 	pattern_fill(to->bytes, LONGEST, 0);
 	post_send(from, wr, LONGEST);
-	completion(from, wr.wr_id, IBV_WC_RDMA_READ);
+	completion(from, wr.id, IBV_WC_RDMA_READ);
 	CHECK(pattern_span(from->bytes, LONGEST, 0) == LONGEST);
 }
 
 static void datagram_traffic(struct side *from, struct side *to)
 {
 	struct ibv_ah_attr route = adapter_route(&from->port, &to->port);
-	struct old_send_wr wr = {
+	struct old_send wr = {
 		.opcode = IBV_WR_SEND_WITH_IMM,
-		.wr.ud = { MUST_GET(old_create_ah(from->pd, &route)), to->qp->qp_num,
-			   DEFAULT_QKEY },
+		.peer = { MUST_GET(old_create_ah(from->pd, &route)), to->qp->number, DEFAULT_QKEY },
 	};
 
 	exchange(from, to, wr, GRH_SIZE);
-	MUST(old_destroy_ah(wr.wr.ud.ah));
+	MUST(old_destroy_ah(wr.peer.route));
 }
 
 static void run(struct old_device **devices, enum ibv_qp_type type,

@@ -13,59 +13,51 @@ struct old_ah;
 struct old_cq;
 
 struct old_mr {
-	struct old_context *context;
-	struct old_pd *pd;
+	void *owners[2];
 	uint32_t handle, lkey, rkey;
 };
 
 struct old_qp {
-	struct old_context *context;
-	void *qp_context;
-	struct old_pd *pd;
-	struct old_cq *send_cq, *recv_cq;
-	void *srq;
-	uint32_t handle, qp_num;
+	void *relatives[6];
+	uint32_t handle, number;
 };
 
-struct old_qp_init_attr {
-	void *qp_context;
-	struct old_cq *send_cq, *recv_cq;
-	void *srq;
-	struct ibv_qp_cap cap;
-	enum ibv_qp_type qp_type;
-	int sq_sig_all;
+struct old_qp_shape {
+	void *cookie;
+	struct old_cq *sends_to, *receives_to;
+	void *shared_receives;
+	struct ibv_qp_cap capacity;
+	enum ibv_qp_type type;
+	int signals_all;
 };
 
-/* Today, wr_id comes before next. */
-struct old_send_wr {
-	struct old_send_wr *next;
-	uint64_t wr_id;
-	struct ibv_sge *sg_list;
-	int num_sge;
+/* Today the id comes before the link. */
+#define OLD_REQUEST_HEAD      \
+	void *link;           \
+	uint64_t id;          \
+	struct ibv_sge *sges; \
+	int sge_count
+
+struct old_receive {
+	OLD_REQUEST_HEAD;
+};
+
+struct old_send {
+	OLD_REQUEST_HEAD;
 	enum ibv_wr_opcode opcode;
-	int send_flags;
-	__be32 imm_data;
+	int flags;
+	__be32 immediate;
 	union {
 		struct {
-			uint64_t remote_addr;
-			uint32_t rkey;
-		} rdma;
+			uint64_t address;
+			uint32_t key;
+		} memory;
 		struct {
-			uint64_t remote_addr, compare_add, swap;
-			uint32_t rkey;
-		} atomic;
-		struct {
-			struct old_ah *ah;
-			uint32_t remote_qpn, remote_qkey;
-		} ud;
-	} wr;
-};
-
-struct old_recv_wr {
-	struct old_recv_wr *next;
-	uint64_t wr_id;
-	struct ibv_sge *sg_list;
-	int num_sge;
+			struct old_ah *route;
+			uint32_t qp_number, qkey;
+		} peer;
+		uint64_t room_for_an_atomic[4];
+	};
 };
 
 /* The data path was inline code that called through this. */
@@ -74,8 +66,8 @@ struct old_context {
 	void *control_verbs[7];
 	int (*poll_cq)(struct old_cq *, int, struct ibv_wc *);
 	void *cq_srq_and_qp_verbs[13];
-	int (*post_send)(struct old_qp *, struct old_send_wr *, struct old_send_wr **);
-	int (*post_recv)(struct old_qp *, struct old_recv_wr *, struct old_recv_wr **);
+	int (*post_send)(struct old_qp *, struct old_send *, struct old_send **);
+	int (*post_recv)(struct old_qp *, struct old_receive *, struct old_receive **);
 };
 
 #define OLD_VERB(result, name, parameters) \
@@ -93,7 +85,7 @@ OLD_VERB(struct old_mr *, reg_mr, (struct old_pd *, void *, size_t, int));
 OLD_VERB(int, dereg_mr, (struct old_mr *));
 OLD_VERB(struct old_cq *, create_cq, (struct old_context *, int, void *, void *, int));
 OLD_VERB(int, destroy_cq, (struct old_cq *));
-OLD_VERB(struct old_qp *, create_qp, (struct old_pd *, struct old_qp_init_attr *));
+OLD_VERB(struct old_qp *, create_qp, (struct old_pd *, struct old_qp_shape *));
 OLD_VERB(int, modify_qp, (struct old_qp *, struct ibv_qp_attr *, int));
 OLD_VERB(int, destroy_qp, (struct old_qp *));
 OLD_VERB(struct old_ah *, create_ah, (struct old_pd *, struct ibv_ah_attr *));
