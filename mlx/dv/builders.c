@@ -149,7 +149,7 @@ static struct builders *find_builders(struct qp *qp)
 	struct builders *builders;
 
 	if (!extension) {
-		builders = alloc_queue(sizeof(*builders));
+		builders = alloc_queue(sizeof(*builders), 0);
 		if (!builders)
 			return NULL;
 		builders->extension.release = release;

@@ -16,8 +16,6 @@
 /* Each chunk doubles the pool, within these bounds. */
 #define SMALLEST_CHUNK (256 * KIB)
 #define LARGEST_CHUNK (64 * MIB)
-/* From here on a half-used huge page is a small share of the pool, and TLB misses are not. */
-#define TRANSPARENT_HUGE_CHUNK (16 * MIB)
 
 struct dma_chunk {
 	struct dma_chunk *next;
@@ -81,9 +79,6 @@ static int map_chunk(const struct dma_pool *pool, struct dma_chunk *chunk)
 		munmap(chunk->base, chunk->size);
 		return error;
 	}
-	if (!pool->huge_pages)
-		madvise(chunk->base, chunk->size,
-			pool->mapped >= TRANSPARENT_HUGE_CHUNK ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	return 0;
 }
 

@@ -9,9 +9,9 @@
 /* The format in which a CQE carries its queue's user index. */
 #define CQE_VERSION 1
 
-void *alloc_queue(size_t size)
+void *alloc_queue(size_t size, size_t slots_size)
 {
-	void *queue = aligned_alloc(CACHE_LINE, round_up(size, CACHE_LINE));
+	void *queue = aligned_alloc(CACHE_LINE, round_up(size + slots_size, CACHE_LINE));
 
 	return queue ? memset(queue, 0, size) : NULL;
 }

@@ -81,8 +81,11 @@ struct verbs_context *context_import(struct ibv_device *device, int cmd_fd);
 int context_learn_limits(struct context *context);
 int context_port(struct context *context, uint8_t number, struct port *port);
 
-/* Zeroed and aligned to a cache line. */
-void *alloc_queue(size_t size);
+/*
+ * Zeroed and aligned to a cache line. The bytes for slots follow, and are not cleared: posts write
+ * them before polls read them, and until then their pages need not be resident.
+ */
+void *alloc_queue(size_t size, size_t slots_size);
 
 /* How a creating verb ends: with its object, or with that freed and errno set. */
 static inline void *created(void *object, int error)

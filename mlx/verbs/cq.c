@@ -170,7 +170,7 @@ static struct cq *create(struct ibv_context *ibv, const struct ibv_cq_init_attr_
 
 	if (error)
 		return null_with_errno(error);
-	cq = alloc_queue(sizeof(*cq));
+	cq = alloc_queue(sizeof(*cq), 0);
 	if (!cq)
 		return NULL;
 	cq->domain = domain_hold(attr->parent_domain);

@@ -27,8 +27,8 @@ struct qp *qp_new(struct context *context, const struct sq_shape *send, size_t r
 		  struct ibv_pd *pd)
 {
 	struct qp *qp =
-		alloc_queue(sizeof(*qp) + round_up(send->blocks * sizeof(struct send_record), 8) +
-			    receives * sizeof(uint64_t));
+		alloc_queue(sizeof(*qp), round_up(send->blocks * sizeof(struct send_record), 8) +
+						 receives * sizeof(uint64_t));
 
 	if (!qp)
 		return NULL;
