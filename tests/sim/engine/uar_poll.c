@@ -37,7 +37,7 @@ static bool glimpse(struct window *window, const struct record *record, enum rec
 {
 	uint64_t start = record->address / WINDOW_BYTES * WINDOW_BYTES;
 
-	if (window->memory != record->memory || window->address != start) {
+	if (!window->memory || window->memory != record->memory || window->address != start) {
 		window->memory = NULL;
 		/* A umem may be shorter than a window. */
 		if (!record->memory->read(record->memory, start, window->words, WINDOW_BYTES))
