@@ -5,8 +5,11 @@
 
 #include "mlx/base/compiler.h"
 
-#if defined(__AVX512BW__)
+#ifdef __AVX2__
 #include <immintrin.h>
+#endif
+
+#if defined(__AVX512BW__)
 
 /* Touches no byte outside either range. */
 INLINE void copy_short(void *to, const void *from, size_t length)
@@ -33,6 +36,16 @@ INLINE void copy_up_to_32(void *to, const void *from, size_t length)
 
 #else
 
+/* Compilers split a memcpy of this size even where one register would hold it. */
+INLINE void copy_32(uint8_t *target, const uint8_t *source)
+{
+#ifdef __AVX2__
+	_mm256_storeu_si256((void *)target, _mm256_loadu_si256((const void *)source));
+#else
+	memcpy(target, source, 32);
+#endif
+}
+
 /* Covers any length from `size` to twice that, with two moves that may overlap. */
 INLINE void copy_both_ends(uint8_t *target, const uint8_t *source, size_t length, size_t size)
 {
@@ -47,12 +60,17 @@ INLINE void copy_short(void *to, const void *from, size_t length)
 	const uint8_t *source = from;
 
 	if (length > 32) {
-		for (size_t done = 0; done < length - 32; done += 32) {
-			memcpy(target + done, source + done, 32);
+		size_t done = 0;
+
+		for (; done + 64 < length; done += 64) {
+			copy_32(target + done, source + done);
+			copy_32(target + done + 32, source + done + 32);
 			/* Stops the compiler from turning this loop back into a call. */
 			__asm__("" : "+r"(done));
 		}
-		memcpy(target + length - 32, source + length - 32, 32);
+		if (done + 32 < length)
+			copy_32(target + done, source + done);
+		copy_32(target + length - 32, source + length - 32);
 	} else if (length > 16) {
 		copy_both_ends(target, source, length, 16);
 	} else if (length >= 8) {
