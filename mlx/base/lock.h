@@ -73,13 +73,17 @@ INLINE void lock_leave(struct thread_mark *mark)
 	atomic_store_explicit(&mark->inside, false, memory_order_release);
 }
 
-/* Starts a section if this thread owns the lock. `mark` is this_thread. */
+/*
+ * Starts a section if this thread owns the lock. `mark` is this_thread. An open hold keeps the
+ * owner out too, since a runtime may have put another task on the thread.
+ */
 INLINE bool lock_enter(const struct lock *lock, struct thread_mark *mark)
 {
 	atomic_store_explicit(&mark->inside, true, memory_order_relaxed);
 	/* The processor's half of this fence is the revoker's membarrier. */
 	atomic_signal_fence(memory_order_seq_cst);
-	if (likely(lock_owned(lock, mark)))
+	if (likely(lock_owned(lock, mark)) &&
+	    likely(!atomic_load_explicit(&lock->keeper, memory_order_acquire)))
 		return true;
 	lock_leave(mark);
 	return false;

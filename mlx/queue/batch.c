@@ -7,6 +7,11 @@
 
 void batch_fail(struct sq *sq, int error)
 {
+	if (error == ENOMEM &&
+	    (sq->head - sq->batch.start) / ONE_REQUEST == sq->capacity / ONE_REQUEST)
+		explain(LOG_ERRORS,
+			"QP %#x: a batch has more requests than max_send_wr, %u, and can never fit; call ibv_wr_complete sooner",
+			sq->qp->qp_num, sq->capacity / ONE_REQUEST);
 	sq->batch.error = error;
 	sq->batch.payload = NULL;
 	sq->obstacles = (sq->obstacles & ~AWAITS_SETTERS) | BATCH_FAILED;

@@ -146,6 +146,9 @@ static int query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 	error = ibv_cmd.query_qp(ibv, attr, mask, init_attr, CORE_ONLY(REQUEST_SIZE(query_qp)));
 	if (error)
 		return error;
+	/* The adapter goes there by itself, also from before RTS. */
+	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR)
+		qp_enter_state(qp_of(ibv), IBV_QPS_ERR);
 	/* The kernel knows the send ring only as a number of blocks. */
 	init_attr->cap.max_send_wr = sq->capacity / ONE_REQUEST;
 	init_attr->cap.max_send_sge = sq->most_sges;

@@ -155,6 +155,21 @@ static void a_qp_that_never_reached_rts_can_be_drained(void)
 	expect_new_sends_flushed(link);
 }
 
+static void a_responder_that_failed_in_rtr_can_be_drained(void)
+{
+	struct link *link = LINK_CREATE(.cap.max_send_wr = 2 * COUNT);
+	struct link *back = link_reverse(link);
+	struct message *bad = message_new(back, SHAPE(RDMA_WRITE, PLAIN_LENGTH));
+
+	qp_advance(link->from.qp, &link->from.attr, IBV_QPS_RTR);
+	qp_advance(link->to.qp, &link->to.attr, IBV_QPS_RTS);
+	bad->wr.wr.rdma.rkey = wrong_key(bad->wr.wr.rdma.rkey);
+	messages_post_sends(bad, 1);
+	expect_completion(back->from.cq, bad->wr.wr_id, IBV_WC_REM_ACCESS_ERR);
+	assert_int_equal(query_qp(link->from.qp).qp_state, IBV_QPS_ERR);
+	expect_new_sends_flushed(link);
+}
+
 static void reset_forgets_requests_and_completions(void)
 {
 	struct link *link =
@@ -221,6 +236,8 @@ static const struct test tests[] = {
 	TEST(err_flushes_new_sends, .variants = EVERY_QP_TYPE | BOTH_POSTS),
 	TEST(a_qp_that_never_reached_rts_can_be_drained, .variants = CONNECTED | BOTH_POSTS,
 	     .stock_differs = "it refuses the sends"),
+	TEST(a_responder_that_failed_in_rtr_can_be_drained, .variants = RC | BOTH_POSTS,
+	     .stock_differs = "it refuses the sends", .explains = { "remote access error" }),
 	TEST(reset_forgets_requests_and_completions,
 	     .variants = OWN_RECEIVES | BOTH_POSTS | BOTH_POLLS),
 	TEST(reset_leaves_no_receive_behind, .explains = { "the peer has no receive posted" }),

@@ -87,6 +87,7 @@ inline lock_enter()
 {
 	store(INSIDE(MY_MARK), true);
 	entered = load(OWNER) == MY_MARK;
+	entered = entered && load(KEEPER) == NOBODY;
 	if
 	:: entered
 	:: else -> lock_leave()

@@ -108,6 +108,30 @@ static void hold_ends_on_another_thread(void)
 	assert_true(lock_seize(&common.lock));
 }
 
+static void *release_when_awaited(void *released)
+{
+	while (atomic_load(&common.lock.owner))
+		short_sleep();
+	*(atomic_bool *)released = true;
+	return release_common(NULL);
+}
+
+/* The same runtime then runs another coroutine on the thread that began the hold. */
+static void owner_waits_for_its_own_hold(void)
+{
+	static atomic_bool released;
+	pthread_t first_task;
+
+	lock_setup();
+	guarded_visit(&common, NULL);
+	assert_true(lock_acquire_if_owner(&common.lock));
+	assert_false(lock_enter(&common.lock, this_thread));
+	first_task = start(release_when_awaited, &released);
+	lock_acquire(&common.lock);
+	assert_true(released);
+	join(first_task);
+}
+
 static void *visit_common(void *unused)
 {
 	guarded_visit(&common, NULL);
@@ -283,6 +307,7 @@ int main(void)
 		ISOLATED(threads_migrate_while_inside),
 		ISOLATED(threads_exit_and_leave_their_marks),
 		ISOLATED(hold_ends_on_another_thread),
+		ISOLATED(owner_waits_for_its_own_hold),
 		ISOLATED(owner_seizes_a_lock_that_was_promised_one_caller),
 		ISOLATED(fork_while_an_owner_is_inside_another_lock),
 		ISOLATED(child_of_a_fork_can_revoke),
