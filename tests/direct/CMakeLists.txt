@@ -11,3 +11,7 @@ add_executable(direct-transcript transcript/generous_kernel.c transcript/transcr
 target_link_libraries(direct-transcript PRIVATE verbs-support PkgConfig::MLX5)
 add_test(NAME direct.transcript COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/transcript/compare
 	$<TARGET_FILE:mlxsim> $<TARGET_FILE:mlxv> $<TARGET_FILE:direct-transcript>)
+
+include(../support/pytest.cmake)
+add_pytest(direct.newest-release test_newest_release.py)
+set_tests_properties(direct.newest-release PROPERTIES LABELS all RESOURCE_LOCK conda)

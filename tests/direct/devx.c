@@ -9,10 +9,17 @@
 enum {
 	CREATE_MKEY = 0x200,
 	CREATE_CQ = 0x400,
+	CREATE_QP = 0x500,
+	TO_ERROR_QP = 0x507,
 	MKEY_COMMAND_BYTES = 0x880 / 8,
 	QP_COMMAND_BYTES = 0x880 / 8,
 	CQ_COMMAND_BYTES = 0x880 / 8,
 	COMPLETION_EVENT = 0x00,
+	LOG_CQES = 6,
+	CQES = 1 << LOG_CQES,
+	EVENT_BYTES = 64,
+	PATH_MIGRATED = 3,
+	COOKIE = 0x1234,
 	STATE_OF_RTS = 3,
 };
 
@@ -125,7 +132,7 @@ static struct mlx5dv_devx_umem *own_umem(const struct buffer *buffer)
 			mlx5dv_devx_umem_dereg);
 }
 
-/* A ring of 64 CQEs, with its record behind it. */
+/* The record lies behind the ring. */
 static struct mlx5dv_devx_obj *try_cq(const struct mlx5dv_devx_umem *umem,
 				      const struct mlx5dv_devx_uar *uar, struct command *reply)
 {
@@ -135,10 +142,10 @@ static struct mlx5dv_devx_obj *try_cq(const struct mlx5dv_devx_umem *umem,
 	MUST(mlx5dv_devx_query_eqn(near.context, 0, &eq));
 	put(create, 0x80 + 0x06, 1, true);
 	put(create, 0x80 + 0x20, 32, umem->umem_id);
-	put(create, 0x80 + 0x63, 5, 6);
+	put(create, 0x80 + 0x63, 5, LOG_CQES);
 	put(create, 0x80 + 0x68, 24, uar->page_id);
 	put(create, 0x80 + 0xa0, 32, eq);
-	put(create, 0x80 + 0x1e0, 32, 64 * sizeof(struct mlx5_cqe64));
+	put(create, 0x80 + 0x1e0, 32, CQES * sizeof(struct mlx5_cqe64));
 	put(create, 0x2c0, 32, umem->umem_id);
 	put(create, 0x2e0, 1, true);
 	return mlx5dv_devx_obj_create(near.context, create, CQ_COMMAND_BYTES, reply, HEADER_BYTES);
@@ -153,26 +160,79 @@ static struct buffer *ring_memory(void)
 	return buffer;
 }
 
-static void builds_a_cq_in_its_own_memory(void)
+static void move_qp(struct mlx5dv_devx_obj *qp, uint32_t number, uint16_t transition)
 {
-	struct mlx5dv_devx_umem *umem = own_umem(ring_memory());
+	struct command *command = command_new(transition);
+
+	put(command, 0x48, 24, number);
+	put(command, 0xc0 + 0x13, 2, PATH_MIGRATED);
+	put(command, 0xc0 + 0x1e8, 8, near.port);
+	MUST(mlx5dv_devx_obj_modify(qp, command, QP_COMMAND_BYTES, command_new(0), HEADER_BYTES));
+}
+
+/* From an RC QP with four receives and no send queue, whose record is on its second page. */
+static void flush_a_receive_into(uint32_t cq_number, const struct mlx5dv_devx_uar *uar)
+{
+	struct command *create = command_new(CREATE_QP), *reply = command_new(0);
+	struct buffer *memory = ring_memory();
+	uint32_t umem = own_umem(memory)->umem_id;
+	struct mlx5dv_devx_obj *qp;
+	struct mlx5dv_pd pd = { 0 };
+
+	MUST(mlx5dv_init_obj(&(struct mlx5dv_obj){ .pd = { near.pd, &pd } }, MLX5DV_OBJ_PD));
+	put(create, 0xc0 + 0x13, 2, PATH_MIGRATED);
+	put(create, 0xc0 + 0x28, 24, pd.pdn);
+	put(create, 0xc0 + 0x49, 4, 2);
+	put(create, 0xc0 + 0x50, 1, true);
+	put(create, 0xc0 + 0x68, 24, uar->page_id);
+	put(create, 0xc0 + 0x3e8, 24, cq_number);
+	put(create, 0xc0 + 0x4e8, 24, cq_number);
+	put(create, 0xc0 + 0x520, 32, getpagesize());
+	put(create, 0xc0 + 0x720, 32, umem);
+	put(create, 0x840, 32, umem);
+	qp = OWN_WITH(
+		mlx5dv_devx_obj_create(near.context, create, QP_COMMAND_BYTES, reply, HEADER_BYTES),
+		mlx5dv_devx_obj_destroy);
+	move_qp(qp, get(reply, 0x48, 24), RST2INIT_QP);
+	publish((__be32 *)(memory->bytes + getpagesize()) + MLX5_RCV_DBR, 1);
+	move_qp(qp, get(reply, 0x48, 24), TO_ERROR_QP);
+}
+
+static void hears_of_its_own_cqs_completion(void)
+{
+	struct buffer *memory = ring_memory();
+	__be32 *record = (void *)(memory->bytes + CQES * sizeof(struct mlx5_cqe64));
+	struct mlx5dv_devx_umem *umem = own_umem(memory);
 	struct mlx5dv_devx_uar *uar = own_uar(MLX5DV_UAR_ALLOC_TYPE_NC);
-	struct mlx5dv_devx_obj *cq =
-		OWN_WITH(try_cq(umem, uar, command_new(0)), mlx5dv_devx_obj_destroy);
+	struct command *reply = command_new(0);
+	struct mlx5dv_devx_obj *cq = OWN_WITH(try_cq(umem, uar, reply), mlx5dv_devx_obj_destroy);
 	struct mlx5dv_devx_event_channel *channel =
 		MUST_GET(mlx5dv_devx_create_event_channel(near.context, 0));
+	struct mlx5dv_devx_async_event_hdr *event = (void *)command_new(0);
+	uint32_t cq_number = get(reply, 0x48, 24);
 	uint16_t completion = COMPLETION_EVENT;
 	int signal = eventfd(0, EFD_CLOEXEC);
 
-	MUST(mlx5dv_devx_subscribe_devx_event(channel, cq, sizeof(completion), &completion, 1));
+	MUST(mlx5dv_devx_subscribe_devx_event(channel, cq, sizeof(completion), &completion,
+					      COOKIE));
 	MUST(mlx5dv_devx_subscribe_devx_event_fd(channel, signal, cq, completion));
 	assert_int_equal(
 		mlx5dv_devx_subscribe_devx_event(channel, NULL, sizeof(completion), &completion, 1),
 		EINVAL);
 	assert_false(is_readable(channel->fd));
+
+	publish(&record[1], MLX5_CQ_DB_REQ_NOT);
+	*(volatile __be64 *)((uint8_t *)uar->base_addr + MLX5_CQ_DOORBELL) = htobe64(cq_number);
+	flush_a_receive_into(cq_number, uar);
+	await_readable(channel->fd);
+	await_readable(signal);
+	assert_int_equal(mlx5dv_devx_get_event(channel, event, sizeof(struct command)),
+			 sizeof(*event) + EVENT_BYTES);
+	assert_int_equal(event->cookie, COOKIE);
+	assert_int_equal(_devx_get(event->out_data, 0x1c8, 24), cq_number);
 	mlx5dv_devx_destroy_event_channel(channel);
 	close(signal);
-	assert_refused(try_cq(&(struct mlx5dv_devx_umem){ umem->umem_id + 1 }, uar, command_new(0)),
+	assert_refused(try_cq(&(struct mlx5dv_devx_umem){ ~umem->umem_id }, uar, command_new(0)),
 		       EREMOTEIO);
 }
 
@@ -236,7 +296,6 @@ static void maps_a_var(void)
 
 	require(var || errno != EPROTONOSUPPORT, "virtio doorbells");
 	MUST_GET(var);
-	assert_non_null(var);
 	page = mmap(NULL, var->length, PROT_WRITE, MAP_SHARED, near.context->cmd_fd, var->mmap_off);
 	assert_ptr_not_equal(page, MAP_FAILED);
 	MUST(munmap(page, var->length));
@@ -251,7 +310,7 @@ static const struct test tests[] = {
 	TEST(queries_a_verbs_qp),
 	TEST(follows_a_reset_by_command, .explains = { "in the RESET state" }),
 	TEST(allocates_doorbells),
-	TEST(builds_a_cq_in_its_own_memory),
+	TEST(hears_of_its_own_cqs_completion),
 	TEST(shields_its_memory_from_fork, .setting = "RDMAV_FORK_SAFE=1"),
 	TEST(shares_an_object, NOT_IN_DEBIANS_STOCK),
 	TEST(shares_a_umem, NOT_IN_DEBIANS_STOCK),

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <infiniband/mlx5dv.h>
+#include <stdatomic.h>
 
 #define OWN_WITH(call, destroy) \
 	((__typeof__(call))own(MUST_GET(call), (destructor)(void (*)(void))(destroy), #call))
@@ -31,3 +32,10 @@ struct mlx5dv_cq ring_of_cq(struct ibv_cq *cq);
 struct mlx5_cqe64 *cqe_at(const struct mlx5dv_cq *ring, uint32_t position);
 /* Waits until the adapter has written that position. */
 struct mlx5_cqe64 *await_cqe(const struct mlx5dv_cq *ring, uint32_t position);
+
+static inline void publish(__be32 *record, uint32_t count)
+{
+	atomic_thread_fence(memory_order_seq_cst);
+	*record = htobe32(count);
+	atomic_thread_fence(memory_order_seq_cst);
+}

@@ -1,7 +1,6 @@
 /* mlx5dv_init_obj: a caller who writes WQEs and reads CQEs by itself, as UCX and DPDK do. */
 #include "direct.h"
 
-#include <stdatomic.h>
 
 enum {
 	LENGTH = 200
@@ -15,13 +14,6 @@ static bool is_zero(const void *bytes, size_t size)
 static void write_data_segment(void *at, const struct end *end)
 {
 	mlx5dv_set_data_seg(at, LENGTH, end->buffer->mr->lkey, buffer_address(end->buffer, 0));
-}
-
-static void publish(__be32 *record, uint32_t count)
-{
-	atomic_thread_fence(memory_order_seq_cst);
-	*record = htobe32(count);
-	atomic_thread_fence(memory_order_seq_cst);
 }
 
 static void send_by_hand(const struct end *end, const struct mlx5dv_qp *rings, uint16_t index)

@@ -23,10 +23,12 @@ enum {
 	QUERY_DEVICE_EX = IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE,
 };
 
+#define CORE(bits) ((uint64_t)(bits) << 32)
+
 /* A request does not say which of its attributes are room for the answer. */
 static const struct {
 	uint16_t object, method;
-	uint32_t outputs; /* a bit for each of the driver's attribute ids */
+	uint64_t outputs; /* a bit for each of the driver's attribute ids, or CORE() of others */
 } answers[] = {
 	{ MLX5_IB_OBJECT_DEVX, MLX5_IB_METHOD_DEVX_OTHER, 0x2 },
 	{ MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_CREATE, 0x4 },
@@ -36,6 +38,8 @@ static const struct {
 	{ MLX5_IB_OBJECT_VAR, MLX5_IB_METHOD_VAR_OBJ_ALLOC, 0xe },
 	{ MLX5_IB_OBJECT_PP, MLX5_IB_METHOD_PP_OBJ_ALLOC, 0x8 },
 	{ MLX5_IB_OBJECT_UAR + 1, FIRST_DRIVER_ID, 0x8 }, /* creating a steering anchor */
+	{ UVERBS_OBJECT_MR, UVERBS_METHOD_REG_DMABUF_MR, CORE(0x180) },
+	{ UVERBS_OBJECT_DM, MLX5_IB_METHOD_DM_MAP_OP_ADDR, 0xc },
 	{ UVERBS_OBJECT_DM, UVERBS_METHOD_DM_ALLOC, 0x3 },
 	{ UVERBS_OBJECT_DEVICE, MLX5_IB_METHOD_QUERY_PORT + 1, 0x1 }, /* the data-direct path */
 };
@@ -111,9 +115,11 @@ static void make_up_capabilities(const uint8_t *command, uint8_t *reply, size_t 
 
 static bool is_output(const struct ib_uverbs_ioctl_hdr *call, uint16_t id)
 {
-	for (size_t i = 0; id >= FIRST_DRIVER_ID && i < ARRAY_LENGTH(answers); i++)
+	uint64_t bit = id < FIRST_DRIVER_ID ? CORE(1U << id) : 1U << (id - FIRST_DRIVER_ID);
+
+	for (size_t i = 0; i < ARRAY_LENGTH(answers); i++)
 		if (calls(call, answers[i].object, answers[i].method))
-			return answers[i].outputs >> (id - FIRST_DRIVER_ID) & 1;
+			return answers[i].outputs & bit;
 	return false;
 }
 

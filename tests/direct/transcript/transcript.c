@@ -190,6 +190,7 @@ static void resources(void)
 	mlx5dv_free_var(var);
 	SHOW(mlx5dv_init_obj(&(struct mlx5dv_obj){ .dm = { dm, &shown } }, MLX5DV_OBJ_DM));
 	SHOW_BYTES(shown);
+	REFUSED(mlx5dv_dm_map_op_addr(dm, 1)); /* the page that the answer names does not exist */
 	SHOW(ibv_free_dm(dm));
 	SHOW(mlx5dv_devx_umem_dereg(MAKE(mlx5dv_devx_umem_reg_ex(adapter.context, &dmabuf))));
 	SHOW(MAKE(mlx5dv_devx_umem_reg(adapter.context, (void *)0x5000, 0x100, 0))->umem_id);
@@ -234,6 +235,113 @@ static void flows(void)
 		MAKE(mlx5dv_create_steering_anchor(adapter.context, &anchor))));
 }
 
+static void encryption(void)
+{
+	struct ibv_flow_action_esp esp = { .spi = 0x1234 };
+	struct ibv_flow_action_esp_keymat_aes_gcm key = { .salt = 5, .key_len = 16 };
+	struct ibv_flow_action_esp_attr attr = { .esp_attr = &esp,
+						 .keymat_ptr = &key,
+						 .keymat_len = sizeof(key) };
+	struct mlx5dv_flow_action_esp direct = { MLX5DV_FLOW_ACTION_ESP_MASK_FLAGS,
+						 MLX5DV_FLOW_ACTION_FLAGS_REQUIRE_METADATA };
+
+	SHOW(ibv_destroy_flow_action(
+		MAKE(mlx5dv_create_flow_action_esp(adapter.context, &attr, &direct))));
+}
+
+#ifdef WITH_RELEASE_65
+static void newest_capabilities(void)
+{
+	struct mlx5dv_context attrs = { .comp_mask = MLX5DV_CONTEXT_MASK_MAX_DC_RD_ATOM |
+						     MLX5DV_CONTEXT_MASK_OOO_RECV_WRS };
+	char path[32] = "";
+
+	SHOW(mlx5dv_query_device(adapter.context, &attrs));
+	SHOW_BYTES(attrs.comp_mask);
+	SHOW(attrs.flags);
+	SHOW(attrs.max_dc_rd_atom << 8 | attrs.max_dc_init_rd_atom);
+	SHOW_BYTES(attrs.ooo_recv_wrs_caps);
+	SHOW(mlx5dv_get_data_direct_sysfs_path(adapter.context, path, sizeof(path)));
+	SHOW_BYTES(path);
+}
+
+static void newest_qps(void)
+{
+	struct mlx5dv_qp_init_attr direct = {
+		.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS,
+		.create_flags = MLX5DV_QP_CREATE_OOO_DP,
+	};
+
+	qp_of_type(IBV_QPT_RC, direct);
+	qp_of_type(IBV_QPT_UD, direct);
+	direct.comp_mask |= MLX5DV_QP_INIT_ATTR_MASK_DC;
+	direct.dc_init_attr.dc_type = MLX5DV_DCTYPE_DCI;
+	qp_of_type(IBV_QPT_DRIVER, direct);
+	direct.dc_init_attr.dc_type = MLX5DV_DCTYPE_DCT;
+	qp_of_type(IBV_QPT_DRIVER, direct);
+}
+
+static void newest_flows(struct mlx5dv_devx_obj *counters)
+{
+	uint64_t bytes[2] = { sizeof(uint64_t), 2 };
+	struct mlx5dv_flow_matcher_attr attr = {
+		.match_mask = (void *)bytes,
+		.comp_mask = MLX5DV_FLOW_MATCHER_MASK_FT_TYPE | MLX5DV_FLOW_MATCHER_MASK_IB_PORT,
+		.ft_type = MLX5DV_FLOW_TABLE_TYPE_RDMA_TRANSPORT_RX,
+		.ib_port = 3,
+	};
+	struct mlx5dv_flow_action_attr count = {
+		.type = MLX5DV_FLOW_ACTION_COUNTERS_DEVX_WITH_OFFSET,
+		.bulk_obj = { counters, 7 },
+	};
+	struct mlx5dv_flow_matcher *matcher =
+		MAKE(mlx5dv_create_flow_matcher(adapter.context, &attr));
+
+	MAKE(mlx5dv_create_flow(matcher, attr.match_mask, 1, &count));
+}
+
+/* What is exported is each provider's own affair, so only what comes back in is compared. */
+static void newest_sharing(struct mlx5dv_devx_obj *obj)
+{
+	struct mlx5dv_devx_umem *umem =
+		MAKE(mlx5dv_devx_umem_reg(adapter.context, (void *)0x5000, 0x100, 0));
+	struct mlx5dv_var *var = MAKE(mlx5dv_alloc_var(adapter.context, 0));
+	struct mlx5dv_devx shown = { 0 };
+	uint64_t exported[32];
+
+	SHOW(mlx5dv_devx_umem_export(umem, exported));
+	SHOW(MAKE(mlx5dv_devx_umem_import(adapter.context, exported))->umem_id);
+	SHOW(mlx5dv_var_export(var, exported));
+	var = MAKE(mlx5dv_var_import(adapter.context, exported));
+	SHOW_BYTES(*var);
+	mlx5dv_var_unimport(var);
+	SHOW(mlx5dv_devx_obj_export(obj, exported));
+	obj = MAKE(mlx5dv_devx_obj_import(adapter.context, exported));
+	SHOW(mlx5dv_init_obj(&(struct mlx5dv_obj){ .devx = { obj, &shown } }, MLX5DV_OBJ_DEVX));
+	SHOW(shown.handle);
+	mlx5dv_devx_obj_unimport(obj);
+}
+
+/* The calls that Debian's headers do not declare yet. */
+static void newest_calls(void)
+{
+	uint64_t command[2] = { 1, 2 }, reply[2];
+	struct mlx5dv_devx_obj *obj = MAKE(mlx5dv_devx_obj_create(
+		adapter.context, command, sizeof(command), reply, sizeof(reply)));
+
+	newest_capabilities();
+	newest_qps();
+	newest_flows(obj);
+	newest_sharing(obj);
+	SHOW(mlx5dv_devx_uar_export_dmabuf_fd(MAKE(mlx5dv_devx_alloc_uar(
+		     adapter.context, MLX5DV_UAR_ALLOC_TYPE_NC_DEDICATED))) < 0);
+	SHOW(MAKE(mlx5dv_reg_dmabuf_mr(adapter.pd, 0x100, 0x2000, 0x3100, 99,
+				       IBV_ACCESS_LOCAL_WRITE,
+				       MLX5DV_REG_DMABUF_ACCESS_DATA_DIRECT))
+		     ->length);
+}
+#endif
+
 int main(int argc, char **argv)
 {
 	struct ibv_ah_attr path = { .is_global = true,
@@ -257,5 +365,9 @@ int main(int argc, char **argv)
 	firmware_objects();
 	resources();
 	flows();
+	encryption();
+#ifdef WITH_RELEASE_65
+	newest_calls();
+#endif
 	return EXIT_SUCCESS;
 }

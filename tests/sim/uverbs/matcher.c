@@ -171,7 +171,7 @@ static int create_rule(struct call *call)
 #define MATCH_PARAMETERS(id) IN(id, REQUIRED, .shortest = 1, .longest = MATCH_BYTES)
 
 static const struct method methods[] = {
-	{ "MLX5_FLOW_MATCHER_CREATE",
+	{ "FLOW_MATCHER_CREATE",
 	  MLX5_IB_OBJECT_FLOW_MATCHER,
 	  MLX5_IB_METHOD_FLOW_MATCHER_CREATE,
 	  create_matcher,
@@ -183,14 +183,14 @@ static const struct method methods[] = {
 		  FLAGS(MLX5_IB_ATTR_FLOW_MATCHER_FLOW_FLAGS, OPTIONAL),
 		  IN(MLX5_IB_ATTR_FLOW_MATCHER_FT_TYPE, OPTIONAL, EXACTLY(uint64_t)),
 	  } },
-	{ "MLX5_FLOW_MATCHER_DESTROY",
+	{ "FLOW_MATCHER_DESTROY",
 	  MLX5_IB_OBJECT_FLOW_MATCHER,
 	  MLX5_IB_METHOD_FLOW_MATCHER_DESTROY,
 	  call_destroy,
 	  {
 		  OBJECT(MLX5_IB_ATTR_FLOW_MATCHER_DESTROY_HANDLE, REQUIRED, matcher_type),
 	  } },
-	{ "MLX5_CREATE_PACKET_REFORMAT",
+	{ "PACKET_REFORMAT_CREATE",
 	  UVERBS_OBJECT_FLOW_ACTION,
 	  MLX5_IB_METHOD_FLOW_ACTION_CREATE_PACKET_REFORMAT,
 	  create_reformat,
@@ -207,7 +207,7 @@ static const struct method methods[] = {
 	  {
 		  OBJECT(UVERBS_ATTR_DESTROY_FLOW_ACTION_HANDLE, REQUIRED, reformat_type),
 	  } },
-	{ "MLX5_CREATE_FLOW",
+	{ "MATCHER_FLOW_CREATE",
 	  UVERBS_OBJECT_FLOW,
 	  MLX5_IB_METHOD_CREATE_FLOW,
 	  create_rule,

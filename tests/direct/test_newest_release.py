@@ -1,0 +1,28 @@
+"""The direct verbs under the newest libibverbs, with the calls that only its headers declare."""
+
+from pathlib import Path
+
+import pytest
+
+from releases.conda import prefix_of
+from releases.library import file_in, under
+from support.launch import BUILD, MLXSIM, MLXV, OURS, TESTS, Command, simulated, succeed
+
+RELEASE = 65
+
+
+@pytest.mark.parametrize("link", ["ib", "roce"])
+def test_direct_tests_pass(link: str) -> None:
+    on_model = ("--device", "mlx5_0", "--peer", "mlx5_1", "--link", link, "--quick")
+    tests = [*OURS.prefix, BUILD / "tests/direct/direct-tests", "--provider", "ours", *on_model]
+    succeed(simulated(under(file_in(prefix_of(RELEASE) / "lib"), tests), link=link))
+
+
+def test_requests_are_stocks(tmp_path: Path) -> None:
+    prefix, folder = prefix_of(RELEASE), TESTS / "direct/transcript"
+    library, program = file_in(prefix / "lib"), tmp_path / "transcript"
+    flags = ("-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", f"-DWITH_RELEASE_{RELEASE}")
+    libraries = (BUILD / "tests/support/libverbs-support.a", prefix / "lib/libmlx5.so", library)
+    inputs: Command = [f"-I{TESTS}", f"-I{prefix}/include", *folder.glob("*.c"), *libraries]
+    succeed(["cc", *flags, "-o", program, *inputs])
+    succeed(under(library, [folder / "compare", MLXSIM, MLXV, program]))
