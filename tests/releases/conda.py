@@ -11,15 +11,18 @@ from support.launch import BUILD, LONG_HANG_SECONDS, succeed
 RELEASES = (53, 56, 57, 59, 63, 64, 65)
 
 
-def prefix_of(release: int) -> Path:
-    prefix = BUILD / f"tests/releases/rdma-core-{release}"
+def installed(package: str, prefix: Path) -> Path:
     done = prefix / "installed"
     if done.exists():
         return prefix
     if not shutil.which("micromamba"):
-        pytest.fail("this test gets rdma-core from conda-forge; put micromamba on PATH", False)
+        pytest.fail(f"this test gets {package} from conda-forge; put micromamba on PATH", False)
     shutil.rmtree(prefix, ignore_errors=True)
     create = ["micromamba", "create", "--yes", "--override-channels", "--channel=conda-forge"]
-    succeed([*create, "--prefix", prefix, f"rdma-core={release}"], seconds=LONG_HANG_SECONDS)
+    succeed([*create, "--prefix", prefix, package], seconds=LONG_HANG_SECONDS)
     done.touch()
     return prefix
+
+
+def prefix_of(release: int) -> Path:
+    return installed(f"rdma-core={release}", BUILD / f"tests/releases/rdma-core-{release}")

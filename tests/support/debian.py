@@ -27,7 +27,7 @@ def mirror() -> str:
     return mirrors[0]
 
 
-def bootstrap(target: Path, packages: Iterable[str], *options: str) -> Result:
+def bootstrap(target: Path, packages: Iterable[str], *options: str, suite: str = SUITE) -> Result:
     """With /dev/null as the target, the root lasts only while its hooks run."""
     command = ["mmdebstrap", f"--include={','.join(packages)}", *options]
-    return succeed([*command, SUITE, target, mirror()], seconds=LONG_HANG_SECONDS)
+    return succeed([*command, suite, target, mirror()], seconds=LONG_HANG_SECONDS)
