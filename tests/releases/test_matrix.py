@@ -57,8 +57,8 @@ def test_build_against_its_headers_runs_under_the_oldest_and_newest(release: int
     for folder in ("infiniband", "rdma"):
         (headers / folder).unlink(missing_ok=True)
         (headers / folder).symlink_to(prefix / "include" / folder)
-    flags = f"-DCMAKE_C_FLAGS=-Werror -isystem '{headers}'"
-    options = ("-DBUILD_TESTING=OFF", "-DCMAKE_BUILD_TYPE=None", flags)
+    ahead = f"-DCMAKE_C_STANDARD_INCLUDE_DIRECTORIES={headers}"
+    options = ("-DBUILD_TESTING=OFF", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_C_FLAGS=-Werror", ahead)
     succeed(["cmake", "-S", TESTS.parent, "-B", tree, "-G", "Ninja", *options])
     succeed(["cmake", "--build", tree, "--target", "mlxv"], seconds=LONG_HANG_SECONDS)
     assert f"{headers}/infiniband/verbs.h" in succeed(["ninja", "-C", tree, "-t", "deps"]).stdout
