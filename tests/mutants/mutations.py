@@ -1,0 +1,64 @@
+"""The faults that are planted in a copy of the provider, each by replacing one expression."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Mutation:
+    name: str
+    file: str  # below mlx/
+    original: str  # must occur exactly once
+    broken: str
+    stops_all_traffic: bool = False  # so even one plain send must show it
+
+    def __str__(self) -> str:
+        return self.name
+
+    def apply(self, source: str) -> str:
+        count = source.count(self.original)
+        assert count == 1, f"'{self.original}' occurs {count} times in mlx/{self.file}, not once"
+        return source.replace(self.original, self.broken)
+
+
+MUTATIONS = (
+    Mutation(
+        "no-doorbell",
+        "hw/doorbell.h",
+        "return doorbell->half;",
+        "static _Alignas(4096) char nowhere[4096]; return (uintptr_t)nowhere;",
+        stops_all_traffic=True,
+    ),
+    Mutation(
+        "stale-send-record",
+        "queue/sq.h",
+        "htobe32(head & UINT16_MAX)",
+        "htobe32((head - 1) & UINT16_MAX)",
+        stops_all_traffic=True,
+    ),
+    Mutation(
+        "wrong-owner-bit",
+        "path/retire.h",
+        "^ lap_parity",
+        "^ lap_parity ^ LAP_PARITY",
+        stops_all_traffic=True,
+    ),
+    Mutation(
+        "wrong-wqe-size",
+        "hw/segments.h",
+        "wqe, identity,",
+        "wqe, identity - 1,",
+        stops_all_traffic=True,
+    ),
+    Mutation("owner-bit-never-flips", "queue/cq.h", "^= LAP_PARITY", "^= 0"),
+    Mutation("stale-cq-record", "queue/cq.h", "htobe32(consumed & NUMBER_MASK)", "0"),
+    Mutation("half-a-blueflame-block", "hw/doorbell.h", "to[i] = from[i];", "to[i] = from[i & 1];"),
+    Mutation("no-fence", "queue/sq.c", "? MLX5_WQE_CTRL_FENCE", "? 0"),
+    Mutation("payload-from-wrong-place", "hw/cqe.h", "? cqe : cqe - 1", "? cqe - 1 : cqe"),
+    Mutation("service-level-cut-short", "hw/cqe.h", "CQE_SL_BITS 0x0f", "CQE_SL_BITS 0x07"),
+    Mutation(
+        "armed-for-the-wrong-event",
+        "queue/cq.c",
+        "solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL",
+        "!solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL",
+    ),
+)
