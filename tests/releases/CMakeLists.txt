@@ -3,6 +3,9 @@ include(../support/pytest.cmake)
 add_executable(traffic-1.0 traffic_1_0.c)
 target_link_libraries(traffic-1.0 PRIVATE verbs-support)
 
+add_library(old-machine MODULE old_machine.c)
+set_target_properties(old-machine PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_pytest(releases.declining test_declining.py)
 add_pytest(releases.symbols test_symbols.py)
 

@@ -1,11 +1,11 @@
-"""Under a libibverbs that we do not know, stock takes the devices. These need only the system's."""
+"""Under a libibverbs that we do not know, or on too old a machine, stock takes the devices."""
 
 from pathlib import Path
 
 import pytest
 
 from releases.library import disguised, prove_declined, system_library, under
-from support.launch import OURS, PLUGIN, Provider, succeed
+from support.launch import BUILD, OURS, PLUGIN, Provider, simulated, succeed
 
 UNKNOWN = "is not a release that this version of mlxv knows"
 
@@ -32,3 +32,21 @@ def test_declines_release_44_under_another_name(
 def test_says_nothing_to_a_program_without_verbs(tmp_path: Path) -> None:
     library = disguised(system_library(), "1.18.99.0", tmp_path)
     assert succeed(under(library, OURS.command("/bin/true"))).stderr == ""
+
+
+@pytest.mark.parametrize("provider", [OURS, PLUGIN], ids=str)
+@pytest.mark.parametrize(
+    "part, reason",
+    [
+        ("kernel", "the kernel lacks mlx5's UAR object (Linux 5.7)"),
+        ("adapter", "it is a Connect-IB"),
+    ],
+)
+def test_declines_an_old_machine(provider: Provider, part: str, reason: str) -> None:
+    disguise = BUILD / "tests/releases/libold-machine.so"
+    preloading = ["sh", "-c", 'LD_PRELOAD="$0:$LD_PRELOAD" exec "$@"', str(disguise)]
+    command = provider.command("ibv_devinfo", "-d", "mlx5_0")
+    result = succeed(simulated([*preloading, *command]), {"OLD_MACHINE": part})
+    assert "PORT_ACTIVE" in result.stdout
+    assert "opened by mlxv" not in result.stderr
+    assert f"to other providers: {reason}\n" in result.stderr
