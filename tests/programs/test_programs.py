@@ -24,8 +24,9 @@ PINGPONGS = [
     "ibv_rc_pingpong -c --new_send",
     "ibv_rc_pingpong -c -e --new_send -s 32",
     "ibv_rc_pingpong -c --ts",
-    "ibv_rc_pingpong -c --dm",
-    "ibv_rc_pingpong -c --odp --prefetch",
+    # Not every adapter has these two.
+    pytest.param("ibv_rc_pingpong -c --dm", marks=pytest.mark.needs_model),
+    pytest.param("ibv_rc_pingpong -c --odp --prefetch", marks=pytest.mark.needs_model),
     "ibv_srq_pingpong -c -q 4",
     "ibv_srq_pingpong -e -q 4",
 ]
