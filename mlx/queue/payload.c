@@ -128,10 +128,12 @@ static int add_pointers(const struct sq *sq, union unit *wqe, struct reader *rea
 
 	for (; more_to_read(reader); reader->piece.length = 0) {
 		const struct piece *piece = &reader->piece;
+		/* A frame's header may have taken the start of it. */
+		uint32_t whole_length = reader->payload->sges[reader->next - 1].length;
 
-		if (piece->length > SEGMENT_MOST_BYTES)
-			return invalid("QP %#x: an SGE's length is %" PRIu64 "; the limit is %u",
-				       sq->qp->qp_num, piece->length, SEGMENT_MOST_BYTES);
+		if (whole_length > SEGMENT_MOST_BYTES)
+			return invalid("QP %#x: an SGE's length is %u; the limit is %u",
+				       sq->qp->qp_num, whole_length, SEGMENT_MOST_BYTES);
 		if (units >= sq->most_units)
 			return refuse_size(sq);
 		put_pointer(wqe + units++, piece->address, piece->length, piece->lkey);

@@ -219,6 +219,17 @@ static void a_tso_header_must_exist(void)
 	segment(link, 1);
 }
 
+static void a_frames_sge_is_measured_with_its_header(void)
+{
+	const struct frame *frame = FRAME(.body_length = PLAIN_LENGTH);
+	struct link *link = open_link();
+	struct message *bad = message_new(link, FRAME_SHAPE(frame));
+
+	bad->local.sges[0].length = 1U << 31;
+	expect_send_refused(&link->from, &bad->wr, EINVAL);
+	transfer(link, FRAME_SHAPE(frame));
+}
+
 static void only_sends_suit_a_raw_packet_qp(void)
 {
 	const struct frame *frame = FRAME(.body_length = PLAIN_LENGTH);
@@ -287,6 +298,8 @@ static const struct test tests[] = {
 	     .explains = { "the TSO payload is*max_tso is" }),
 	TEST(a_tso_header_must_exist, .variants = RAW_PACKET | BOTH_POSTS,
 	     .stock_differs = "it crashes", .explains = { "tso.hdr is null" }),
+	TEST(a_frames_sge_is_measured_with_its_header, .variants = RAW_PACKET | BOTH_POSTS,
+	     .stock_differs = "it posts the SGE", .explains = { "an SGE's length is 2147483648" }),
 	TEST(only_sends_suit_a_raw_packet_qp, .variants = RAW_PACKET,
 	     .stock_differs = "it queues a malformed WQE",
 	     .explains = { "not valid on a QP of type RAW_PACKET", "the frame" }),

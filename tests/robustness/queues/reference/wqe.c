@@ -218,8 +218,11 @@ static bool put_payload(struct wqe *wqe, const struct wqe_setting *setting,
 
 	if ((uint32_t)count > most_sges || (count && !wr->sg_list))
 		return false;
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i++) {
 		sges[i] = wr->sg_list[i];
+		if (sges[i].length > INT32_MAX)
+			return false;
+	}
 	if (wr->opcode == IBV_WR_TSO) {
 		if (total_length(sges, count) > MOST_TSO_PAYLOAD)
 			return false;
