@@ -19,7 +19,7 @@ ITERATIONS = 200  # past the end of perftest's send ring
 PINGPONG_DEPTH = 64  # and of the pingpongs' receive ring
 PERFTEST_RESULT = re.compile(r"^ \d+ +[1-9]\d* +\d+\.\d+", re.MULTILINE)  # bytes, count, figure
 
-PINGPONGS = [
+PINGPONGS: list[object] = [
     *(f"ibv_{kind}_pingpong {mode}" for kind in ("rc", "uc", "ud") for mode in ("", "-e", "-c")),
     "ibv_rc_pingpong -c --new_send",
     "ibv_rc_pingpong -c -e --new_send -s 32",
