@@ -52,9 +52,11 @@ def attempts(names: str) -> tuple[str, ...]:
 SENDS = "SEND SEND_IMM"
 WRITES = f"{SENDS} RDMA_WRITE RDMA_WRITE_IMM"
 RELIABLE = f"{WRITES} RDMA_READ ATOMIC_CS ATOMIC_FA"
-INTERFACES = ("ibv_post_send", r"ibv_wr_\*", r"[1-9] through ibv_poll_cq", "[1-9] through ibv_start")
+POSTS = ("through ibv_post_send", "through ibv_wr_")
+INTERFACES = (*POSTS, "[1-9] through ibv_poll_cq", "[1-9] through ibv_start_poll")
 TRAFFIC = (*INTERFACES, "inline=", "event on CQ", "completion .* status=5", *commands("RESIZE_CQ"))
 BASIC = (*TRAFFIC, *wqes("rc", RELIABLE), *wqes("uc", WRITES), *wqes("ud", SENDS), "rung=doorbell")
+FRAMES = (*wqes("raw", "SEND TSO"), "opcode=128 flags=0x4 ")  # received, with IBV_WC_IP_CSUM_OK
 BLUEFLAME = "rung=blueflame"
 IN_A_64_BYTE_CQE = r"scattered=\w{64}\b"
 IN_A_128_BYTE_CQE = r"scattered=\w{66,128}\b"
@@ -75,7 +77,7 @@ DATA_PATH = (
     replace(BASIC_TRAFFIC, setting="MLX5_SHUT_UP_BF=1", shows=BASIC),
     SHARED_TRAFFIC,
     Scenario("traffic uc-windows", (*TRAFFIC, *wqes("uc", f"{WRITES} UMR SEND_INVAL"))),
-    Scenario("traffic ud rc raw raw-wq", (*TRAFFIC, *wqes("raw", "SEND TSO")), link="roce"),
+    Scenario("traffic ud rc raw raw-wq", (*TRAFFIC, *FRAMES), link="roce"),
 )
 
 ON_EITHER_LINK = (

@@ -12,9 +12,10 @@ enum {
 	WORD = 4,
 };
 
+/* The id is not in the last byte, where it would make the address of one of the model's ports. */
 static void write_mac(uint8_t mac[ETH_ALEN], unsigned int id)
 {
-	memcpy(mac, (uint8_t[ETH_ALEN]){ LOCALLY_ADMINISTERED, [ETH_ALEN - 1] = id }, ETH_ALEN);
+	memcpy(mac, (uint8_t[ETH_ALEN]){ LOCALLY_ADMINISTERED, id, UINT8_MAX }, ETH_ALEN);
 }
 
 /* The checksums are left wrong, so only a send that asks for the offload arrives as correct. */

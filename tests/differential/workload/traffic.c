@@ -242,9 +242,10 @@ void exercise_counter_wrap(struct host hosts[HOSTS], char **transports)
 {
 	struct traffic traffic;
 	struct endpoint *sender = &traffic.ends[0];
+	const struct progress *receiver = &traffic.ends[1].progress;
 
 	traffic_start(&traffic, hosts, transports);
-	while (sender->peer->progress.receives_reaped < PAST_THE_WRAP) {
+	while (receiver->receives_reaped < PAST_THE_WRAP) {
 		while (send_room(sender) && receive_room(sender->peer)) {
 			post_random_receives(sender->peer);
 			post_random_sends(sender);
@@ -252,6 +253,8 @@ void exercise_counter_wrap(struct host hosts[HOSTS], char **transports)
 		exchange(sender);
 		if (!drain(&traffic, false) && !send_room(sender))
 			errx(EXIT_FAILURE, "the send queue is full, and nothing completes");
+		if (receiver->receives_reaped != receiver->receives_claimed)
+			errx(EXIT_FAILURE, "a message did not arrive");
 	}
 	traffic_finish(&traffic);
 }
