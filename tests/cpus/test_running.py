@@ -12,19 +12,23 @@ KIB = 1024
 
 # The tests that need more of Linux than qemu-user gives. The 32-bit build runs them too.
 BEYOND_QEMU = {
-    "exhaustion/a_ring_beyond_the_address_space": "it ignores RLIMIT_AS",
-    "fork/every_ring_is_shielded": "it ignores MADV_DONTFORK",
-    "handover/a_qp_passes_on_after_membarrier_is_forbidden": "it has no seccomp",
+    "exhaustion/a_ring_beyond_the_address_space": "QEMU ignores RLIMIT_AS",
+    "fork/every_ring_is_shielded": "QEMU ignores MADV_DONTFORK",
+    "handover/a_qp_passes_on_after_membarrier_is_forbidden": "QEMU has no seccomp",
     "paging/a_page_that_is_gone_fails_the_request": "/proc/PID/mem reads even PROT_NONE pages",
+}
+BEYOND_32_BITS = {
+    "import/an_imported_pd_and_region_carry_traffic": "libibverbs takes the 64-bit length in a "
+    "size_t, which the kernel refuses, for stock too",
 }
 
 
-def within_reach(command: Command) -> list[str]:
+def within_reach(command: Command, beyond: dict[str, str]) -> list[str]:
     cases = succeed([*command, "--list"]).stdout.splitlines()
     tests = {"/".join(case.split("/")[:2]) for case in cases if not case.startswith("[")}
-    for test in sorted(tests & BEYOND_QEMU.keys()):
-        warnings.warn(f"{test} is left out under qemu-user: {BEYOND_QEMU[test]}")
-    return sorted(tests - BEYOND_QEMU.keys())
+    for test in sorted(tests & beyond.keys()):
+        warnings.warn(f"{test} is left out: {beyond[test]}")
+    return sorted(tests - beyond.keys())
 
 
 def client_environment(processor: Processor) -> list[str]:
@@ -51,7 +55,8 @@ def test_verbs_tests_under_emulation(processor: Processor, page_kib: int, link: 
     model = [*qemu, "-E", f"LD_PRELOAD={shim}", f"{processor.tree}/bin/mlxsim", "--link", link]
     settings = ",".join(client_environment(processor))
     client = [*qemu, "-E", settings, *map(str, verbs_tests(processor.tree, link))]
-    launch = ["unshare", "--map-root-user", *model, "--", *client, *within_reach(client)]
+    tests = within_reach(client, BEYOND_QEMU)
+    launch = ["unshare", "--map-root-user", *model, "--", *client, *tests]
     succeed(launch, seconds=LONG_HANG_SECONDS)
 
 
@@ -63,7 +68,8 @@ def as_32_bit_program(command: Command) -> Command:
 @pytest.mark.parametrize("link", ["ib", "roce"])
 def test_verbs_tests_in_32_bits(link: str) -> None:
     client = as_32_bit_program(verbs_tests(I686.tree, link))
-    succeed(simulated(client, link=link), seconds=LONG_HANG_SECONDS)
+    tests = within_reach(client, BEYOND_32_BITS)
+    succeed(simulated([*client, *tests], link=link), seconds=LONG_HANG_SECONDS)
 
 
 def test_old_program_in_32_bits() -> None:

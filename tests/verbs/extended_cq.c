@@ -167,10 +167,14 @@ static void a_timestamp_lies_between_two_readings_of_the_clock(void)
 	cq = own_extended_cq(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP, 0);
 	link = open_link_to(cq);
 	for (int i = 0; i < COUNT; i++) {
-		uint64_t before = read_clock();
+		/* The clock comes in a long, so a 32-bit program sees it wrap. */
+		unsigned long before = read_clock(), stamp, after;
 
 		receive_on(cq, link);
-		assert_in_range(ibv_wc_read_completion_ts(cq), before + 1, read_clock());
+		stamp = ibv_wc_read_completion_ts(cq);
+		after = read_clock();
+		assert_in_range(after - before, 1, sizeof(long) == 4 ? ULONG_MAX : LONG_MAX);
+		assert_in_range(stamp - before, 1, after - before);
 		ibv_end_poll(cq);
 	}
 }
