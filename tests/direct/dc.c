@@ -135,12 +135,13 @@ static void gives_a_dead_targets_receives_back(void)
 	struct link *link = open_dc(DEPTH);
 	struct message *message = message_new(link, PLAIN_SEND);
 	int slots = (int)link->to.cap.max_recv_wr;
+	struct message *later = messages_new(link, SHORT_SEND, slots);
 
 	post_with_key(message, ACCESS_KEY);
 	messages_expect_sent(message, 1);
 	release(link->to.qp);
 	expect_empty(link->to.cq);
-	messages_post_receives(messages_new(link, SHORT_SEND, slots), slots);
+	messages_post_receives(later, slots);
 }
 
 static void names_a_stream(void)

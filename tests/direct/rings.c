@@ -1,7 +1,6 @@
 /* mlx5dv_init_obj: a caller who writes WQEs and reads CQEs by itself, as UCX and DPDK do. */
 #include "direct.h"
 
-
 enum {
 	LENGTH = 200
 };
