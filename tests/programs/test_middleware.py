@@ -58,10 +58,10 @@ def ucx_perftest_from(source: str) -> Command:
 @pytest.mark.parametrize(
     "transport, devx, on_model",
     [
-        ("rc_verbs", "try", "rc"),
+        pytest.param("rc_verbs", "try", "rc", marks=pytest.mark.long),
         ("rc_mlx5", "y", "rc"),
-        ("rc_mlx5", "n", "rc"),
-        ("ud_mlx5", "try", "ud"),
+        pytest.param("rc_mlx5", "n", "rc", marks=pytest.mark.long),
+        pytest.param("ud_mlx5", "try", "ud", marks=pytest.mark.long),
         ("dc_mlx5", "try", "dci"),
     ],
 )
@@ -82,7 +82,7 @@ def check_perftest(model: Model, program: Command, transport: str) -> None:
     assert re.search(rf"^ \d+ +{ROUNDS} +\d+\.\d+", output, re.MULTILINE), output
 
 
-@pytest.mark.parametrize("program", ["ib_send_lat", "ib_write_bw", "ib_read_bw", "ib_atomic_bw"])
+@pytest.mark.parametrize("program", ["ib_send_bw", "ib_write_bw", "ib_read_bw", "ib_atomic_bw"])
 def test_perftest_over_dc(model: Model, program: str) -> None:
     check_perftest(model, [program], "DC")
 
