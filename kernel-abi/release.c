@@ -90,3 +90,8 @@ void verbs_qp_offer_builders(union verbs_qp *qp)
 
 	*comp_mask |= QP_HAS_BUILDERS;
 }
+
+bool verbs_release_is_at_least(unsigned int release)
+{
+	return loaded_library()->number >= release;
+}

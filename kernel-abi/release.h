@@ -38,3 +38,6 @@ void verbs_context_install(struct verbs_context_room *room, const struct verbs_o
 
 /* Makes ibv_qp_to_qp_ex accept the QP. Creating it in the kernel undoes this. */
 void verbs_qp_offer_builders(union verbs_qp *qp);
+
+/* For structs that grew: a caller's is no longer than the loaded release has it. */
+bool verbs_release_is_at_least(unsigned int release);

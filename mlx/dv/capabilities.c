@@ -187,11 +187,19 @@ static bool fill_later(struct ibv_context *context, struct dv_later_capabilities
 	}
 }
 
+/* A caller may ask for every group, though its struct ends with the last that its release knows. */
+static uint64_t groups_of_this_release(void)
+{
+	return (DV_QUERY_DC_READS - 1) | (verbs_release_is_at_least(47) ? DV_QUERY_DC_READS : 0) |
+	       (verbs_release_is_at_least(50) ? DV_QUERY_REG_C0 : 0) |
+	       (verbs_release_is_at_least(55) ? DV_QUERY_OUT_OF_ORDER : 0);
+}
+
 EXPORTED int mlx5dv_query_device(struct ibv_context *ctx_in, struct mlx5dv_context *attrs_out)
 {
 	struct dv_later_capabilities *later =
 		ADDED_AFTER(attrs_out, crypto_caps, struct dv_later_capabilities);
-	uint64_t wanted = attrs_out->comp_mask;
+	uint64_t wanted = attrs_out->comp_mask & groups_of_this_release();
 	int error = check_context(ctx_in);
 
 	if (error)

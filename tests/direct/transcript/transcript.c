@@ -48,6 +48,18 @@ static void query(void)
 	SHOW(attrs.max_wr_memcpy_length);
 }
 
+static void query_every_group(void)
+{
+	struct {
+		struct mlx5dv_context attrs;
+		uint8_t beyond[64];
+	} room = { .attrs.comp_mask = UINT64_MAX };
+
+	SHOW(mlx5dv_query_device(adapter.context, &room.attrs));
+	SHOW(room.attrs.comp_mask);
+	SHOW_BYTES(room.beyond);
+}
+
 static void receive_queues(void)
 {
 	struct mlx5dv_cq_init_attr cq_attr = { 0x7, MLX5DV_CQE_RES_FORMAT_CSUM,
@@ -360,6 +372,7 @@ int main(int argc, char **argv)
 
 	start_answering();
 	query();
+	query_every_group();
 	receive_queues();
 	qps();
 	firmware_objects();
