@@ -138,6 +138,5 @@ def test_enough_mlx5_cases_pass_on_infiniband_alone() -> None:
     assert count_passed(OURS, MLX5_INFINIBAND) >= LEAST_MLX5_PASSED_ON_INFINIBAND
 
 
-@pytest.mark.xfail(strict=True, reason="39 pass; the model lacks what the nearest others ask for")
 def test_enough_mlx5_cases_pass_in_all() -> None:
     assert count_passed(OURS, *MLX5_SETUPS) >= LEAST_MLX5_PASSED_ANYWHERE

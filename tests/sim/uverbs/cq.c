@@ -52,10 +52,9 @@ static int check_creation(const struct call *call, const struct mlx5_ib_create_c
 	/* Compression is a permission: an adapter uses it under load, and the model never does. */
 	if (driver->cqe_comp_en == 1 &&
 	    driver->cqe_comp_res_format != MLX5_IB_CQE_RES_FORMAT_HASH &&
-	    driver->cqe_comp_res_format != MLX5_IB_CQE_RES_FORMAT_CSUM)
-		return driver->cqe_comp_res_format == MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX
-			       ? EOPNOTSUPP
-			       : EINVAL;
+	    driver->cqe_comp_res_format != MLX5_IB_CQE_RES_FORMAT_CSUM &&
+	    driver->cqe_comp_res_format != MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX)
+		return EINVAL;
 	if ((driver->flags & MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD) && driver->cqe_size != LARGE_CQE)
 		return EOPNOTSUPP;
 	return 0;

@@ -100,7 +100,8 @@ static int query_device(struct call *call)
 	struct mlx5_ib_query_device_resp driver = {
 		.response_length = call_response_length(call, UVERBS_ATTR_UHW_OUT, driver),
 		.cqe_comp_caps = { MAX_COMPRESSED_CQES,
-				   MLX5_IB_CQE_RES_FORMAT_HASH | MLX5_IB_CQE_RES_FORMAT_CSUM },
+				   MLX5_IB_CQE_RES_FORMAT_HASH | MLX5_IB_CQE_RES_FORMAT_CSUM |
+					   MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX },
 		.flags = MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_PAD |
 			 MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_COMP,
 	};
