@@ -74,16 +74,26 @@ INLINE void lock_leave(struct thread_mark *mark)
 }
 
 /*
- * Starts a section if this thread owns the lock. `mark` is this_thread. An open hold keeps the
- * owner out too, since a runtime may have put another task on the thread.
+ * Starts a section if this thread owns the lock. `mark` is this_thread. Only for a lock whose holds
+ * all end within the call that began them.
  */
-INLINE bool lock_enter(const struct lock *lock, struct thread_mark *mark)
+INLINE bool lock_enter_plainly(const struct lock *lock, struct thread_mark *mark)
 {
 	atomic_store_explicit(&mark->inside, true, memory_order_relaxed);
 	/* The processor's half of this fence is the revoker's membarrier. */
 	atomic_signal_fence(memory_order_seq_cst);
-	if (likely(lock_owned(lock, mark)) &&
-	    likely(!atomic_load_explicit(&lock->keeper, memory_order_acquire)))
+	if (likely(lock_owned(lock, mark)))
+		return true;
+	lock_leave(mark);
+	return false;
+}
+
+/* For any lock. An open hold keeps the owner out too: a runtime may have switched tasks on it. */
+INLINE bool lock_enter(const struct lock *lock, struct thread_mark *mark)
+{
+	if (unlikely(!lock_enter_plainly(lock, mark)))
+		return false;
+	if (likely(!atomic_load_explicit(&lock->keeper, memory_order_acquire)))
 		return true;
 	lock_leave(mark);
 	return false;

@@ -54,7 +54,7 @@ static OUT_OF_LINE int complete_on_shared_doorbell(struct ibv_qp_ex *qp)
 {
 	struct sq *sq = sq_of_ex(qp);
 
-	if (unlikely(!lock_enter(&sq->doorbell->lock, this_thread)))
+	if (unlikely(!lock_enter_plainly(&sq->doorbell->lock, this_thread)))
 		return batch_complete(qp);
 	ring_batch(sq, sq->doorbell);
 	lock_leave(this_thread);

@@ -97,7 +97,7 @@ INLINE int post(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_r
 {
 	struct thread_mark *mark = this_thread;
 
-	if (unlikely(!lock_enter(&rq->lock, mark))) {
+	if (unlikely(!lock_enter_plainly(&rq->lock, mark))) {
 		mark = NULL;
 	} else if (likely(post_alone(rq, shared, wr))) {
 		lock_leave(mark);
