@@ -1,4 +1,5 @@
 /* The timed loops that post. */
+#include "fresh.h"
 #include "loops.h"
 #include "post.h"
 
@@ -11,6 +12,12 @@ static void post_span_classic(struct span span)
 {
 	for (const struct send_call *call = span.first; call < span.end; call++)
 		post_classic(call);
+}
+
+INLINE void post_span_fresh(struct span span, enum ibv_wr_opcode opcode)
+{
+	for (const struct send_call *call = span.first; call < span.end; call++)
+		post_fresh_send(call, opcode);
 }
 
 static void post_span_mixed(struct span span)
@@ -87,7 +94,11 @@ static void post_span(const struct lane *lane, struct span span)
 	const struct row *row = lane->row;
 	const struct ibv_send_wr *wr = &lane->requests.sends[0].wr;
 
-	if (!row->extended)
+	if (row->fresh && wr->opcode == IBV_WR_RDMA_WRITE)
+		post_span_fresh(span, IBV_WR_RDMA_WRITE);
+	else if (row->fresh && wr->opcode == IBV_WR_SEND)
+		post_span_fresh(span, IBV_WR_SEND);
+	else if (!row->extended)
 		post_span_classic(span);
 	else if (row->mix != ONE_OPCODE)
 		post_span_mixed(span);
@@ -114,6 +125,12 @@ INLINE void post_receive_span(const struct receive_call *call, const struct rece
 		post_receive(call, srq);
 }
 
+static void post_fresh_receive_span(const struct receive_call *call, const struct receive_call *end)
+{
+	for (; call < end; call++)
+		post_fresh_receive(call);
+}
+
 int post_receives(struct lane *lane, int count)
 {
 	int chain = row_receive_chain(lane->row);
@@ -123,6 +140,8 @@ int post_receives(struct lane *lane, int count)
 	lane->next_receive += calls;
 	if (lane->queues->srq)
 		post_receive_span(first, first + calls, true);
+	else if (lane->row->fresh)
+		post_fresh_receive_span(first, first + calls);
 	else
 		post_receive_span(first, first + calls, false);
 	return calls * chain;

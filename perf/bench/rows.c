@@ -87,6 +87,7 @@ static char *name_of(const struct row *row)
 	append_count(name, "signal", row->signal_every, 1);
 	append_if(name, row->signal_all, "/signal-all");
 	append_count(name, row_group(row) == CONTROL_PATH ? "count" : "qps", row->queues, 1);
+	append_if(name, row->fresh, "/fresh");
 	append_if(name, row->cold, "/cold");
 	g_string_append(name, locking_names[row->locking]);
 	append_count(name, "threads", row->threads, 1);
@@ -120,7 +121,7 @@ GArray *rows_list(void)
 	g_array_set_clear_func(rows, clear_row);
 	for (size_t i = 0; i < row_table_length; i++) {
 		add_row(rows, row_table[i], false);
-		if (workload_names[row_table[i].workload][true])
+		if (workload_names[row_table[i].workload][true] && !row_table[i].fresh)
 			add_row(rows, row_table[i], true);
 	}
 	return rows;

@@ -74,6 +74,7 @@ struct row {
 	bool inline_data;
 	bool signal_all; /* sq_sig_all, which lets a short read scatter to its CQE */
 	bool srq;
+	bool fresh; /* a lone write, send or receive of one SGE, filled in for each post */
 	bool cold;
 	bool shared; /* the threads use the same queues */
 	bool in_short_set;

@@ -62,12 +62,17 @@ const struct row row_table[] = {
 	{ TIME(POST_SENDS), .batch = 32, .signal_every = 32, SHORT },
 	{ TIME(POST_SENDS), SEND, INLINE_BYTES(32), .batch = 16, .signal_every = 16 },
 
+	/* Requests filled in for each post */
+	{ TIME(POST_SENDS), .fresh = true },
+	{ TIME(POST_SENDS), SEND, INLINE_BYTES(32), .fresh = true },
+
 	/* Many QPs */
 	{ TIME(POST_SENDS), .queues = 128 },
 	{ TIME(POST_SENDS), .queues = 10000 },
 	{ TIME(POST_SENDS), .queues = 1000, .cold = true },
 
 	{ TIME(POST_RECEIVES), SEND, SHORT },
+	{ TIME(POST_RECEIVES), SEND, .fresh = true },
 	{ TIME(POST_RECEIVES), SEND, .sges = 4 },
 	{ TIME(POST_RECEIVES), SEND, .batch = 32 },
 	{ TIME(POST_RECEIVES), SEND, .queues = 128 },
