@@ -19,7 +19,9 @@ static struct effort effort_for(const struct comparison *comparison, const struc
 		return (struct effort){ .launches = 1, .rounds = 0 };
 	if (row_group(row) == CONTROL_PATH)
 		return (struct effort){ .launches = 1, .rounds = CONTROL_BURSTS };
-	if (row->queues >= MANY_QPS || row->threads > 1)
+	if (row->threads > 1)
+		return (struct effort){ .launches = 1, .rounds = 9 };
+	if (row->queues >= MANY_QPS)
 		return (struct effort){ .launches = 1, .rounds = 21 };
 	return (struct effort){ .launches = 3, .rounds = 11 };
 }

@@ -110,7 +110,9 @@ static struct ibv_qp *create_qp(const struct queues *queues, const struct row *r
 		attr.cap.max_recv_wr = depth;
 		attr.cap.max_recv_sge = row_receive_sges(row);
 	}
-	if (row->extended) {
+	/* A send queue that is told its opcodes holds four times the requests, which threads need.
+	 */
+	if (row->extended || row->threads > 1) {
 		attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 		attr.send_ops_flags = send_ops(row);
 	}

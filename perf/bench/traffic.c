@@ -22,8 +22,12 @@ enum {
 	/* Enough that reading the clock is about 1% of the cheapest row. */
 	TIMED = 768,
 	TIMED_EMPTY_POLLS = 4096,
-	/* Over all threads. With the lead-ins, this nearly fills the largest send queue. */
-	TIMED_BY_THREADS = 4096,
+	/*
+	 * Over all threads, lead-ins included: what the largest SRQ holds, and one short of the
+	 * largest send queue. Threads with queues of their own could post more, but the model would
+	 * be too slow.
+	 */
+	POSTED_BY_THREADS = 32767,
 	/* By each thread: a time slice's worth, so that some are preempted while they hold a lock.
 	 */
 	TIMED_EMPTY_POLLS_BY_THREAD = 32768,
@@ -112,7 +116,9 @@ static int timed_by_each_thread(const struct row *row)
 {
 	if (row->workload == POLL_EMPTY)
 		return row->threads > 1 ? TIMED_EMPTY_POLLS_BY_THREAD : TIMED_EMPTY_POLLS;
-	return row->threads > 1 ? TIMED_BY_THREADS / row->threads : TIMED;
+	if (row->threads == 1)
+		return TIMED;
+	return POSTED_BY_THREADS / row->threads / MAX_BATCH * MAX_BATCH - LEAD_IN;
 }
 
 /* A barrier's sleepers wake one by one, and the first would be done before the last began. */
@@ -241,17 +247,22 @@ static void start_runners(struct traffic *traffic, const struct testbed *testbed
 	}
 }
 
+/* Enough to visit every QP. One burst of several threads already goes round their queues. */
+static int warm_up_bursts(const struct row *row)
+{
+	return row->threads > 1 ? 1 : WARM_UP_BURSTS + row->queues / (LEAD_IN + TIMED);
+}
+
 struct traffic *traffic_create(const struct testbed *testbed, const struct row *row)
 {
 	struct traffic *traffic = g_new0(struct traffic, 1);
-	int bursts_to_visit_every_qp = row->queues / (LEAD_IN + TIMED);
 
 	traffic->row = row;
 	traffic->runners = g_new0(struct runner, row->threads);
 	MUST(pthread_barrier_init(&traffic->all_threads, NULL, row->threads + 1));
 	MUST(pthread_barrier_init(&traffic->all_runners, NULL, row->threads));
 	start_runners(traffic, testbed);
-	for (int i = 0; i < WARM_UP_BURSTS + bursts_to_visit_every_qp; i++)
+	for (int i = 0; i < warm_up_bursts(row); i++)
 		burst(traffic, false);
 	return traffic;
 }
