@@ -24,6 +24,7 @@ add_executable(mlxv-bench
 	bench/table.c
 	bench/testbed.c
 	bench/traffic.c
+	bench/wear.c
 	bench/worker.c)
 target_link_libraries(mlxv-bench PRIVATE
 	verbs-support PkgConfig::BENCH_LIBRARIES Zydis::Zydis Threads::Threads ${CMAKE_DL_LIBS} m)

@@ -1,6 +1,7 @@
 /* Runs a row of the control path. */
 #include "control.h"
 #include "host.h"
+#include "wear.h"
 
 #include "support/must.h"
 
@@ -135,6 +136,11 @@ json_t *control_count(struct control *control)
 	struct footprint after = footprint_now();
 	double objects = control->done;
 
+	if (control->row->used) {
+		for (int i = 0; i < control->done; i++)
+			wear_in(control->testbed, control->objects[i], DEPTH);
+		after.resident_bytes = footprint_now().resident_bytes;
+	}
 	return json_pack("{sf sf sf}", "commands", (after.commands - before.commands) / objects,
 			 "mappings", (after.mappings - before.mappings) / objects, "resident_bytes",
 			 (after.resident_bytes - before.resident_bytes) / objects);

@@ -18,12 +18,6 @@ struct poller {
 	uint64_t bytes_received;
 };
 
-INLINE void check_completion(enum ibv_wc_status status)
-{
-	if (status != IBV_WC_SUCCESS)
-		errx(EXIT_FAILURE, "a request failed: %s", ibv_wc_status_str(status));
-}
-
 INLINE void react_classic(struct poller *poller, const struct ibv_wc *wc, enum reaction reaction)
 {
 	check_completion(wc->status);

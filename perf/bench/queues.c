@@ -1,7 +1,6 @@
 /* Creates and connects the queues that a row runs on. */
 #include "queues.h"
 
-#include "support/connect.h"
 #include "support/must.h"
 
 #include <fcntl.h>
@@ -134,14 +133,6 @@ static struct ibv_qp *create_xrc_target(const struct queues *queues)
 	return MUST_GET(ibv_create_qp_ex(queues->pd->context, &attr));
 }
 
-static void connect_qp(const struct adapter *adapter, struct ibv_qp *qp, const struct ibv_qp *peer)
-{
-	struct ibv_qp_attr attr = connection_attr(adapter, adapter, peer->qp_num);
-
-	attr.rnr_retry = 0; /* a missing receive is a fault here */
-	qp_advance(qp, &attr, IBV_QPS_RTS);
-}
-
 static void create_qps(struct queues *queues, const struct testbed *testbed, const struct row *row,
 		       int depth)
 {
@@ -150,9 +141,9 @@ static void create_qps(struct queues *queues, const struct testbed *testbed, con
 		struct ibv_qp *qp = create_qp(queues, row, depth);
 		struct ibv_qp *peer = queues->xrcd ? create_xrc_target(queues) : qp;
 
-		connect_qp(&testbed->adapter, qp, peer);
+		testbed_connect(testbed, qp, peer);
 		if (peer != qp)
-			connect_qp(&testbed->adapter, peer, qp);
+			testbed_connect(testbed, peer, qp);
 		queues->qps[i] = qp;
 	}
 }

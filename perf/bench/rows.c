@@ -88,6 +88,7 @@ static char *name_of(const struct row *row)
 	append_if(name, row->signal_all, "/signal-all");
 	append_count(name, row_group(row) == CONTROL_PATH ? "count" : "qps", row->queues, 1);
 	append_if(name, row->fresh, "/fresh");
+	append_if(name, row->used, "/used");
 	append_if(name, row->cold, "/cold");
 	g_string_append(name, locking_names[row->locking]);
 	append_count(name, "threads", row->threads, 1);

@@ -76,6 +76,7 @@ struct row {
 	bool srq;
 	bool fresh; /* a lone write, send or receive of one SGE, filled in for each post */
 	bool cold;
+	bool used;   /* memory is measured after every slot of the new QPs has held a request */
 	bool shared; /* the threads use the same queues */
 	bool in_short_set;
 };

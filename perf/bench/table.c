@@ -127,6 +127,7 @@ const struct row row_table[] = {
 	{ TIME(OPEN_DEVICES), .queues = 25 },
 	{ TIME(CREATE_CQS), .queues = 5000 },
 	{ TIME(CREATE_QPS), .queues = 5000 },
+	{ TIME(CREATE_QPS), .queues = 2500, .used = true },
 	{ TIME(CREATE_QPS), .queues = 50000 },
 	{ TIME(DESTROY_QPS), .queues = 5000 },
 	{ TIME(DESTROY_QPS), .queues = 50000 },

@@ -25,6 +25,15 @@ char *testbed_library(const struct testbed *testbed)
 	return MUST_GET(realpath(library.dli_fname, NULL));
 }
 
+void testbed_connect(const struct testbed *testbed, struct ibv_qp *qp, const struct ibv_qp *peer)
+{
+	const struct adapter *adapter = &testbed->adapter;
+	struct ibv_qp_attr attr = connection_attr(adapter, adapter, peer->qp_num);
+
+	attr.rnr_retry = 0; /* a missing receive is a fault here */
+	qp_advance(qp, &attr, IBV_QPS_RTS);
+}
+
 /* A held model works only inside a kernel command, and any command will do. */
 void testbed_run(const struct testbed *testbed)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/adapter.h"
+#include "support/operation.h"
 
 enum {
 	BUFFER_BYTES = 4096
@@ -27,5 +28,14 @@ void testbed_open(struct testbed *testbed, enum provider provider);
 /* Returns the real path of the provider's library. The caller frees it. */
 char *testbed_library(const struct testbed *testbed);
 
+/* Brings `qp` to RTS. The peer may be the QP itself. */
+void testbed_connect(const struct testbed *testbed, struct ibv_qp *qp, const struct ibv_qp *peer);
+
 /* Lets the held model carry out every request that has been posted. */
 void testbed_run(const struct testbed *testbed);
+
+INLINE void check_completion(enum ibv_wc_status status)
+{
+	if (status != IBV_WC_SUCCESS)
+		errx(EXIT_FAILURE, "a request failed: %s", ibv_wc_status_str(status));
+}
