@@ -41,12 +41,13 @@ static struct ibv_qp *next_qp(struct lane *lane)
 	return lane->queues->qps[lane->qp_order[lane->next_in_order]];
 }
 
-static struct send_request *nth_request(struct lane *lane, int index)
+static struct send_request *chain_at(struct lane *lane, int index)
 {
 	struct requests *requests = &lane->requests;
+	int chain = row_send_chain(lane->row);
 
 	if (lane->row->mix == SHUFFLED)
-		index = g_rand_int_range(lane->random, 0, requests->send_count);
+		index = chain * g_rand_int_range(lane->random, 0, requests->send_count / chain);
 	return &requests->sends[index % requests->send_count];
 }
 
@@ -96,6 +97,8 @@ static void plan_receive(struct lane *lane, struct ibv_qp *qp, const struct ibv_
 			call->qp = qp;
 	}
 	expect(lane, wr->wr_id);
+	if (lane->row->workload == POLL_FLUSHED)
+		return;
 	for (int i = 0; i < send->num_sge; i++)
 		lane->due.bytes_received += send->sg_list[i].length;
 	if (lane->row->qp_type == IBV_QPT_UD)
@@ -105,17 +108,18 @@ static void plan_receive(struct lane *lane, struct ibv_qp *qp, const struct ibv_
 void lane_plan(struct lane *lane)
 {
 	int chain = MAX(row_send_chain(lane->row), row_receive_chain(lane->row));
+	struct send_request *request = NULL;
 	struct ibv_qp *qp = NULL;
 
 	lane->end_of_sends = lane->sends;
 	lane->end_of_receives = lane->receives;
 	lane->due = lane->seen = (struct tally){ 0 };
 	for (int i = 0; i < lane->planned_requests; i++) {
-		struct send_request *request = nth_request(lane, i);
-
+		request = request && request->wr.next ? request + 1 : chain_at(lane, i);
 		if (i % chain == 0)
 			qp = next_qp(lane);
-		plan_send(lane, qp, request, i);
+		if (lane->row->workload != POLL_FLUSHED)
+			plan_send(lane, qp, request, i);
 		if (consumes_receive(lane->row, &request->wr))
 			plan_receive(lane, qp, &request->wr, i);
 	}

@@ -1,9 +1,12 @@
-/* The timed loops that poll. */
+/* The timed loops that poll or arm a CQ. */
 #include "loops.h"
 #include "post.h"
 
-/* What the application does with a completion. Each includes the one before. */
+#include <limits.h>
+
+/* What the application does with a completion. From NOTE_ID on, each includes the one before. */
 enum reaction {
+	NOTE_FLUSH, /* the wr_id of a request that must have been flushed */
 	NOTE_ID,
 	NOTE_LENGTH, /* of a receive, which takes reading the opcode */
 	REPLACE,     /* by the next request of the same kind */
@@ -18,9 +21,17 @@ struct poller {
 	uint64_t bytes_received;
 };
 
+INLINE void check_status(enum ibv_wc_status status, enum reaction reaction)
+{
+	if (reaction != NOTE_FLUSH)
+		check_completion(status);
+	else if (status != IBV_WC_WR_FLUSH_ERR)
+		errx(EXIT_FAILURE, "a request was not flushed: %s", ibv_wc_status_str(status));
+}
+
 INLINE void react_classic(struct poller *poller, const struct ibv_wc *wc, enum reaction reaction)
 {
-	check_completion(wc->status);
+	check_status(wc->status, reaction);
 	poller->sum_of_ids += wc->wr_id;
 	if (reaction >= NOTE_LENGTH && wc->opcode & IBV_WC_RECV) {
 		poller->bytes_received += wc->byte_len;
@@ -33,7 +44,7 @@ INLINE void react_classic(struct poller *poller, const struct ibv_wc *wc, enum r
 
 INLINE void react_extended(struct poller *poller, enum reaction reaction)
 {
-	check_completion(poller->cq->status);
+	check_status(poller->cq->status, reaction);
 	poller->sum_of_ids += poller->cq->wr_id;
 	if (reaction >= NOTE_LENGTH && ibv_wc_read_opcode(poller->cq) & IBV_WC_RECV) {
 		poller->bytes_received += ibv_wc_read_byte_len(poller->cq);
@@ -119,6 +130,22 @@ int poll_receive_cq(struct lane *lane, int count)
 	return poll_cq(lane, lane->queues->receive_cq, count, NOTE_LENGTH);
 }
 
+int poll_flushed(struct lane *lane, int count)
+{
+	return poll_cq(lane, lane->queues->receive_cq, count, NOTE_FLUSH);
+}
+
+void poll_leftovers(struct lane *lane)
+{
+	if (lane->row->workload == POLL_FLUSHED)
+		poll_flushed(lane, INT_MAX);
+	/* Receives first: where the CQs are one, only that loop notes their lengths. */
+	poll_receive_cq(lane, INT_MAX);
+	poll_send_cq(lane, INT_MAX);
+	if (lane->queues->late_cq)
+		poll_cq(lane, lane->queues->late_cq, INT_MAX, NOTE_LENGTH);
+}
+
 int serve_rpcs(struct lane *lane, int count)
 {
 	return poll_cq(lane, lane->queues->receive_cq, count, REPLACE);
@@ -139,4 +166,13 @@ int poll_empty(struct lane *lane, int count)
 			left--;
 	}
 	return count - left;
+}
+
+int arm_cq(struct lane *lane, int count)
+{
+	struct ibv_cq *cq = ibv_cq_ex_to_cq(lane->queues->send_cq);
+
+	for (int i = 0; i < count; i++)
+		MUST(ibv_req_notify_cq(cq, false));
+	return count;
 }

@@ -32,6 +32,12 @@ INLINE void post_span_extended(struct span span, struct form form)
 		post_extended(call, form);
 }
 
+static void post_span_mixed_chains(struct span span)
+{
+	for (const struct send_call *call = span.first; call < span.end; call++)
+		post_any_chain_extended(call);
+}
+
 /*
  * Each function below turns one more field of the form into a constant, so that the compiler makes
  * a loop for every form and none of them tests the form as it runs.
@@ -100,6 +106,8 @@ static void post_span(const struct lane *lane, struct span span)
 		post_span_fresh(span, IBV_WR_SEND);
 	else if (!row->extended)
 		post_span_classic(span);
+	else if (row->mix != ONE_OPCODE && wr->next)
+		post_span_mixed_chains(span);
 	else if (row->mix != ONE_OPCODE)
 		post_span_mixed(span);
 	else
@@ -116,6 +124,17 @@ int post_sends(struct lane *lane, int count)
 	lane->next_send += calls;
 	post_span(lane, span);
 	return calls * chain;
+}
+
+int post_to_full(struct lane *lane, int count)
+{
+	const struct send_call call = lane->sends[0];
+	struct ibv_send_wr *refused;
+	int left = count;
+
+	while (left && ibv_post_send(call.qp, &call.request->wr, &refused) == ENOMEM)
+		left--;
+	return count - left;
 }
 
 INLINE void post_receive_span(const struct receive_call *call, const struct receive_call *end,

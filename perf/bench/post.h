@@ -55,6 +55,16 @@ struct form {
 	bool chained;
 };
 
+INLINE void build_extended(struct ibv_qp_ex *qp, const struct send_request *request,
+			   struct form form)
+{
+	qp->wr_id = request->wr.wr_id;
+	qp->wr_flags = request->wr_flags;
+	build_operation(qp, &request->wr, form.opcode);
+	build_destination(qp, &request->wr, form.type);
+	build_payload(qp, request, form.payload);
+}
+
 INLINE void post_extended(const struct send_call *call, struct form form)
 {
 	struct ibv_qp_ex *qp = call->qp_ex;
@@ -62,22 +72,31 @@ INLINE void post_extended(const struct send_call *call, struct form form)
 
 	ibv_wr_start(qp);
 	do {
-		qp->wr_id = request->wr.wr_id;
-		qp->wr_flags = request->wr_flags;
-		build_operation(qp, &request->wr, form.opcode);
-		build_destination(qp, &request->wr, form.type);
-		build_payload(qp, request, form.payload);
+		build_extended(qp, request, form);
 		request = (const struct send_request *)request->wr.next;
 	} while (form.chained && request);
 	MUST(ibv_wr_complete(qp));
 }
 
 /* For a mix, where each request decides for itself. */
+INLINE struct form own_form(const struct ibv_send_wr *wr)
+{
+	return (struct form){ IBV_QPT_RC, wr->opcode, payload_of(wr), false };
+}
+
 INLINE void post_any_extended(const struct send_call *call)
 {
-	const struct ibv_send_wr *wr = &call->request->wr;
+	post_extended(call, own_form(&call->request->wr));
+}
 
-	post_extended(call, (struct form){ IBV_QPT_RC, wr->opcode, payload_of(wr), false });
+INLINE void post_any_chain_extended(const struct send_call *call)
+{
+	struct ibv_qp_ex *qp = call->qp_ex;
+
+	ibv_wr_start(qp);
+	for (const struct ibv_send_wr *wr = &call->request->wr; wr; wr = wr->next)
+		build_extended(qp, (const struct send_request *)wr, own_form(wr));
+	MUST(ibv_wr_complete(qp));
 }
 
 INLINE void post_classic(const struct send_call *call)

@@ -6,8 +6,7 @@
 #include <fcntl.h>
 
 enum {
-	USUAL_DEPTH = 128,
-	DEPTH_AMONG_MANY = 16,
+	DEPTH_AMONG_MANY = 16
 };
 
 static int queue_depth(const struct row *row, int in_flight)
@@ -88,7 +87,8 @@ static uint64_t send_ops(const struct row *row)
 	}
 }
 
-static struct ibv_qp *create_qp(const struct queues *queues, const struct row *row, int depth)
+static struct ibv_qp *create_qp(const struct queues *queues, const struct row *row, int depth,
+				struct ibv_cq_ex *receive_cq)
 {
 	struct ibv_qp_init_attr_ex attr = {
 		.qp_type = row->qp_type,
@@ -102,7 +102,7 @@ static struct ibv_qp *create_qp(const struct queues *queues, const struct row *r
 	};
 
 	if (!queues->xrcd) {
-		attr.recv_cq = ibv_cq_ex_to_cq(queues->receive_cq);
+		attr.recv_cq = ibv_cq_ex_to_cq(receive_cq);
 		attr.srq = queues->srq;
 	}
 	if (!queues->srq) {
@@ -138,7 +138,9 @@ static void create_qps(struct queues *queues, const struct testbed *testbed, con
 {
 	queues->qps = g_new(struct ibv_qp *, row->queues);
 	for (int i = 0; i < row->queues; i++) {
-		struct ibv_qp *qp = create_qp(queues, row, depth);
+		struct ibv_cq_ex *cq =
+			queues->late_cq && i % 2 ? queues->late_cq : queues->receive_cq;
+		struct ibv_qp *qp = create_qp(queues, row, depth, cq);
 		struct ibv_qp *peer = queues->xrcd ? create_xrc_target(queues) : qp;
 
 		testbed_connect(testbed, qp, peer);
@@ -158,6 +160,8 @@ struct queues *queues_create(const struct testbed *testbed, const struct row *ro
 		row->locking == THREAD_DOMAIN ? create_thread_domain(testbed) : testbed->adapter.pd;
 	queues->send_cq = create_cq(testbed, row, one_cq ? 2 * in_flight : in_flight);
 	queues->receive_cq = one_cq ? queues->send_cq : create_cq(testbed, row, in_flight);
+	if (row->out_of_order)
+		queues->late_cq = create_cq(testbed, row, in_flight);
 	if (row->qp_type == IBV_QPT_XRC_SEND)
 		queues->xrcd = open_xrcd(testbed);
 	if (row->qp_type == IBV_QPT_UD)

@@ -7,10 +7,16 @@
 #include "rows.h"
 #include "testbed.h"
 
+enum {
+	USUAL_DEPTH = 128 /* a power of two, so that no provider rounds it up */
+};
+
 struct queues {
 	struct ibv_pd *pd;
 	struct ibv_cq_ex *send_cq; /* in a classic row, a plain CQ: see ibv_cq_ex_to_cq */
 	struct ibv_cq_ex *receive_cq;
+	struct ibv_cq_ex
+		*late_cq; /* out of order: has every other QP's receives, and is polled last */
 	struct ibv_qp **qps;
 	struct ibv_srq *srq;
 	struct ibv_xrcd *xrcd;

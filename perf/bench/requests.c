@@ -145,9 +145,13 @@ static void build_send(struct send_request *request, const struct testbed *testb
 	}
 }
 
-static void build_receive(struct receive_request *request, const struct testbed *testbed, int sges)
+static void build_receive(struct receive_request *request, const struct testbed *testbed,
+			  const struct row *row)
 {
-	uint32_t bytes = BUFFER_BYTES / sges;
+	int sges = row_receive_sges(row);
+	/* A poll that scatters must need every SGE. */
+	bool tight = row->workload == POLL_RECEIVES && sges > 1;
+	uint32_t bytes = (tight ? row->bytes : BUFFER_BYTES) / sges;
 
 	request->wr = (struct ibv_recv_wr){ .sg_list = request->sges, .num_sge = sges };
 	for (int i = 0; i < sges; i++)
@@ -174,7 +178,7 @@ void requests_build(struct requests *requests, const struct testbed *testbed,
 	for (int i = 0; i < row_receive_chain(row); i++) {
 		struct receive_request *receive = &requests->receives[i];
 
-		build_receive(receive, testbed, row_receive_sges(row));
+		build_receive(receive, testbed, row);
 		receive->wr.wr_id = g_rand_int(random);
 		if (i + 1 < row_receive_chain(row))
 			receive->wr.next = &receive[1].wr;

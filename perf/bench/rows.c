@@ -9,10 +9,13 @@ enum {
 /* The first word of a name, in the classic interface and, where there is one, the extended. */
 static const char *const workload_names[][2] = {
 	[POST_SENDS] = { "post_send", "wr" },
+	[POST_TO_FULL] = { "post_send/full" },
 	[POST_RECEIVES] = { "post_recv" },
+	[ARM_CQ] = { "req_notify_cq" },
 	[POLL_EMPTY] = { "poll/empty", "poll_ex/empty" },
 	[POLL_SENDS] = { "poll/sent", "poll_ex/sent" },
 	[POLL_RECEIVES] = { "poll/received", "poll_ex/received" },
+	[POLL_FLUSHED] = { "poll/flushed", "poll_ex/flushed" },
 	[POLL_MIXED] = { "poll/mixed", "poll_ex/mixed" },
 	[SERVE_RPCS] = { "rpc", "rpc_ex" },
 	[POST_BESIDE_POLL] = { "post+poll", "wr+poll_ex" },
@@ -87,6 +90,7 @@ static char *name_of(const struct row *row)
 	append_count(name, "signal", row->signal_every, 1);
 	append_if(name, row->signal_all, "/signal-all");
 	append_count(name, row_group(row) == CONTROL_PATH ? "count" : "qps", row->queues, 1);
+	append_if(name, row->out_of_order, "/out-of-order");
 	append_if(name, row->fresh, "/fresh");
 	append_if(name, row->used, "/used");
 	append_if(name, row->cold, "/cold");
@@ -147,16 +151,21 @@ int row_receive_chain(const struct row *row)
 	return row->workload == POST_RECEIVES ? row->batch : 1;
 }
 
+static bool times_receives(const struct row *row)
+{
+	return row->workload == POST_RECEIVES || row->workload == POLL_RECEIVES;
+}
+
 int row_send_sges(const struct row *row)
 {
 	if (row->mix == SHUFFLED)
 		return SHUFFLED_MAX_SGES;
-	return row->workload == POST_RECEIVES ? 1 : row->sges;
+	return times_receives(row) ? 1 : row->sges;
 }
 
 int row_receive_sges(const struct row *row)
 {
-	return row->workload == POST_RECEIVES ? row->sges : 1;
+	return times_receives(row) ? row->sges : 1;
 }
 
 int row_inline_bytes(const struct row *row)

@@ -20,10 +20,13 @@ enum {
 /* What is timed. The rest of a request's life also runs, outside the timed region. */
 enum workload {
 	POST_SENDS,
+	POST_TO_FULL, /* a send that is refused for want of room */
 	POST_RECEIVES,
+	ARM_CQ,
 	POLL_EMPTY,
 	POLL_SENDS,
 	POLL_RECEIVES,
+	POLL_FLUSHED,	  /* receives of a QP in the error state */
 	POLL_MIXED,	  /* sends and receives complete on one CQ */
 	SERVE_RPCS,	  /* poll such a CQ and replace each request that completes */
 	POST_BESIDE_POLL, /* one thread posts while another polls */
@@ -74,7 +77,8 @@ struct row {
 	bool inline_data;
 	bool signal_all; /* sq_sig_all, which lets a short read scatter to its CQE */
 	bool srq;
-	bool fresh; /* a lone write, send or receive of one SGE, filled in for each post */
+	bool out_of_order; /* the SRQ's slots are freed in another order than they were posted */
+	bool fresh;	   /* a lone write, send or receive of one SGE, filled in for each post */
 	bool cold;
 	bool used;   /* memory is measured after every slot of the new QPs has held a request */
 	bool shared; /* the threads use the same queues */

@@ -59,12 +59,16 @@ const struct row row_table[] = {
 	/* Chains and signalling */
 	{ TIME(POST_SENDS), .signal_every = 32 },
 	{ TIME(POST_SENDS), .batch = 4 },
+	{ TIME(POST_SENDS), .batch = 8, .sges = 3 },
+	{ TIME(POST_SENDS), .batch = 8, .mix = SHUFFLED },
 	{ TIME(POST_SENDS), .batch = 32, .signal_every = 32, SHORT },
 	{ TIME(POST_SENDS), SEND, INLINE_BYTES(32), .batch = 16, .signal_every = 16 },
 
 	/* Requests filled in for each post */
 	{ TIME(POST_SENDS), .fresh = true },
 	{ TIME(POST_SENDS), SEND, INLINE_BYTES(32), .fresh = true },
+
+	{ TIME(POST_TO_FULL) },
 
 	/* Many QPs */
 	{ TIME(POST_SENDS), .queues = 128 },
@@ -80,7 +84,9 @@ const struct row row_table[] = {
 	{ TIME(POST_RECEIVES), SEND, .srq = true },
 	{ TIME(POST_RECEIVES), SEND, .srq = true, .sges = 3 },
 	{ TIME(POST_RECEIVES), SEND, .srq = true, .batch = 32 },
+	{ TIME(POST_RECEIVES), SEND, .srq = true, .queues = 2, .out_of_order = true },
 
+	{ TIME(ARM_CQ) },
 	{ TIME(POLL_EMPTY), SHORT },
 	{ TIME(POLL_SENDS), SHORT },
 	{ TIME(POLL_SENDS), .batch = 16, SHORT },
@@ -93,9 +99,11 @@ const struct row row_table[] = {
 	{ TIME(POLL_RECEIVES), SEND, .batch = 16 },
 	{ TIME(POLL_RECEIVES), SEND, .bytes = 16,
 	  .batch = 16 }, /* short enough to arrive in the CQE */
+	{ TIME(POLL_RECEIVES), SEND, .bytes = 16, .sges = 2, .batch = 16 },
 	{ TIME(POLL_RECEIVES), SEND, UD, .batch = 16 },
 	{ TIME(POLL_RECEIVES), SEND, .srq = true },
 	{ TIME(POLL_RECEIVES), SEND, .srq = true, .batch = 16, .queues = 128 },
+	{ TIME(POLL_FLUSHED), SEND, .batch = 16 },
 	{ TIME(POLL_MIXED), .mix = SHUFFLED, .batch = 16 },
 	{ TIME(POLL_MIXED), .mix = BIND_AND_SEND, .batch = 16 },
 

@@ -10,6 +10,7 @@
 #include "loops.h"
 #include "stepper.h"
 
+#include "support/connect.h"
 #include "support/must.h"
 
 #include <limits.h>
@@ -73,6 +74,18 @@ static void post_all_receives(struct lane *lane)
 	post_receives(lane, INT_MAX);
 }
 
+static void post_all_sends(struct lane *lane)
+{
+	post_sends(lane, INT_MAX);
+}
+
+static void flush_receives(struct lane *lane)
+{
+	post_all_receives(lane);
+	qp_move(lane->queues->qps[0], IBV_QPS_ERR);
+	testbed_run(lane->testbed);
+}
+
 /*
  * Finishes the pass. The model empties one QP after another, so it gets one request of each at a
  * time: runs of completions from one QP would be easier to poll than real traffic is.
@@ -96,10 +109,13 @@ static void deliver_and_rewind(struct lane *lane)
 
 static const struct role roles[] = {
 	[POST_SENDS] = { post_all_receives, post_sends, .passes = 1 },
+	[POST_TO_FULL] = { post_all_sends, post_to_full, .passes = 1 },
 	[POST_RECEIVES] = { prepare_nothing, post_receives, .passes = 1 },
+	[ARM_CQ] = { prepare_nothing, arm_cq, .passes = 0 },
 	[POLL_EMPTY] = { prepare_nothing, poll_empty, .passes = 0 },
 	[POLL_SENDS] = { deliver, poll_send_cq, .passes = 1 },
 	[POLL_RECEIVES] = { deliver, poll_receive_cq, .passes = 1 },
+	[POLL_FLUSHED] = { flush_receives, poll_flushed, .passes = 1 },
 	[POLL_MIXED] = { deliver, poll_receive_cq, .passes = 1 },
 	[SERVE_RPCS] = { deliver_and_rewind, serve_rpcs, .passes = 2 },
 	[POST_BESIDE_POLL] = { deliver_and_rewind, post_sends, .passes = 2, .never_polls = true },
@@ -119,6 +135,13 @@ static int timed_by_each_thread(const struct row *row)
 	if (row->threads == 1)
 		return TIMED;
 	return POSTED_BY_THREADS / row->threads / MAX_BATCH * MAX_BATCH - LEAD_IN;
+}
+
+static int planned_by_each_thread(const struct row *row)
+{
+	if (row->workload == POST_TO_FULL)
+		return USUAL_DEPTH;
+	return roles[row->workload].passes ? LEAD_IN + timed_by_each_thread(row) : 0;
 }
 
 /* A barrier's sleepers wake one by one, and the first would be done before the last began. */
@@ -176,11 +199,8 @@ static void run_burst(struct runner *runner)
 	pthread_barrier_wait(all_runners);
 	deliver(lane);
 	pthread_barrier_wait(all_runners);
-	if (!runner->role->never_polls) {
-		/* Receives first: where the CQs are one, only that loop notes their lengths. */
-		poll_receive_cq(lane, INT_MAX);
-		poll_send_cq(lane, INT_MAX);
-	}
+	if (!runner->role->never_polls)
+		poll_leftovers(lane);
 }
 
 static void *run_bursts(void *argument)
@@ -229,7 +249,7 @@ static void burst(struct traffic *traffic, bool counting)
 static void start_runners(struct traffic *traffic, const struct testbed *testbed)
 {
 	const struct row *row = traffic->row;
-	int requests = row->workload == POLL_EMPTY ? 0 : LEAD_IN + timed_by_each_thread(row);
+	int requests = planned_by_each_thread(row);
 	int in_flight = requests * MAX(role_of(row, 0)->passes, row->shared ? row->threads : 1);
 	const struct queues *queues = NULL;
 
