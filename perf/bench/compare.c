@@ -118,5 +118,6 @@ json_t *compare_row(struct comparison *comparison, const struct row *row)
 	json_object_set_new(figures, "peer", peer);
 	add_ratio(ratios, "ns", peer, ours);
 	add_ratio(ratios, "instructions", peer, ours);
+	add_ratio(ratios, "library_instructions", peer, ours);
 	return json_pack("{ss so so}", "name", row->name, "figures", figures, "ratios", ratios);
 }

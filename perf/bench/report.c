@@ -124,7 +124,7 @@ static void summarise(json_t *group, const char *key, const char *label)
 
 	if (json_object_size(json_object_get(group, "summary")) == 0)
 		printf("\n%s:\n", json_string_value(json_object_get(group, "title")));
-	printf("  %-13s geometric mean %.2fx, worst %.2fx (%s)\n", label, mean, least, name);
+	printf("  %-14s geometric mean %.2fx, worst %.2fx (%s)\n", label, mean, least, name);
 	json_object_set_new(
 		json_object_get(group, "summary"), key,
 		json_pack("{sf sf ss}", "mean", mean, "worst", least, "worst_row", name));
@@ -141,6 +141,7 @@ json_t *report_finish(struct report *report, const struct comparison *comparison
 			continue;
 		summarise(report->groups[i], "ns", "time");
 		summarise(report->groups[i], "instructions", "instructions");
+		summarise(report->groups[i], "library_instructions", "without caller");
 		json_object_set_new(by_name, groups[i].name, report->groups[i]);
 	}
 	printf("\nHost CPU cost on a model of the adapter, without MMIO or PCIe time. CPU: %s\n",

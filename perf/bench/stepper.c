@@ -134,16 +134,28 @@ static bool in_ranges(const GArray *ranges, uintptr_t address)
 	return false;
 }
 
+static Dl_info file_of(const void *code)
+{
+	Dl_info file;
+
+	if (!dladdr(code, &file))
+		errx(EXIT_FAILURE, "the instruction at %p belongs to no file", code);
+	return file;
+}
+
 struct step_counts stepper_count(void)
 {
 	g_autoptr(GArray) device = device_ranges();
 	struct step_counts counts = { .instructions = step_count };
+	const void *executable = file_of(stepper_count).dli_fbase;
 
 	for (const struct step *step = steps; step < steps + step_count; step++) {
 		ZydisDisassembledInstruction decoded = decode(step);
 		const ZydisDecodedOperand *written = memory_written(&decoded);
 		ZydisMnemonic mnemonic = decoded.info.mnemonic;
 
+		counts.library_instructions +=
+			file_of((void *)step->registers[REG_RIP]).dli_fbase != executable;
 		counts.fences += mnemonic == ZYDIS_MNEMONIC_LFENCE ||
 				 mnemonic == ZYDIS_MNEMONIC_SFENCE ||
 				 mnemonic == ZYDIS_MNEMONIC_MFENCE;
@@ -162,10 +174,8 @@ void stepper_list(FILE *stream)
 	for (const struct step *step = steps; step < steps + step_count; step++) {
 		ZydisDisassembledInstruction decoded = decode(step);
 		char *address = (char *)step->registers[REG_RIP];
-		Dl_info file;
+		Dl_info file = file_of(address);
 
-		if (!dladdr(address, &file))
-			errx(EXIT_FAILURE, "the instruction at %p belongs to no file", address);
 		fprintf(stream, "%s+%#tx\t%s\n", basename(file.dli_fname),
 			address - (char *)file.dli_fbase, decoded.text);
 	}

@@ -8,7 +8,8 @@
 #include <stdio.h>
 
 struct step_counts {
-	long instructions; /* one with a REP prefix counts once */
+	long instructions;	   /* one with a REP prefix counts once */
+	long library_instructions; /* those outside the benchmark's executable */
 	long fences;
 	long locked;
 	long mmio_stores;

@@ -315,7 +315,8 @@ json_t *traffic_count(struct traffic *traffic)
 
 	/* A short burst would otherwise feel the cost of getting into the loop. */
 	counts.instructions -= traffic->loop_setup.instructions;
-	return json_pack("{sf sf sf sf}", "instructions", counts.instructions / operations,
-			 "fences", counts.fences / operations, "locked", counts.locked / operations,
+	return json_pack("{sf sf sf sf sf}", "instructions", counts.instructions / operations,
+			 "library_instructions", counts.library_instructions / operations, "fences",
+			 counts.fences / operations, "locked", counts.locked / operations,
 			 "mmio_stores", counts.mmio_stores / operations);
 }
