@@ -3,11 +3,8 @@
 #include "host.h"
 #include "wear.h"
 
+#include "support/ioctl_hook.h"
 #include "support/must.h"
-
-#include <dlfcn.h>
-#include <stdarg.h>
-#include <sys/ioctl.h>
 
 enum {
 	DEPTH = 128,
@@ -31,20 +28,10 @@ struct control {
 
 static _Thread_local long commands_issued;
 
-/* libibverbs issues every kernel command by ioctl, and finds the program's before any other. */
-int ioctl(int fd, unsigned long request, ...)
+static int ioctl_hook(int fd, unsigned long request, void *argument)
 {
-	static _Thread_local int (*next_ioctl)(int, unsigned long, ...);
-	va_list arguments;
-
-	va_start(arguments, request);
-	void *argument = va_arg(arguments, void *);
-
-	va_end(arguments);
-	if (!next_ioctl)
-		next_ioctl = MUST_GET(dlsym(RTLD_NEXT, "ioctl"));
 	commands_issued++;
-	return next_ioctl(fd, request, argument);
+	return NEXT(ioctl)(fd, request, argument);
 }
 
 static struct footprint footprint_now(void)

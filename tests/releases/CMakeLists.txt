@@ -4,6 +4,7 @@ add_executable(traffic-1.0 traffic_1_0.c)
 target_link_libraries(traffic-1.0 PRIVATE verbs-support)
 
 add_library(old-machine MODULE old_machine.c)
+target_include_directories(old-machine PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 set_target_properties(old-machine PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_pytest(releases.declining test_declining.py)

@@ -1,16 +1,14 @@
 #include "generous_kernel.h"
 
+#include "support/ioctl_hook.h"
 #include "support/must.h"
 
-#include <dlfcn.h>
 #include <infiniband/mlx5dv.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/mlx5-abi.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
-#include <stdarg.h>
-#include <sys/ioctl.h>
 
 enum {
 	QUERY_HCA_CAP = 0x100,
@@ -203,18 +201,13 @@ static void answer(struct ib_uverbs_ioctl_hdr *call)
 		handle->data = next_handle++;
 }
 
-int ioctl(int fd, unsigned long request, ...)
+static int ioctl_hook(int fd, unsigned long request, void *argument)
 {
-	int (*real_ioctl)(int, unsigned long, ...) = dlsym(RTLD_NEXT, "ioctl");
-	struct ib_uverbs_ioctl_hdr *call;
-	va_list arguments;
+	struct ib_uverbs_ioctl_hdr *call = argument;
 	int result;
 
-	va_start(arguments, request);
-	call = va_arg(arguments, void *);
-	va_end(arguments);
 	if (request != RDMA_VERBS_IOCTL || !call->num_attrs)
-		return real_ioctl(fd, request, call);
+		return NEXT(ioctl)(fd, request, call);
 
 	if (calls(call, MLX5_IB_OBJECT_DEVX, MLX5_IB_METHOD_DEVX_OTHER)) {
 		const uint8_t *command = input_of(attribute(call, MLX5_IB_ATTR_DEVX_OTHER_CMD_IN));
@@ -230,7 +223,7 @@ int ioctl(int fd, unsigned long request, ...)
 		answer(call);
 		return 0;
 	}
-	result = real_ioctl(fd, request, call);
+	result = NEXT(ioctl)(fd, request, call);
 	if (!result && writes(call, QUERY_DEVICE_EX) && attribute(call, UVERBS_ATTR_UHW_OUT))
 		add_offloads(output_of(attribute(call, UVERBS_ATTR_UHW_OUT)));
 	return result;

@@ -4,13 +4,11 @@
 #include <rdma/ib_user_verbs.h>
 #include <rdma/mlx5-abi.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
-#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/ioctl.h>
 #include <valgrind/memcheck.h>
 
-#include "interpose.h"
+#include "support/ioctl_hook.h"
 #include "support/must.h"
 
 /* One number for both kinds of command: a method, or what libibverbs wraps in INVOKE_WRITE. */
@@ -99,16 +97,10 @@ static void inspect(const struct ib_uverbs_ioctl_hdr *call)
 	}
 }
 
-int ioctl(int fd, unsigned long request, ...)
+static int ioctl_hook(int fd, unsigned long request, void *argument)
 {
-	va_list arguments;
-	void *argument;
-	int result;
+	int result = NEXT(ioctl)(fd, request, argument);
 
-	va_start(arguments, request);
-	argument = va_arg(arguments, void *);
-	va_end(arguments);
-	result = NEXT(ioctl)(fd, request, argument);
 	if (!result && request == RDMA_VERBS_IOCTL)
 		inspect(argument);
 	return result;

@@ -4,13 +4,11 @@
 #include <glib.h>
 #include <malloc.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
-#include <stdarg.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "interpose.h"
 #include "kernel-abi/helpers.h"
+#include "support/ioctl_hook.h"
 
 /* glibc's allocator under its other names, since dlsym itself allocates. */
 void *__libc_malloc(size_t size);
@@ -96,15 +94,9 @@ int munmap(void *address, size_t size)
 	return NEXT(munmap)(address, size);
 }
 
-int ioctl(int fd, unsigned long request, ...)
+static int ioctl_hook(int fd, unsigned long request, void *argument)
 {
-	va_list arguments;
-	void *argument;
-
-	va_start(arguments, request);
-	argument = va_arg(arguments, void *);
-	va_end(arguments);
-	if (request == RDMA_VERBS_IOCTL && fails(__func__, 0, SABOTAGED_COMMAND_ERROR))
+	if (request == RDMA_VERBS_IOCTL && fails("ioctl", 0, SABOTAGED_COMMAND_ERROR))
 		return -1;
 	sabotage.commands += sabotage.watching;
 	return NEXT(ioctl)(fd, request, argument);

@@ -2,13 +2,11 @@
 
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
-#include <stdarg.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "mlx/verbs/context.h"
+#include "support/ioctl_hook.h"
 #include "support/must.h"
 
 enum {
@@ -215,17 +213,10 @@ static bool run_method(struct ib_uverbs_ioctl_hdr *call)
 	return true;
 }
 
-/* Takes the place of the C library's, for the whole program. */
-int ioctl(int fd, unsigned long request, ...)
+static int ioctl_hook(int fd, unsigned long request, void *argument)
 {
-	va_list arguments;
-	void *argument;
-
-	va_start(arguments, request);
-	argument = va_arg(arguments, void *);
-	va_end(arguments);
 	if (request != RDMA_VERBS_IOCTL)
-		return syscall(SYS_ioctl, fd, request, argument);
+		return NEXT(ioctl)(fd, request, argument);
 	if (run_method(argument))
 		return 0;
 	errno = EPROTONOSUPPORT;
