@@ -23,12 +23,25 @@ add_provider_objects(mlxv-core
 	verbs/qp.c verbs/qp_state.c verbs/query.c verbs/ringless_qp.c verbs/shape.c verbs/srq.c
 	verbs/wq.c)
 
+# Sending, once for each layout of WQE that path/path.h knows.
+macro(add_sender isa name transport frame_header)
+	add_provider_objects(mlxv-${isa}-${name} path/builders.c path/post_send.c)
+	target_compile_options(mlxv-${isa}-${name} PRIVATE ${options}
+		-DSENDER=${name} -DTRANSPORT=${transport} -DFRAME_HEADER=${frame_header})
+endmacro()
+
 # The data path, once for each instruction set that path/choose.c knows.
 macro(add_data_path isa)
-	add_provider_objects(mlxv-${isa} path/builders.c path/poll_cq.c path/poll_extended.c
-		path/post_recv.c path/post_send.c path/table.c path/unusual.c)
-	target_compile_definitions(mlxv-${isa} PRIVATE ISA=${isa} ISA_NAME="${isa}")
-	target_compile_options(mlxv-${isa} PRIVATE ${ARGN})
+	set(options -DISA=${isa} ${ARGN})
+	add_provider_objects(mlxv-${isa}
+		path/poll_cq.c path/poll_extended.c path/post_recv.c path/table.c)
+	target_compile_options(mlxv-${isa} PRIVATE ${options})
+	add_sender(${isa} connected CONNECTED 0)
+	add_sender(${isa} xrc XRC 0)
+	add_sender(${isa} datagram DATAGRAM 0)
+	add_sender(${isa} dynamic DYNAMIC 0)
+	add_sender(${isa} ethernet ETHERNET 0)
+	add_sender(${isa} ethernet_l2 ETHERNET L2_HEADER_SIZE)
 endmacro()
 
 add_data_path(baseline)

@@ -17,6 +17,9 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define assume(condition) ((condition) ? (void)0 : __builtin_unreachable())
 
+/* Makes the compiler use a variable as it stands, not work it out again from its parts. */
+#define settle(variable) __asm__("" : "+r"(variable))
+
 /* Tells sparse that a cast between byte orders is meant. */
 #ifdef __CHECKER__
 #define FORCE __attribute__((force))

@@ -13,9 +13,8 @@
 #pragma once
 
 #include <stdalign.h>
-#include <stdatomic.h>
 
-#include "mlx/base/compiler.h"
+#include "mlx/base/atomic.h"
 
 /* Marks outlive their threads, and pass to new ones with whatever locks they own. */
 struct thread_mark {
@@ -57,15 +56,7 @@ bool lock_seize(struct lock *lock);
 /* Only meaningful inside a section, or under the mutex. */
 INLINE bool lock_owned(const struct lock *lock, const struct thread_mark *mark)
 {
-#if defined(__x86_64__) && !defined(__CHECKER__)
-	/* The same as below. The compiler will not fold an atomic load into its comparison. */
-	bool equal;
-
-	__asm__ volatile("cmp %2, %1" : "=@ccz"(equal) : "m"(lock->owner), "r"(mark));
-	return equal;
-#else
-	return atomic_load_explicit(&lock->owner, memory_order_relaxed) == mark;
-#endif
+	return acquire_if(&lock->owner, == mark);
 }
 
 INLINE void lock_leave(struct thread_mark *mark)
@@ -93,7 +84,7 @@ INLINE bool lock_enter(const struct lock *lock, struct thread_mark *mark)
 {
 	if (unlikely(!lock_enter_plainly(lock, mark)))
 		return false;
-	if (likely(!atomic_load_explicit(&lock->keeper, memory_order_acquire)))
+	if (acquire_if(&lock->keeper, == NULL))
 		return true;
 	lock_leave(mark);
 	return false;
@@ -132,10 +123,10 @@ INLINE void lock_keep_or_acquire(struct lock *lock, struct thread_mark *mark)
 		lock_acquire(lock);
 }
 
-/* During a hold: the mark of the thread that began it, or null if the hold is on the mutex. */
-INLINE struct thread_mark *lock_keeper(const struct lock *lock)
+/* During a hold: whether the owner began it, so that it is not on the mutex. */
+INLINE bool lock_is_kept(const struct lock *lock)
 {
-	return atomic_load_explicit(&lock->keeper, memory_order_relaxed);
+	return acquire_if(&lock->keeper, != NULL);
 }
 
 INLINE void lock_release_kept(struct lock *lock)
@@ -145,7 +136,7 @@ INLINE void lock_release_kept(struct lock *lock)
 
 INLINE void lock_release(struct lock *lock)
 {
-	if (likely(lock_keeper(lock))) {
+	if (likely(lock_is_kept(lock))) {
 		lock_release_kept(lock);
 		return;
 	}

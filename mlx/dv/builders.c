@@ -2,29 +2,25 @@
 
 #include "mlx/dv/capabilities.h"
 
-#define COPY_MODIFIER ((uint64_t)1 << 56) /* makes MLX5_OPCODE_MMO a plain copy */
+#define COPY_MODIFIER CONTROL_MODIFIER(1) /* makes MLX5_OPCODE_MMO a plain copy */
 #define NOTES_SIZE 64
 
 bool builder_may_start(struct sq *sq)
 {
 	if (batch_sound_so_far(sq) && !atomic_load_explicit(&sq->ready, memory_order_acquire))
 		batch_fail(sq, sq_refuse_unready(sq));
-	sq->batch.payload = NULL;
 	return !(sq->obstacles & BATCH_FAILED);
 }
 
 void builder_put_control(const struct qp *qp, union unit *wqe, uint64_t shape, uint32_t immediate)
 {
-	const struct sq *sq = &qp->sq;
-	unsigned int flags = qp->verbs.ex.wr_flags;
-
-	put_control(wqe, CONTROL_INDEX(sq->head) + sq->identity + shape,
-		    sq_control_flags(sq, flags) | sq_due_fence(sq, flags), immediate);
+	put_control(wqe, sq_control(&qp->sq, qp->sq.head.cursor, shape, qp->verbs.ex.wr_flags,
+				    htobe32(immediate)));
 }
 
 bool builder_append(struct sq *sq, const union unit *wqe, uint64_t wr_id)
 {
-	uint32_t start = sq->head;
+	uint32_t start = sq->head.cursor;
 	int error = sq_append(sq, wqe, wr_id);
 
 	if (error) {
@@ -32,7 +28,6 @@ bool builder_append(struct sq *sq, const union unit *wqe, uint64_t wr_id)
 		return false;
 	}
 	sq->batch.last = sq_wqe_at(sq, start);
-	sq->obstacles &= ~FENCE_DUE;
 	return true;
 }
 
@@ -110,7 +105,7 @@ static void raw_wqe(struct mlx5dv_qp_ex *calls, const void *given)
 {
 	struct qp *qp = builders_of(calls)->qp;
 	struct sq *sq = &qp->sq;
-	uint32_t start = sq->head;
+	uint32_t start = sq->head.cursor;
 	struct staging staging;
 	union unit *wqe;
 	int error;
@@ -188,7 +183,7 @@ static int prepare_raw_wqes(struct builders *builders)
 	if (!builders->raw_marks)
 		return ENOMEM;
 	qp->sq.raw_marks = builders->raw_marks;
-	qp->sq.obstacles |= RAW_WQES;
+	sq_obstruct(&qp->sq, RAW_WQES);
 	directory_divert(&context_of(qp->verbs.ibv.context)->directory, qp->user_index);
 	return 0;
 }

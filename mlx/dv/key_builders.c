@@ -37,7 +37,7 @@ static uint32_t qp_number(const struct builders *builders)
 static void end_step(struct builders *builders, int error)
 {
 	struct sq *sq = &builders->qp->sq;
-	uint32_t start = sq->head;
+	uint32_t start = sq->head.cursor;
 
 	if (error) {
 		batch_fail(sq, error);
@@ -48,9 +48,8 @@ static void end_step(struct builders *builders, int error)
 	sq->obstacles &= ~AWAITS_KEY_SETTERS;
 	if (!builder_append(sq, builders->pending.wqe.units, builders->pending.wr_id))
 		return;
-	key_change_record(sq, start)->wr_id = IBV_WR_DRIVER1;
-	sq->obstacles |= FENCE_DUE;
-	sq->batch.end_of_inline = sq->head;
+	note_key_change(sq, start, sq->head.cursor, IBV_WR_DRIVER1);
+	sq->batch.end_of_inline = sq->head.cursor;
 }
 
 static int check_configuration(const struct builders *builders, const struct mlx5dv_mkey *mkey,

@@ -9,6 +9,16 @@
 #include <immintrin.h>
 #endif
 
+/* Compilers split a memcpy of this size even where one register would hold it. */
+INLINE void copy_32(void *target, const void *source)
+{
+#ifdef __AVX2__
+	_mm256_storeu_si256(target, _mm256_loadu_si256(source));
+#else
+	memcpy(target, source, 32);
+#endif
+}
+
 #if defined(__AVX512BW__)
 
 /* Touches no byte outside either range. */
@@ -35,16 +45,6 @@ INLINE void copy_up_to_32(void *to, const void *from, size_t length)
 }
 
 #else
-
-/* Compilers split a memcpy of this size even where one register would hold it. */
-INLINE void copy_32(uint8_t *target, const uint8_t *source)
-{
-#ifdef __AVX2__
-	_mm256_storeu_si256((void *)target, _mm256_loadu_si256((const void *)source));
-#else
-	memcpy(target, source, 32);
-#endif
-}
 
 /* Covers any length from `size` to twice that, with two moves that may overlap. */
 INLINE void copy_both_ends(uint8_t *target, const uint8_t *source, size_t length, size_t size)

@@ -11,6 +11,9 @@
 #include "mlx/hw/barrier.h"
 #include "mlx/hw/segments.h"
 
+/* Half a register on every adapter so far. A longer WQE gets a plain doorbell. */
+#define MOST_FLAME_BLOCKS 4
+
 struct doorbell {
 	alignas(CACHE_LINE) uintptr_t half; /* the one to use next */
 	uintptr_t half_size;		    /* zero on an uncached page, which has no BlueFlame */
@@ -47,6 +50,17 @@ INLINE void mmio_write_block(uintptr_t address, const union unit *block)
 #pragma GCC unroll 8
 	for (size_t i = 0; i < BLOCK_SIZE / sizeof(mmio_word); i++)
 		to[i] = from[i];
+}
+
+/* From one to MOST_FLAME_BLOCKS. */
+INLINE void mmio_write_blocks(uintptr_t address, const union unit *first, unsigned int count)
+{
+#pragma GCC unroll 4
+	for (size_t i = 0; i < MOST_FLAME_BLOCKS; i++) {
+		mmio_write_block(address + i * BLOCK_SIZE, first + i * UNITS_PER_BLOCK);
+		if (count == i + 1)
+			break;
+	}
 }
 
 /* Whether a section on a queue's lock covers its doorbell too. */

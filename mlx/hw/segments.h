@@ -12,16 +12,13 @@
 #include "mlx/hw/unit_plain.h"
 #endif
 
-/* The control segment's first eight bytes, which are also the doorbell, are a sum of these. */
-#define CONTROL_INDEX(index) ((uint64_t)(uint16_t)(index) << 40)
-#define CONTROL_OPCODE(opcode) ((uint64_t)(opcode) << 32)
-#define CONTROL_QUEUE(number) ((uint64_t)(number) << 8)
-#define CONTROL_UNITS(units) ((uint64_t)(units))
-
-INLINE void put_control(union unit *wqe, uint64_t identity, uint8_t flags, uint32_t immediate)
+#ifndef __AVX2__
+INLINE void put_control(union unit *wqe, struct control control)
 {
-	put_wide_first(wqe, identity, flags, immediate);
+	put_wide_first(wqe, control.shape + control.queue + CONTROL_INDEX(control.index),
+		       control.flags, be32toh(control.immediate));
 }
+#endif
 
 INLINE void put_remote(union unit *at, uint64_t address, uint32_t rkey)
 {
@@ -30,12 +27,12 @@ INLINE void put_remote(union unit *at, uint64_t address, uint32_t rkey)
 
 INLINE void put_atomic(union unit *at, uint64_t swap_or_add, uint64_t compare)
 {
-	put_wide_first(at, swap_or_add, compare >> 32, compare);
+	put_halves(at, swap_or_add, compare);
 }
 
 INLINE void put_xrc(union unit *at, uint32_t srq_number)
 {
-	put_wide_first(at, (uint64_t)srq_number << 32, 0, 0);
+	put_words(at, srq_number, 0, 0, 0);
 }
 
 /* The first unit has the Q_Key, the QP, and then the word with the rate, the SL and the LIDs. */
@@ -44,10 +41,8 @@ INLINE void put_datagram(union unit *at, const struct mlx5_wqe_av *path, uint32_
 {
 	const union unit *units = (const void *)path;
 
-	put_wide_first(at, (uint64_t)qkey << 32, qp_number | MLX5_EXTENDED_UD_AV,
-		       be32toh(units[0].word[3]));
-	at[1] = units[1];
-	at[2] = units[2];
+	put_words(at, qkey, 0, qp_number | MLX5_EXTENDED_UD_AV, be32toh(units[0].word[3]));
+	copy_32(at + 1, units + 1);
 }
 
 /* The caller copies `header_size` bytes to ethernet_header(at) afterwards. */
@@ -55,7 +50,7 @@ INLINE void put_ethernet(union unit *at, bool checksums, uint16_t header_size, u
 {
 	uint32_t offloads = checksums ? MLX5_ETH_WQE_L3_CSUM | MLX5_ETH_WQE_L4_CSUM : 0;
 
-	put_wide_first(at, offloads << 24 | mss, 0, (uint32_t)header_size << 16);
+	put_words(at, 0, offloads << 24 | mss, 0, (uint32_t)header_size << 16);
 }
 
 /* Addresses, a VLAN tag and a type: what some adapters need in the WQE to steer a frame. */
@@ -64,10 +59,10 @@ INLINE void put_ethernet(union unit *at, bool checksums, uint16_t header_size, u
 /* Copies that much into an Ethernet segment that is already there. */
 INLINE void put_l2_header(union unit *at, const uint8_t *frame)
 {
-	__be16 first;
+	uint16_t first;
 
 	memcpy(&first, frame, sizeof(first));
-	put_wide_first(at, be64toh(at->wide[0]), 0, L2_HEADER_SIZE << 16 | be16toh(first));
+	set_last_pair(at, first);
 	memcpy(at + 1, frame + sizeof(first), UNIT_SIZE);
 }
 
@@ -93,48 +88,64 @@ INLINE void put_inline_count(union unit *at, uint32_t length)
 #ifdef __AVX512BW__
 
 /*
- * The whole segment, for one or more bytes. Masked loads read the payload as if the count stood in
- * front of it, so that every store is of whole units (see unit_avx2.h). The last store may overlap.
+ * Stores the part of a block from `at` on, where `at` is unit `first` or the one after. In that
+ * case the first store has the wrong unit, and the next replaces it.
  */
-INLINE void put_inline(union unit *at, const void *bytes, size_t length)
+INLINE void put_block_from(union unit *block, unsigned int first, union unit *at, __m512i image)
 {
-	const uint8_t *source = pointer_from((uintptr_t)bytes - INLINE_COUNT_SIZE);
-	const uint64_t payload_lanes = UINT64_MAX << INLINE_COUNT_SIZE;
-	__m128i count = _mm_cvtsi32_si128((int)htobe32(length | MLX5_INLINE_SEG));
-	size_t size = INLINE_COUNT_SIZE + length;
-	uint8_t *target = at->byte;
-
-	if (size <= sizeof(__m128i)) {
-		_mm_storeu_epi8(target,
-				_mm_mask_loadu_epi8(count, _bzhi_u64(payload_lanes, size), source));
-	} else if (size <= sizeof(__m512i)) {
-		uint64_t lanes = _bzhi_u64(payload_lanes, size);
-		size_t last = round_up(size, UNIT_SIZE) - sizeof(__m256i);
-
-		_mm256_storeu_epi8(target + last,
-				   _mm256_maskz_loadu_epi8(lanes >> last, source + last));
-		_mm256_storeu_epi8(target, _mm256_mask_loadu_epi8(_mm256_castsi128_si256(count),
-								  lanes, source));
-	} else {
-		/* Past the first, each store is a block of the WQE, and so splits no cache line. */
-		size_t done = BLOCK_SIZE - (uintptr_t)target % BLOCK_SIZE;
-
-		_mm512_storeu_si512(target, _mm512_mask_loadu_epi8(_mm512_castsi128_si512(count),
-								   payload_lanes, source));
-		for (; done + BLOCK_SIZE < size; done += BLOCK_SIZE)
-			_mm512_store_si512(target + done, _mm512_loadu_si512(source + done));
-		_mm512_store_si512(
-			target + done,
-			_mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, size - done), source + done));
+	if (first == 0 && __builtin_constant_p(at == block) && at == block) {
+		_mm512_store_si512(block, image);
+		return;
 	}
+	if (first == 0)
+		store_unit(at, _mm512_castsi512_si128(image));
+	if (first <= 1)
+		store_unit(first ? at : block + 1, _mm512_extracti32x4_epi32(image, 1));
+	if (first <= 1) {
+		_mm256_store_si256((void *)(block + 2), _mm512_extracti64x4_epi64(image, 1));
+		return;
+	}
+	if (first == 2)
+		store_unit(at, _mm512_extracti32x4_epi32(image, 2));
+	store_unit(block + 3, _mm512_extracti32x4_epi32(image, 3));
+}
+
+/*
+ * The whole segment, for one or more bytes. It starts `offset` bytes into `wqe`: after `least`
+ * units, which is a constant, or after one more. Masked loads read the payload as if it lay in
+ * blocks already, so that every store is of whole units (see unit_avx2.h) and splits no cache line.
+ */
+INLINE void put_inline(union unit *wqe, unsigned int least, size_t offset, const void *bytes,
+		       size_t length, bool one_block)
+{
+	union unit *block = wqe + least / UNITS_PER_BLOCK * UNITS_PER_BLOCK;
+	union unit *at = unit_at(wqe, offset);
+	__m512i counts = _mm512_set1_epi32((int)htobe32(length | MLX5_INLINE_SEG));
+	size_t start = offset - least / UNITS_PER_BLOCK * BLOCK_SIZE + INLINE_COUNT_SIZE;
+	const uint8_t *source = pointer_from((uintptr_t)bytes - start);
+	size_t done = BLOCK_SIZE;
+	uint64_t lanes = (one_block ? _bzhi_u64(UINT64_MAX, length) : UINT64_MAX) << start;
+
+	put_block_from(block, least % UNITS_PER_BLOCK, at,
+		       _mm512_mask_loadu_epi8(counts, lanes, source));
+	if (one_block)
+		return;
+	for (; done + BLOCK_SIZE < start + length; done += BLOCK_SIZE)
+		_mm512_store_si512(unit_at(block, done), _mm512_loadu_si512(source + done));
+	_mm512_store_si512(unit_at(block, done),
+			   _mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, start + length - done),
+						   source + done));
 }
 
 #else
 
-INLINE void put_inline(union unit *at, const void *bytes, size_t length)
+INLINE void put_inline(union unit *wqe, unsigned int least, size_t offset, const void *bytes,
+		       size_t length, bool one_block)
 {
-	put_inline_count(at, length);
-	copy_short(inline_bytes(at), bytes, length);
+	(void)least;
+	assume(!one_block || length < BLOCK_SIZE);
+	put_inline_count(unit_at(wqe, offset), length);
+	copy_short(inline_bytes(unit_at(wqe, offset)), bytes, length);
 }
 
 #endif

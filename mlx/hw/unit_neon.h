@@ -32,6 +32,18 @@ INLINE void put_wide_last(union unit *at, uint32_t first, uint32_t second, uint6
 	put_halves(at, joined(first, second), wide);
 }
 
+INLINE void put_words(union unit *at, uint32_t a, uint32_t b, uint32_t c, uint32_t d)
+{
+	put_halves(at, joined(a, b), joined(c, d));
+}
+
+INLINE void set_last_pair(union unit *at, uint16_t bytes)
+{
+	uint16x8_t pairs = vreinterpretq_u16_u8(vld1q_u8(at->byte));
+
+	vst1q_u8(at->byte, vreinterpretq_u8_u16(vsetq_lane_u16(bytes, pairs, 7)));
+}
+
 INLINE void add_units(union unit *wqe, unsigned int units)
 {
 	uint8x16_t more = vsetq_lane_u8(units, vdupq_n_u8(0), CONTROL_UNITS_BYTE);

@@ -73,9 +73,29 @@ static_assert(offsetof(struct ethernet_segment, header) ==
 #define CONTROL_OPCODE_BYTE 3
 #define CONTROL_UNITS_BYTE 7
 
+/* Those two words, which are also the doorbell, are a sum of these. */
+#define CONTROL_MODIFIER(modifier) ((uint64_t)(modifier) << 56)
+#define CONTROL_INDEX(index) ((uint64_t)(uint16_t)(index) << 40)
+#define CONTROL_OPCODE(opcode) ((uint64_t)(opcode) << 32)
+#define CONTROL_QUEUE(number) ((uint32_t)(number) << 8)
+#define CONTROL_UNITS(units) ((uint64_t)(units))
+
+struct control {
+	uint64_t shape; /* CONTROL_MODIFIER, CONTROL_OPCODE and CONTROL_UNITS */
+	uint32_t queue; /* CONTROL_QUEUE */
+	uint32_t index; /* only the low half counts */
+	uint8_t flags;
+	__be32 immediate;
+};
+
 INLINE unsigned int blocks_for(unsigned int units)
 {
 	return (units + UNITS_PER_BLOCK - 1) / UNITS_PER_BLOCK;
+}
+
+INLINE union unit *unit_at(union unit *start, size_t offset)
+{
+	return (union unit *)((uint8_t *)start + offset);
 }
 
 INLINE unsigned int wqe_units(const union unit *wqe)

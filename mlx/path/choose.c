@@ -1,4 +1,5 @@
-/* Picks an instruction set. Unlike its neighbours, this is compiled once, for any processor. */
+/* Picks among the copies of the data path. Unlike its neighbours, this is compiled once, for any
+ * processor. */
 #include <stdlib.h>
 
 #include "mlx/base/explain.h"
@@ -50,4 +51,20 @@ const struct data_path *best_data_path(void)
 			"MLXV_ISA is \"%s\", which is no instruction set of this build; using %s",
 			cap, best->name);
 	return best;
+}
+
+const struct sender *sender_for(const struct data_path *path, const struct sq *sq)
+{
+	switch (sq->transport) {
+	case CONNECTED:
+		return path->connected;
+	case XRC:
+		return path->xrc;
+	case ETHERNET:
+		return sq->frame_header_size ? path->ethernet_l2 : path->ethernet;
+	case DYNAMIC:
+		return path->dynamic;
+	default: /* an underlay has no plain opcodes, so this passes it on to the careful path */
+		return path->datagram;
+	}
 }

@@ -1,16 +1,21 @@
 /*
  * The data path's entry points. The sources beside this file are compiled once for each instruction
- * set, and a context picks the best set that the processor has.
+ * set, and a context picks the best set that the processor has. Those that send are also compiled
+ * once for each layout of WQE, and a QP picks its own.
  */
 #pragma once
 
 #include "mlx/queue/cq.h"
 #include "mlx/queue/sq.h"
 
+struct sender {
+	post_send_function *post_send;
+	void (*offer_builders)(struct ibv_qp_ex *qp);
+};
+
 struct data_path {
 	const char *name;
-	post_send_function *(*post_send_for)(enum transport transport);
-	void (*offer_builders)(struct ibv_qp_ex *qp);
+	const struct sender *connected, *xrc, *datagram, *dynamic, *ethernet, *ethernet_l2;
 	int (*post_recv)(struct ibv_qp *, struct ibv_recv_wr *, struct ibv_recv_wr **);
 	int (*post_wq_recv)(struct ibv_wq *, struct ibv_recv_wr *, struct ibv_recv_wr **);
 	int (*post_srq_recv)(struct ibv_srq *, struct ibv_recv_wr *, struct ibv_recv_wr **);
@@ -20,28 +25,29 @@ struct data_path {
 
 /* MLXV_ISA may name a lesser one than the processor allows. */
 const struct data_path *best_data_path(void);
+const struct sender *sender_for(const struct data_path *path, const struct sq *sq);
 
-/* Gives each copy of a function a name of its own. The build defines ISA. */
-#define WITH_ISA(name) WITH_ISA_EXPANDED(name, ISA)
-#define WITH_ISA_EXPANDED(name, isa) WITH_ISA_PASTED(name, isa)
-#define WITH_ISA_PASTED(name, isa) name##_##isa
+#define JOINED(first, second) JOINED_AS_IS(first, second)
+#define JOINED_AS_IS(first, second) first##_##second
+
+/* These give each copy of a function a name of its own. The build defines ISA and SENDER. */
+#define WITH_ISA(name) JOINED(name, ISA)
+#define WITH_SENDER(name) WITH_ISA(JOINED(name, SENDER))
 
 #ifdef ISA
 extern const struct data_path WITH_ISA(data_path);
+extern const struct sender WITH_ISA(sender_connected), WITH_ISA(sender_xrc),
+	WITH_ISA(sender_datagram), WITH_ISA(sender_dynamic), WITH_ISA(sender_ethernet),
+	WITH_ISA(sender_ethernet_l2);
 
-post_send_function *WITH_ISA(post_send_for)(enum transport transport);
-void WITH_ISA(offer_builders)(struct ibv_qp_ex *qp);
 int WITH_ISA(post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 int WITH_ISA(post_wq_recv)(struct ibv_wq *wq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 int WITH_ISA(post_srq_recv)(struct ibv_srq *srq, struct ibv_recv_wr *wr,
 			    struct ibv_recv_wr **bad_wr);
 int WITH_ISA(poll_cq)(struct ibv_cq *ibv, int most, struct ibv_wc *wc);
 void WITH_ISA(offer_polling)(struct cq *cq);
+#endif
 
-/* A send with invalidate, a request with empty SGEs, or the one after a key change. */
-bool WITH_ISA(append_nearly_plain)(struct sq *sq, const struct ibv_send_wr *wr);
-bool WITH_ISA(append_key_change)(struct sq *sq, const struct ibv_send_wr *wr);
-/* Without a payload, this is the header that an ibv_wr_* setter completes. */
-bool WITH_ISA(append_segmentation)(struct sq *sq, const struct ibv_send_wr *wr,
-				   const struct ibv_sge *payload);
+#ifdef SENDER
+void WITH_SENDER(offer_builders)(struct ibv_qp_ex *qp);
 #endif

@@ -4,18 +4,17 @@
  */
 #pragma once
 
-#include "mlx/queue/request.h"
-
-#define DECLINED 0U
+#include "mlx/path/layout.h"
 
 enum payload_form {
+	NO_PAYLOAD,
 	POINTER,	/* one range, given by its fields */
 	ONE_SGE,	/* the same, from memory */
 	SGE_LIST,	/* two or more */
 	RESULT_BUFFER,	/* an atomic's one range */
 	INLINE_BYTES,	/* one range, to copy */
-	INLINE_SGES,	/* several, to copy */
-	INLINE_BUFFERS, /* the same, as ibv_wr_* lists them */
+	INLINE_SGES,	/* two or more, to copy */
+	INLINE_BUFFERS, /* one or more, as ibv_wr_* lists them */
 };
 
 /* `form` is a constant wherever this is used, and so the struct never exists in memory. */
@@ -27,11 +26,22 @@ struct quick_payload {
 	const struct ibv_sge *sges;
 	const struct ibv_data_buf *buffers;
 	size_t count;
+	unsigned int skipped; /* bytes that go into a frame's header instead; a constant too */
+	unsigned int units;   /* once measured */
+	bool oversize; /* it takes the WQE beyond USUAL_BLOCKS; a constant wherever it is read */
 };
 
 INLINE struct quick_payload range_of(enum payload_form form, const struct ibv_sge *sge)
 {
-	return (struct quick_payload){ form, sge->addr, sge->length, sge->lkey, sge, NULL, 1 };
+	return (struct quick_payload){ form,	  sge->addr, sge->length,
+				       sge->lkey, sge,	     .skipped = FRAME_HEADER };
+}
+
+INLINE struct quick_payload list_of(enum payload_form form, const struct ibv_sge *sges,
+				    size_t count)
+{
+	return (struct quick_payload){ form, .sges = sges, .count = count,
+				       .skipped = FRAME_HEADER };
 }
 
 INLINE bool is_inline(const struct quick_payload *payload)
@@ -39,123 +49,163 @@ INLINE bool is_inline(const struct quick_payload *payload)
 	return payload->form >= INLINE_BYTES;
 }
 
-INLINE bool is_one_range(const struct quick_payload *payload)
+INLINE bool has_variable_size(const struct quick_payload *payload)
 {
-	return payload->form != SGE_LIST && payload->form <= INLINE_BYTES;
+	return payload->form == SGE_LIST || is_inline(payload);
 }
 
-INLINE struct ibv_data_buf piece_to_copy(const struct quick_payload *payload, size_t i)
+INLINE struct ibv_data_buf piece_of(const struct quick_payload *payload, size_t i)
 {
 	if (payload->form == INLINE_BUFFERS)
 		return payload->buffers[i];
-	return (struct ibv_data_buf){ pointer_from(payload->sges[i].addr),
-				      payload->sges[i].length };
+	if (payload->form == INLINE_SGES || payload->form == SGE_LIST)
+		return (struct ibv_data_buf){ pointer_from(payload->sges[i].addr),
+					      payload->sges[i].length };
+	return (struct ibv_data_buf){ pointer_from(payload->address), payload->length };
+}
+
+/* A frame's header comes from its first piece, which must not end with it. */
+INLINE bool has_frame_header(const struct quick_payload *payload)
+{
+	return !payload->skipped || (likely(piece_of(payload, 0).addr) &&
+				     likely(piece_of(payload, 0).length > payload->skipped));
 }
 
 /* Returns false if a buffer is null, or so long that the sum might wrap. */
 INLINE bool add_up_lengths(struct quick_payload *payload)
 {
-	payload->length = 0;
-	for (size_t i = 0; i < payload->count; i++) {
-		struct ibv_data_buf piece = piece_to_copy(payload, i);
+	size_t i = 0;
 
-		if (unlikely(!piece.addr || piece.length > UINT32_MAX))
+	payload->length = 0;
+	do {
+		struct ibv_data_buf piece = piece_of(payload, i);
+
+		if (unlikely(!piece.addr) || unlikely(piece.length > UINT32_MAX))
 			return false;
 		payload->length += piece.length;
-	}
+	} while (++i < payload->count);
 	return true;
 }
 
-/* The payload's size in units, or DECLINED. `skipped` bytes of it go into a frame's header. */
-INLINE unsigned int measure_payload(const struct sq *sq, struct quick_payload *payload,
-				    unsigned int skipped)
+INLINE bool measure_bytes(const struct sq *sq, struct quick_payload *payload)
 {
+	/* An empty payload wraps round here, and is declined. */
+	if (unlikely(payload->length - payload->skipped - 1 >= sq->quick_inline))
+		return false;
+	assume(payload->length > payload->skipped && payload->length <= UINT16_MAX);
+	payload->units = inline_units(payload->length - payload->skipped);
+	return true;
+}
+
+INLINE bool is_quick_list(const struct sq *sq, size_t count)
+{
+	if (unlikely(count > sq->quick_sges))
+		return false;
+	assume(count >= 2 && count <= WQE_MOST_UNITS);
+	return true;
+}
+
+/* Sets payload->units, or returns false to decline. */
+INLINE bool measure_payload(const struct sq *sq, struct quick_payload *payload)
+{
+	payload->units = 1;
 	switch (payload->form) {
+	case NO_PAYLOAD:
+		payload->units = 0;
+		return TRANSPORT != ETHERNET;
 	case POINTER:
 	case ONE_SGE:
-		if (unlikely(!fits_a_segment(payload->length) || payload->length <= skipped ||
-			     (skipped && !payload->address)))
-			return DECLINED;
-		return 1;
+		return likely(fits_a_segment(payload->length)) && has_frame_header(payload);
 	case RESULT_BUFFER:
-		if (unlikely(!fits_a_segment(payload->length) || payload->length < ATOMIC_BYTES))
-			return DECLINED;
-		return 1;
+		return likely((int32_t)payload->length >= (int32_t)ATOMIC_BYTES);
 	case SGE_LIST:
-		if (payload->count < 2 || payload->count > sq->quick_sges ||
-		    (skipped && (payload->sges[0].length <= skipped || !payload->sges[0].addr)))
-			return DECLINED;
-		return payload->count;
-	case INLINE_SGES:
-	case INLINE_BUFFERS:
-		if (skipped ||
-		    payload->count > (payload->form == INLINE_SGES ? sq->quick_sges : UINT8_MAX) ||
-		    !add_up_lengths(payload))
-			return DECLINED;
-		break;
+		payload->units = payload->count;
+		return is_quick_list(sq, payload->count) && has_frame_header(payload);
 	case INLINE_BYTES:
-		if (unlikely(!payload->address))
-			return DECLINED;
-		break;
+		return likely(payload->address) && measure_bytes(sq, payload);
+	case INLINE_SGES:
+		return is_quick_list(sq, payload->count) && has_frame_header(payload) &&
+		       add_up_lengths(payload) && measure_bytes(sq, payload);
+	case INLINE_BUFFERS:
+		return likely(payload->count - 1 < UINT8_MAX) && has_frame_header(payload) &&
+		       add_up_lengths(payload) && measure_bytes(sq, payload);
 	}
-	/* An empty one wraps round here, and is declined. */
-	if (payload->length - skipped - 1 >= sq->quick_inline)
-		return DECLINED;
-	return inline_units(payload->length - skipped);
+	return false;
 }
 
 INLINE void gather(uint8_t *to, const struct quick_payload *payload)
 {
-	for (size_t i = 0; i < payload->count; i++) {
-		struct ibv_data_buf piece = piece_to_copy(payload, i);
+	size_t skipped = payload->skipped;
+	size_t i = 0;
 
-		copy_short(to, piece.addr, piece.length);
-		to += piece.length;
-	}
+	do {
+		struct ibv_data_buf piece = piece_of(payload, i);
+
+		copy_short(to, (uint8_t *)piece.addr + skipped, piece.length - skipped);
+		to += piece.length - skipped;
+		skipped = 0;
+	} while (++i < payload->count);
 }
 
-/* A frame's first bytes may have to go into the Ethernet segment: none, or L2_HEADER_SIZE. */
-INLINE unsigned int bytes_to_skip(const struct sq *sq, enum transport transport)
+/* Writes a payload that was measured, after `header` bytes of `wqe`. False declines after all. */
+INLINE bool put_payload(union unit *wqe, size_t header, const struct quick_payload *payload)
 {
-	return transport == ETHERNET ? sq->frame_header_size : 0;
-}
-
-/* Writes a payload that was measured, at `at` in `wqe`. Returns false to decline after all. */
-INLINE bool put_payload(union unit *wqe, union unit *at, const struct quick_payload *payload,
-			unsigned int skipped)
-{
-	uint64_t address = is_one_range(payload) ? payload->address : 0;
+	unsigned int skipped = payload->skipped;
+	union unit *at = unit_at(wqe, header);
 
 	switch (payload->form) {
+	case NO_PAYLOAD:
+		break;
 	case ONE_SGE:
 	case POINTER:
 		if (payload->form == ONE_SGE && !skipped)
 			put_sge(at, payload->sges);
 		else
-			put_pointer(at, address + skipped, payload->length - skipped,
+			put_pointer(at, payload->address + skipped, payload->length - skipped,
 				    payload->lkey);
 		break;
 	case RESULT_BUFFER:
-		put_pointer(at, address, ATOMIC_BYTES, payload->lkey);
+		put_pointer(at, payload->address, ATOMIC_BYTES, payload->lkey);
 		break;
 	case SGE_LIST:
 		if (unlikely(!put_sges(at, payload->sges, payload->count)))
 			return false;
-		address = payload->sges[0].addr;
 		if (skipped)
-			put_pointer(at, address + skipped, payload->sges[0].length - skipped,
-				    payload->sges[0].lkey);
+			put_pointer(at, payload->sges->addr + skipped,
+				    payload->sges->length - skipped, payload->sges->lkey);
 		break;
 	case INLINE_BYTES:
-		put_inline(at, pointer_from(address + skipped), payload->length - skipped);
+		put_inline(wqe, SHORT_HEADER, header, pointer_from(payload->address + skipped),
+			   payload->length - skipped, !payload->oversize);
 		break;
 	case INLINE_SGES:
 	case INLINE_BUFFERS:
-		put_inline_count(at, payload->length);
+		put_inline_count(at, payload->length - skipped);
 		gather(inline_bytes(at), payload);
 		break;
 	}
-	if (skipped && payload->form <= INLINE_BYTES)
-		put_l2_header(wqe + 1, pointer_from(address));
+	if (skipped)
+		put_l2_header(wqe + 1, piece_of(payload, 0).addr);
 	return true;
+}
+
+/* The WQE's size in bytes, not rounded up. */
+INLINE size_t size_with(size_t header, const struct quick_payload *payload)
+{
+	if (is_inline(payload))
+		return header + INLINE_COUNT_SIZE + payload->length - payload->skipped;
+	return header + (payload->form == SGE_LIST ? payload->count : payload->form != NO_PAYLOAD) *
+				UNIT_SIZE;
+}
+
+INLINE bool is_oversize(size_t header, const struct quick_payload *payload)
+{
+	return has_variable_size(payload) && size_with(header, payload) > USUAL_BLOCKS * BLOCK_SIZE;
+}
+
+INLINE unsigned int blocks_with(size_t header, const struct quick_payload *payload)
+{
+	if (has_variable_size(payload) && !payload->oversize)
+		return USUAL_BLOCKS;
+	return (size_with(header, payload) + BLOCK_SIZE - 1) / BLOCK_SIZE;
 }

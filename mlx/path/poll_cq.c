@@ -1,7 +1,7 @@
 /*
  * ibv_poll_cq. An empty queue is seen without its lock. The usual thread takes ordinary completions
  * of one sort in a loop that fits the registers that need no saving. From the first completion that
- * is different, a fuller loop takes over.
+ * is different a loop for all sorts takes over, and after that one that knows the careful path.
  *
  * All of them count down the entries `left` of the cq->wanted that the caller has room for.
  */
@@ -23,7 +23,7 @@ static OUT_OF_LINE int poll_any(struct cq *cq, int left, struct ibv_wc *wc)
 
 		if (!has_arrived(state))
 			break;
-		if (!retire_quickly(cq, cqe, state, &wc->wr_id, wc, true))
+		if (!retire_any(cq, cqe, state, into_wc(wc), true))
 			verdict = complete_carefully(cq, cqe, wc);
 		/* An error would hide the completions before it, so it waits for the next call. */
 		if (unlikely(verdict == UNDECODED) && polled)
@@ -72,12 +72,25 @@ INLINE int finish(struct cq *cq, int left, const struct mlx5_cqe64 *cqe)
 	return polled;
 }
 
+static OUT_OF_LINE int poll_mixed(struct cq *cq, int left, struct ibv_wc *wc,
+				  const struct mlx5_cqe64 *cqe, unsigned int state)
+{
+	while (likely(retire_any(cq, cqe, state, into_wc(wc), false))) {
+		cqe = cq_step(cq, cqe);
+		if (!--left)
+			return finish(cq, 0, cqe);
+		wc++;
+		state = cqe_state(cqe, cq->lap_parity);
+	}
+	return has_arrived(state) ? hand_over(cq, left, wc, cqe) : finish(cq, left, cqe);
+}
+
 /* `state` is that of `cqe`, which is of the given sort. */
 INLINE int poll_run(struct cq *cq, int left, struct ibv_wc *wc, const struct mlx5_cqe64 *cqe,
 		    unsigned int state, enum sort sort)
 {
 	do {
-		if (unlikely(!retire(cq, cqe, state, sort, &wc->wr_id, wc, true)))
+		if (unlikely(!retire(cq, cqe, state, sort, into_wc(wc), false)))
 			return hand_over(cq, left, wc, cqe);
 		cqe = cq_step(cq, cqe);
 		if (!--left)
@@ -85,7 +98,7 @@ INLINE int poll_run(struct cq *cq, int left, struct ibv_wc *wc, const struct mlx
 		wc++;
 		state = cqe_state(cqe, cq->lap_parity);
 	} while (is_of_sort(state, sort));
-	return has_arrived(state) ? hand_over(cq, left, wc, cqe) : finish(cq, left, cqe);
+	return has_arrived(state) ? poll_mixed(cq, left, wc, cqe, state) : finish(cq, left, cqe);
 }
 
 #define DEFINE_RUN(name, sort)                                                        \
@@ -99,25 +112,59 @@ DEFINE_RUN(poll_results, SENDS_WITH_PAYLOAD)
 DEFINE_RUN(poll_receives, RECEIVES)
 DEFINE_RUN(poll_small_receives, RECEIVES_WITH_PAYLOAD)
 
+INLINE int poll_several(struct cq *cq, int most, struct ibv_wc *wc, const struct mlx5_cqe64 *cqe,
+			unsigned int state)
+{
+	cq->wanted = most;
+	if (is_of_sort(state, SENDS))
+		return poll_sends(cq, most, wc, cqe, state);
+	if (is_of_sort(state, RECEIVES))
+		return poll_receives(cq, most, wc, cqe, state);
+	if (is_of_sort(state, RECEIVES_WITH_PAYLOAD))
+		return poll_small_receives(cq, most, wc, cqe, state);
+	if (is_of_sort(state, SENDS_WITH_PAYLOAD))
+		return poll_results(cq, most, wc, cqe, state);
+	return hand_over(cq, most, wc, cqe);
+}
+
+static OUT_OF_LINE int poll_one_other(struct cq *cq, struct ibv_wc *wc,
+				      const struct mlx5_cqe64 *cqe)
+{
+	return poll_several(cq, 1, wc, cqe, cqe_state(cqe, cq->lap_parity));
+}
+
+INLINE int poll_one(struct cq *cq, struct ibv_wc *wc, const struct mlx5_cqe64 *cqe,
+		    struct thread_mark *mark)
+{
+	unsigned int state = cqe_state(cqe, cq->lap_parity);
+
+	if (is_of_sort(state, SENDS)
+		    ? unlikely(!retire(cq, cqe, state, SENDS, into_wc(wc), false))
+		    : unlikely(!is_of_sort(state, RECEIVES) ||
+			       !retire(cq, cqe, state, RECEIVES, into_wc(wc), false)))
+		return poll_one_other(cq, wc, cqe);
+	cq_publish(cq, cq_advance(cq, cq_step(cq, cqe), 1));
+	lock_leave(mark);
+	return 1;
+}
+
 int WITH_ISA(poll_cq)(struct ibv_cq *ibv, int most, struct ibv_wc *wc)
 {
 	struct cq *cq = cq_of(ibv);
 	uintptr_t place = cq_next(cq);
-	unsigned int state = peek_at(place);
+	struct thread_mark *mark;
 
-	if (!has_arrived(state))
+	if (!seems_to_have_arrived(place))
 		return likely(cq_stayed_at(cq, place)) ? 0 : poll_as_stranger(cq, most, wc);
+	mark = this_thread;
 	/* If the lock is ours now it has been ours all along, and so `place` is still the next. */
-	if (unlikely(most <= 0) || unlikely(!lock_enter(&cq->lock, this_thread)))
+	if (unlikely(!lock_enter(&cq->lock, mark)))
 		return poll_as_stranger(cq, most, wc);
-	cq->wanted = most;
-	if (is_of_sort(state, SENDS))
-		return poll_sends(cq, most, wc, cqe_at(place), state);
-	if (is_of_sort(state, RECEIVES))
-		return poll_receives(cq, most, wc, cqe_at(place), state);
-	if (is_of_sort(state, RECEIVES_WITH_PAYLOAD))
-		return poll_small_receives(cq, most, wc, cqe_at(place), state);
-	if (is_of_sort(state, SENDS_WITH_PAYLOAD))
-		return poll_results(cq, most, wc, cqe_at(place), state);
-	return hand_over(cq, most, wc, cqe_at(place));
+	if (most == 1)
+		return poll_one(cq, wc, cqe_at(place), mark);
+	if (likely(most > 1))
+		return poll_several(cq, most, wc, cqe_at(place),
+				    cqe_state(cqe_at(place), cq->lap_parity));
+	lock_leave(mark);
+	return 0;
 }

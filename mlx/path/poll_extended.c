@@ -5,34 +5,66 @@
 #include "mlx/path/path.h"
 #include "mlx/path/retire.h"
 
-/* Makes `cqe`, which is the next, the current one. */
-INLINE bool step_quickly(struct cq *cq, const struct mlx5_cqe64 *cqe, unsigned int state)
+INLINE void move_past(struct cq *cq, const struct mlx5_cqe64 *cqe)
 {
-	if (unlikely(!retire_quickly(cq, cqe, state, &cq->verbs.ex.wr_id, NULL, false)))
-		return false;
-	cq->verbs.ex.status = IBV_WC_SUCCESS;
-	cq->current = cqe;
-	cq_advance(cq, cq_step(cq, cqe), 1);
-	return true;
+	cq_move_next(cq, cq_step(cq, cqe));
+	count_up(&cq->consumed);
 }
 
-static OUT_OF_LINE int step_carefully(struct cq *cq)
+INLINE struct destination into_cq(struct cq *cq)
 {
-	enum verdict verdict = SWALLOWED;
+	return (struct destination){ &cq->verbs.ex.wr_id, NULL, &cq->careful_wc.opcode };
+}
 
-	while (verdict == SWALLOWED) {
-		const struct mlx5_cqe64 *cqe = cqe_at(cq_next(cq));
+/* For `cqe`, which is the next, and has been retired. */
+INLINE int make_current(struct cq *cq, const struct mlx5_cqe64 *cqe)
+{
+	cq->verbs.ex.status = IBV_WC_SUCCESS;
+	cq->current = cqe;
+	move_past(cq, cqe);
+	return 0;
+}
 
-		if (!has_arrived(cqe_state(cqe, cq->lap_parity)))
-			return ENOENT;
-		verdict = complete_carefully(cq, cqe, &cq->careful_wc);
-		cq->careful_cqe = *cqe;
-		cq_advance(cq, cq_step(cq, cqe), 1);
-	}
+/* Returns EAGAIN for a CQE that was not for the caller. */
+INLINE int take_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe)
+{
+	enum verdict verdict = complete_carefully(cq, cqe, &cq->careful_wc);
+
+	cq->careful_cqe = *cqe;
 	cq->current = &cq->careful_cqe;
 	cq->verbs.ex.wr_id = cq->careful_wc.wr_id;
 	cq->verbs.ex.status = cq->careful_wc.status;
-	return verdict == COMPLETED ? 0 : EIO;
+	move_past(cq, cqe);
+	if (likely(verdict == COMPLETED))
+		return 0;
+	return verdict == SWALLOWED ? EAGAIN : EIO;
+}
+
+static COLD int step_again(struct cq *cq)
+{
+	int error = EAGAIN;
+
+	while (error == EAGAIN) {
+		const struct mlx5_cqe64 *cqe = cqe_at(cq_next(cq));
+
+		error = has_arrived(cqe_state(cqe, cq->lap_parity)) ? take_carefully(cq, cqe)
+								    : ENOENT;
+	}
+	return error;
+}
+
+static OUT_OF_LINE int step_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe)
+{
+	int error = take_carefully(cq, cqe);
+
+	return unlikely(error == EAGAIN) ? step_again(cq) : error;
+}
+
+static OUT_OF_LINE int step_thoroughly(struct cq *cq, const struct mlx5_cqe64 *cqe,
+				       unsigned int state)
+{
+	return retire_any(cq, cqe, state, into_cq(cq), true) ? make_current(cq, cqe)
+							     : step_carefully(cq, cqe);
 }
 
 static int next_poll(struct ibv_cq_ex *ex)
@@ -41,9 +73,12 @@ static int next_poll(struct ibv_cq_ex *ex)
 	const struct mlx5_cqe64 *cqe = cqe_at(cq_next(cq));
 	unsigned int state = cqe_state(cqe, cq->lap_parity);
 
-	if (step_quickly(cq, cqe, state))
-		return 0;
-	return has_arrived(state) ? step_carefully(cq) : ENOENT;
+	if (likely(retire_any(cq, cqe, state, into_cq(cq), false)))
+		return make_current(cq, cqe);
+	if (!has_arrived(state))
+		return ENOENT;
+	return state >> CQE_KIND_SHIFT > MLX5_CQE_RESP_SEND_INV ? step_carefully(cq, cqe)
+								: step_thoroughly(cq, cqe, state);
 }
 
 static void end_poll(struct ibv_cq_ex *ex)
@@ -71,16 +106,18 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
 	struct cq *cq = cq_of_ex(ex);
 	uintptr_t place = cq_next(cq);
-	unsigned int state = peek_at(place);
 
 	if (unlikely(attr->comp_mask))
 		return EINVAL;
-	if (!has_arrived(state))
+	if (!seems_to_have_arrived(place))
 		return likely(cq_stayed_at(cq, place)) ? ENOENT : start_any(cq, false);
 	/* If the lock is ours now it has been ours all along, and so `place` is still the next. */
 	if (unlikely(!lock_acquire_if_owner(&cq->lock)))
 		return start_any(cq, false);
-	return step_quickly(cq, cqe_at(place), state) ? 0 : start_any(cq, true);
+	if (likely(retire_any(cq, cqe_at(place), cqe_state(cqe_at(place), cq->lap_parity),
+			      into_cq(cq), false)))
+		return make_current(cq, cqe_at(place));
+	return start_any(cq, true);
 }
 
 /* The clock is read first, so that finding it busy consumes nothing. */
@@ -91,7 +128,7 @@ static int start_poll_with_clock(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *
 	uintptr_t place = cq_next(cq);
 	int error;
 
-	if (!attr->comp_mask && !has_arrived(peek_at(place)) && cq_stayed_at(cq, place))
+	if (!attr->comp_mask && !seems_to_have_arrived(place) && cq_stayed_at(cq, place))
 		return ENOENT;
 	error = clock_read_conversion(cq->clock, &conversion) ?: start_poll(ex, attr);
 	if (!error)

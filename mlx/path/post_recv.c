@@ -1,62 +1,57 @@
 /*
- * Posting receives to a QP, a work queue or an SRQ. A receive posted alone, by the queue's usual
- * thread, runs in a function that calls no other. All else runs in the loop for chains.
+ * Posting receives to a QP, a work queue or an SRQ. For the queue's usual thread, a receive posted
+ * alone, and a chain of receives with one SGE each, run in functions that call no other. All else
+ * runs in a fuller loop, which hands what it declines to the careful path.
  */
 #include "mlx/path/path.h"
 #include "mlx/queue/qp.h"
 #include "mlx/queue/srq.h"
 
-/* Writes a receive at *head and advances it, or declines. `count` is its number of SGEs. */
-INLINE bool write_receive(const struct rq *rq, bool shared, uint32_t *head,
-			  const struct ibv_recv_wr *wr, size_t count)
+/* Writes a receive at `head`, or declines. `count` is its number of SGEs. */
+INLINE bool write_receive(const struct rq *rq, bool shared, uint32_t head, uint32_t successor,
+			  const struct ibv_recv_wr *wr, uint32_t count)
 {
 	const struct ibv_sge *sges = wr->sg_list;
+	uint32_t slot = rq_slot_of(rq, shared, head);
 	union unit *segments;
-	uint32_t slot;
 
-	if (unlikely(count && !sges) || unlikely(!rq_may_advance(rq, shared, *head)))
+	if (unlikely(count && !sges) || (count == 1 && unlikely(!fits_a_segment(sges->length))) ||
+	    unlikely(!rq_may_advance(rq, shared, head, successor)))
 		return false;
-	slot = rq_slot_of(rq, shared, *head);
+	rq->wr_ids[slot] = wr->wr_id;
 	segments = rq_segments(rq, slot);
 	if (count != rq->quick_sges || !count) {
 		if (unlikely(count >= rq->quick_sges))
 			return false;
 		put_terminator(segments + count);
 	}
-	if (count == 1) {
-		if (unlikely(!fits_a_segment(sges->length)))
-			return false;
+	if (count == 1)
 		put_sge(segments, sges);
-	} else if (count && unlikely(!put_sges(segments, sges, count))) {
+	else if (count && unlikely(!put_sges(segments, sges, count)))
 		return false;
-	}
-	rq->wr_ids[slot] = wr->wr_id;
-	*head = rq_successor(rq, shared, *head);
 	if (shared)
-		rq_link(rq, segments, *head);
+		rq_link(rq, segments, successor);
 	return true;
 }
 
-INLINE bool write_any(const struct rq *rq, bool shared, uint32_t *head,
-		      const struct ibv_recv_wr *wr)
+/* Takes over the caller's hold on the lock. `head` is past the receives before `wr`, if any. */
+INLINE int post_rest(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
+		     struct ibv_recv_wr **bad_wr, uint32_t head, uint32_t posted)
 {
-	if (likely(wr->num_sge == 1))
-		return write_receive(rq, shared, head, wr, 1);
-	return write_receive(rq, shared, head, wr, (size_t)wr->num_sge);
-}
-
-/* `mark` is that of the section that we are in, if any. */
-INLINE int post_chain(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
-		      struct ibv_recv_wr **bad_wr, struct thread_mark *mark)
-{
-	uint32_t first, head, posted;
+	uint32_t first = rq->head;
 	int error = 0;
 
-	lock_keep_or_acquire(&rq->lock, mark);
-	first = head = rq->head;
-	for (posted = rq->posted; wr; wr = wr->next, posted++) {
-		if (likely(write_any(rq, shared, &head, wr)))
+	for (; wr; wr = wr->next, posted++) {
+		uint32_t successor = rq_successor(rq, shared, head);
+
+		if (shared && !rq_may_advance(rq, true, head, successor))
+			successor = rq_find_vacant(rq, head);
+		if (likely(wr->num_sge == 1) ? write_receive(rq, shared, head, successor, wr, 1)
+					     : write_receive(rq, shared, head, successor, wr,
+							     (uint32_t)wr->num_sge)) {
+			head = successor;
 			continue;
+		}
 		rq->head = head;
 		error = rq_append(rq, wr, first);
 		head = rq->head;
@@ -71,40 +66,104 @@ INLINE int post_chain(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
 	return error;
 }
 
-static OUT_OF_LINE int post_own_chain(struct rq *rq, struct ibv_recv_wr *wr,
-				      struct ibv_recv_wr **bad_wr, struct thread_mark *mark)
+static OUT_OF_LINE int post_any(struct rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr,
+				uint32_t head, uint32_t posted)
 {
-	return post_chain(rq, false, wr, bad_wr, mark);
+	return rq_is_shared(rq) ? post_rest(rq, true, wr, bad_wr, head, posted)
+				: post_rest(rq, false, wr, bad_wr, head, posted);
 }
 
-static OUT_OF_LINE int post_shared_chain(struct rq *rq, struct ibv_recv_wr *wr,
-					 struct ibv_recv_wr **bad_wr, struct thread_mark *mark)
+static OUT_OF_LINE int post_as_stranger(struct rq *rq, struct ibv_recv_wr *wr,
+					struct ibv_recv_wr **bad_wr)
 {
-	return post_chain(rq, true, wr, bad_wr, mark);
+	lock_acquire(&rq->lock);
+	return post_any(rq, wr, bad_wr, rq->head, rq->posted);
 }
 
-INLINE bool post_alone(struct rq *rq, bool shared, const struct ibv_recv_wr *wr)
+/* The functions from here on run in a section, and end it. */
+
+static OUT_OF_LINE int hand_over(struct rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	lock_keep(&rq->lock, this_thread);
+	return post_any(rq, wr, bad_wr, rq->head, rq->posted);
+}
+
+INLINE int post_alone(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
+		      struct ibv_recv_wr **bad_wr, uint32_t count, struct thread_mark *mark)
 {
 	uint32_t head = rq->head;
+	uint32_t successor = rq_successor(rq, shared, head);
 
-	if (unlikely(!wr) || wr->next || unlikely(!write_any(rq, shared, &head, wr)))
-		return false;
-	rq_publish(rq, shared, head, rq->posted + 1);
-	return true;
+	if (unlikely(!write_receive(rq, shared, head, successor, wr, count)))
+		return hand_over(rq, wr, bad_wr);
+	rq_publish(rq, shared, successor, rq->posted + 1);
+	lock_leave(mark ?: this_thread);
+	return 0;
+}
+
+INLINE int post_run(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	uint32_t head = rq->head;
+	uint32_t posted = rq->posted;
+
+	do {
+		uint32_t successor = rq_successor(rq, shared, head);
+
+		if (unlikely(wr->num_sge != 1) ||
+		    unlikely(!write_receive(rq, shared, head, successor, wr, 1))) {
+			lock_keep(&rq->lock, this_thread);
+			return post_any(rq, wr, bad_wr, head, shared ? posted : 0);
+		}
+		head = successor;
+		posted++;
+		wr = wr->next;
+	} while (wr);
+	rq_publish(rq, shared, head, posted);
+	lock_leave(this_thread);
+	return 0;
+}
+
+#define STEP(name)                                                         \
+	static OUT_OF_LINE int name(struct rq *rq, struct ibv_recv_wr *wr, \
+				    struct ibv_recv_wr **bad_wr)
+
+STEP(post_own_run)
+{
+	return post_run(rq, false, wr, bad_wr);
+}
+
+STEP(post_shared_run)
+{
+	return post_run(rq, true, wr, bad_wr);
+}
+
+STEP(post_own_list)
+{
+	assume(wr->num_sge != 1);
+	return post_alone(rq, false, wr, bad_wr, (uint32_t)wr->num_sge, NULL);
+}
+
+STEP(post_shared_list)
+{
+	assume(wr->num_sge != 1);
+	return post_alone(rq, true, wr, bad_wr, (uint32_t)wr->num_sge, NULL);
 }
 
 INLINE int post(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	struct thread_mark *mark = this_thread;
 
-	if (unlikely(!lock_enter_plainly(&rq->lock, mark))) {
-		mark = NULL;
-	} else if (likely(post_alone(rq, shared, wr))) {
-		lock_leave(mark);
-		return 0;
-	}
-	return shared ? post_shared_chain(rq, wr, bad_wr, mark)
-		      : post_own_chain(rq, wr, bad_wr, mark);
+	assume(mark);
+	settle(rq);
+	if (unlikely(!lock_enter_plainly(&rq->lock, mark)))
+		return post_as_stranger(rq, wr, bad_wr);
+	if (unlikely(!wr))
+		return hand_over(rq, wr, bad_wr);
+	if (unlikely(wr->next))
+		return shared ? post_shared_run(rq, wr, bad_wr) : post_own_run(rq, wr, bad_wr);
+	if (unlikely(wr->num_sge != 1))
+		return shared ? post_shared_list(rq, wr, bad_wr) : post_own_list(rq, wr, bad_wr);
+	return post_alone(rq, shared, wr, bad_wr, 1, mark);
 }
 
 int WITH_ISA(post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)

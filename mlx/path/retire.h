@@ -1,6 +1,6 @@
 /*
- * The quick path's completions, for both polling interfaces: a success on a queue that we know,
- * with any payload going to one buffer. All else is declined with nothing changed.
+ * The quick path's completions, for both polling interfaces: a success on a queue that we know.
+ * All else is declined, and stays in the queue.
  */
 #pragma once
 
@@ -16,10 +16,10 @@ INLINE unsigned int cqe_state(const struct mlx5_cqe64 *cqe, unsigned int lap_par
 	return state;
 }
 
-/* The same without the lock. It means nothing if the queue has moved on from `place` meanwhile. */
-SPECULATIVE unsigned int peek_at(uintptr_t place)
+/* Without the lock. The answer means nothing if the queue has moved on from `place` meanwhile. */
+SPECULATIVE bool seems_to_have_arrived(uintptr_t place)
 {
-	return cqe_state(cqe_at(place), place & LAP_PARITY);
+	return !((__atomic_load_n(&cqe_at(place)->op_own, __ATOMIC_ACQUIRE) ^ place) & LAP_PARITY);
 }
 
 INLINE bool has_arrived(unsigned int state)
@@ -27,8 +27,7 @@ INLINE bool has_arrived(unsigned int state)
 	return !(state & LAP_PARITY);
 }
 
-/* The CQEs that the quick path knows. It leaves a send with invalidate, whose key changes byte
- * order. */
+/* The CQEs that the quick path knows. */
 enum sort {
 	SENDS,
 	SENDS_WITH_PAYLOAD,
@@ -46,132 +45,164 @@ INLINE bool carries_payload(unsigned int state)
 INLINE bool is_of_sort(unsigned int state, enum sort sort)
 {
 	const unsigned int solicited = 1 << 1;
-	const unsigned int send_or_send_imm = 1 << CQE_KIND_SHIFT;
-	const unsigned int send = MLX5_CQE_RESP_SEND << CQE_KIND_SHIFT;
+	/* The kinds of receive are 1 to 4, which this brings into two bits. */
+	const unsigned int receive = state - (MLX5_CQE_RESP_WR_IMM << CQE_KIND_SHIFT);
+	const unsigned int any_receive = solicited | 3 << CQE_KIND_SHIFT;
 
 	switch (sort) {
 	case SENDS:
 		return !(state & ~solicited);
 	case SENDS_WITH_PAYLOAD:
 		return !(state & ~(solicited | CQE_HAS_PAYLOAD)) && carries_payload(state);
-	case RECEIVES: /* kinds 1 to 3 */
-		return !(state & ~(solicited | send | send_or_send_imm)) && state > solicited;
+	case RECEIVES:
+		return !(receive & ~any_receive);
 	case RECEIVES_WITH_PAYLOAD:
-		return (state & ~(solicited | send_or_send_imm | CQE_HAS_PAYLOAD)) == send &&
-		       carries_payload(state);
+		return !(receive & ~(any_receive | CQE_HAS_PAYLOAD)) && carries_payload(state);
 	}
 	return false;
 }
 
-INLINE bool scatter_quickly(const struct cq *cq, const struct mlx5_cqe64 *cqe, unsigned int state,
-			    const union unit *segment, bool atomic)
+/* Whether the payload is in the CQE's own first half, and fits the first segment. */
+INLINE bool scatter_at_once(const struct cq *cq, const struct mlx5_cqe64 *cqe, unsigned int state,
+			    uint32_t length, const union unit *segment)
 {
-	uint32_t length;
-
-	if (unlikely(segment->pointer.lkey == cq->null_key))
+	if (unlikely(!(state & MLX5_INLINE_SCATTER_32)) || unlikely(length > CQE_SIZE / 2) ||
+	    unlikely(length > be32toh(segment->pointer.byte_count)) ||
+	    unlikely(segment->pointer.lkey == cq->null_key))
 		return false;
-	length = atomic ? ATOMIC_BYTES : cqe_byte_count(cqe);
-	if (unlikely(length > be32toh(segment->pointer.byte_count)))
-		return false;
-	if (likely(state & MLX5_INLINE_SCATTER_32 && length <= CQE_SIZE / 2))
-		copy_up_to_32(pointer_from(be64toh(segment->pointer.addr)), cqe, length);
-	else if (likely(state & MLX5_INLINE_SCATTER_64 && cq->stride > CQE_SIZE &&
-			length <= CQE_SIZE))
-		copy_short(pointer_from(be64toh(segment->pointer.addr)), cqe - 1, length);
-	else
-		return false;
+	copy_up_to_32(pointer_from(be64toh(segment->pointer.addr)), cqe, length);
 	return true;
 }
 
-/* The result of a read or an atomic. Its buffer follows the operation's segments. */
-INLINE bool scatter_result_quickly(const struct cq *cq, const struct sq *sq,
-				   const struct mlx5_cqe64 *cqe, unsigned int state,
-				   unsigned int opcode)
+/* The result of a read or an atomic. Its buffers follow the operation's segments. */
+INLINE bool scatter_result(const struct cq *cq, const struct sq *sq, const struct mlx5_cqe64 *cqe,
+			   unsigned int state, unsigned int opcode, bool lists)
 {
 	const union unit *wqe = sq_wqe_at(sq, cqe_wqe_index_in(cqe, sq->block_mask));
-	unsigned int header = header_units(sq, CONNECTED, opcode);
+	uint32_t length = is_atomic(opcode) ? ATOMIC_BYTES : cqe_byte_count(cqe);
+	unsigned int header = operation_units(opcode);
 
-	return likely(sq->transport == CONNECTED && wqe_units(wqe) > header) &&
-	       scatter_quickly(cq, cqe, state, wqe + header, is_atomic(opcode));
+	if (likely(sq->transport == CONNECTED) && likely(wqe_units(wqe) > header) &&
+	    likely(scatter_at_once(cq, cqe, state, length, wqe + header)))
+		return true;
+	header = header_units(sq, opcode);
+	return lists && wqe_units(wqe) > header && wqe + wqe_units(wqe) <= sq->ring_end &&
+	       scatter(cq, cqe, length, wqe + header, wqe_units(wqe) - header) == IBV_WC_SUCCESS;
 }
 
-/* Here and below, `wc` is filled only to `describe`: the extended CQ reads fields on demand. */
-INLINE bool retire_send(const struct cq *cq, const struct mlx5_cqe64 *cqe, unsigned int state,
-			bool has_payload, uint64_t *wr_id, struct ibv_wc *wc, bool describe)
+INLINE bool scatter_message(const struct cq *cq, const struct rq *rq, const struct mlx5_cqe64 *cqe,
+			    unsigned int state, bool lists)
 {
-	unsigned int opcode = cqe_send_opcode(cqe);
+	const union unit *segments = rq_segments(rq, cqe_wqe_index_in(cqe, rq->slot_mask));
+
+	return likely(rq->kind != RQ_TAGGED) &&
+	       (likely(scatter_at_once(cq, cqe, state, cqe_byte_count(cqe), segments)) ||
+		(lists &&
+		 scatter(cq, cqe, cqe_byte_count(cqe), segments, rq->most_sges) == IBV_WC_SUCCESS));
+}
+
+/* Where a completion goes. The extended CQ has no `wc`, and reads the fields on demand. */
+struct destination {
+	uint64_t *wr_id;
+	struct ibv_wc *wc;
+	enum ibv_wc_opcode *key_change; /* for the one opcode that the CQE does not tell */
+};
+
+INLINE struct destination into_wc(struct ibv_wc *wc)
+{
+	assume(wc);
+	return (struct destination){ &wc->wr_id, wc, &wc->opcode };
+}
+
+INLINE bool retire_key_change(const struct cq *cq, const struct mlx5_cqe64 *cqe,
+			      struct destination to)
+{
+	struct sq *sq = cq_sender(cq, cqe);
+
+	if (unlikely(!sq))
+		return false;
+	if (to.wc)
+		describe_send_quickly(to.wc, cqe, MLX5_OPCODE_NOP);
+	*to.key_change = key_change_done(sq, cqe_wqe_index_in(cqe, sq->block_mask));
+	sq_retire(sq, cqe_wqe_index_in(cqe, sq->block_mask), to.wr_id);
+	return true;
+}
+
+/* Here and below, `thorough` adds the cases that would cost the rest some registers. */
+INLINE bool retire_send(const struct cq *cq, const struct mlx5_cqe64 *cqe, unsigned int state,
+			bool has_payload, struct destination to, bool thorough)
+{
+	size_t opcode = cqe_send_opcode(cqe);
 	struct sq *sq;
 
 	if (likely(opcode <= MLX5_OPCODE_RDMA_READ)) {
-		if (describe)
-			describe_send_quickly(wc, cqe, opcode);
+		if (to.wc)
+			describe_send_quickly(to.wc, cqe, opcode);
 	} else if (!fetches_old_value(opcode)) {
-		return false;
-	} else if (describe) {
-		describe_send_quickly(wc, cqe, opcode);
-		wc->byte_len = ATOMIC_BYTES;
+		return thorough && !has_payload && opcode == MLX5_OPCODE_UMR &&
+		       retire_key_change(cq, cqe, to);
+	} else if (to.wc) {
+		describe_send_quickly(to.wc, cqe, opcode);
+		to.wc->byte_len = ATOMIC_BYTES;
 	}
 	sq = cq_sender(cq, cqe);
 	if (unlikely(!sq))
 		return false;
 	if (has_payload &&
-	    !(cqe_send_opcode(cqe) > MLX5_OPCODE_RDMA_READ
-		      ? scatter_result_quickly(cq, sq, cqe, state, IBV_WR_ATOMIC_CMP_AND_SWP)
-		      : cqe_send_opcode(cqe) == MLX5_OPCODE_RDMA_READ &&
-				scatter_result_quickly(cq, sq, cqe, state, IBV_WR_RDMA_READ)))
+	    !(likely(cqe_send_opcode(cqe) == MLX5_OPCODE_RDMA_READ)
+		      ? scatter_result(cq, sq, cqe, state, IBV_WR_RDMA_READ, thorough)
+		      : fetches_old_value(cqe_send_opcode(cqe)) &&
+				scatter_result(cq, sq, cqe, state, IBV_WR_ATOMIC_CMP_AND_SWP,
+					       thorough)))
 		return false;
-	sq_retire(sq, cqe_wqe_index_in(cqe, sq->block_mask), wr_id);
+	sq_retire(sq, cqe_wqe_index_in(cqe, sq->block_mask), to.wr_id);
 	return true;
 }
 
 INLINE bool retire_receive(const struct cq *cq, const struct mlx5_cqe64 *cqe, unsigned int state,
-			   bool has_payload, uint64_t *wr_id, struct ibv_wc *wc, bool describe)
+			   bool has_payload, struct destination to, bool thorough)
 {
 	struct rq *rq;
 
-	if (describe)
-		describe_receive_quickly(wc, cqe, state >> CQE_KIND_SHIFT);
+	if (to.wc)
+		describe_receive_quickly(to.wc, cqe, state >> CQE_KIND_SHIFT);
 	rq = cq_receiver(cq, cqe);
-	if (unlikely(!rq))
-		return false;
-	if (has_payload && (unlikely(rq->kind == RQ_TAGGED) ||
-			    unlikely(!scatter_quickly(
-				    cq, cqe, state,
-				    rq_segments(rq, cqe_wqe_index_in(cqe, rq->slot_mask)), false))))
+	if (unlikely(!rq) || (has_payload && !scatter_message(cq, rq, cqe, state, thorough)))
 		return false;
 	if (likely(rq->kind == RQ_OWN)) {
-		rq_retire(rq, false, cqe_wqe_index_in(cqe, rq->slot_mask), wr_id);
+		rq_retire(rq, false, cqe_wqe_index_in(cqe, rq->slot_mask), to.wr_id);
 	} else if (likely(rq->kind == RQ_SHARED)) {
-		rq_retire(rq, true, cqe_wqe_index_in(cqe, rq->slot_mask), wr_id);
+		rq_retire(rq, true, cqe_wqe_index_in(cqe, rq->slot_mask), to.wr_id);
 	} else if (rq->kind == RQ_OWN_FRAMES) {
-		if (describe)
-			wc->wc_flags |= checksum_flag(rq, cqe);
-		rq_retire(rq, false, cqe_wqe_index_in(cqe, rq->slot_mask), wr_id);
+		if (to.wc)
+			to.wc->wc_flags |= checksum_flag(rq, cqe);
+		rq_retire(rq, false, cqe_wqe_index_in(cqe, rq->slot_mask), to.wr_id);
 	} else {
 		return false;
 	}
 	return true;
 }
 
-/* A decline may leave `wc` half filled, which is harmless: the careful path fills all of it. */
+/* A decline may leave `wc` or the buffers half filled. That is harmless: the careful path starts
+ * over. */
 INLINE bool retire(const struct cq *cq, const struct mlx5_cqe64 *cqe, unsigned int state,
-		   enum sort sort, uint64_t *wr_id, struct ibv_wc *wc, bool describe)
+		   enum sort sort, struct destination to, bool thorough)
 {
 	if (sort == SENDS || sort == SENDS_WITH_PAYLOAD)
-		return retire_send(cq, cqe, state, sort == SENDS_WITH_PAYLOAD, wr_id, wc, describe);
-	return retire_receive(cq, cqe, state, sort == RECEIVES_WITH_PAYLOAD, wr_id, wc, describe);
+		return retire_send(cq, cqe, state, sort == SENDS_WITH_PAYLOAD, to, thorough);
+	return retire_receive(cq, cqe, state, sort == RECEIVES_WITH_PAYLOAD, to, thorough);
 }
 
 /* For a CQE of any sort, or of none. */
-INLINE bool retire_quickly(const struct cq *cq, const struct mlx5_cqe64 *cqe, unsigned int state,
-			   uint64_t *wr_id, struct ibv_wc *wc, bool describe)
+INLINE bool retire_any(const struct cq *cq, const struct mlx5_cqe64 *cqe, unsigned int state,
+		       struct destination to, bool thorough)
 {
 	if (is_of_sort(state, SENDS))
-		return retire(cq, cqe, state, SENDS, wr_id, wc, describe);
+		return retire(cq, cqe, state, SENDS, to, thorough);
 	if (is_of_sort(state, RECEIVES))
-		return retire(cq, cqe, state, RECEIVES, wr_id, wc, describe);
+		return retire(cq, cqe, state, RECEIVES, to, thorough);
 	if (is_of_sort(state, RECEIVES_WITH_PAYLOAD))
-		return retire(cq, cqe, state, RECEIVES_WITH_PAYLOAD, wr_id, wc, describe);
+		return retire(cq, cqe, state, RECEIVES_WITH_PAYLOAD, to, thorough);
 	return is_of_sort(state, SENDS_WITH_PAYLOAD) &&
-	       retire(cq, cqe, state, SENDS_WITH_PAYLOAD, wr_id, wc, describe);
+	       retire(cq, cqe, state, SENDS_WITH_PAYLOAD, to, thorough);
 }

@@ -1,19 +1,18 @@
 #include "mlx/queue/batch.h"
 
 #include "mlx/base/explain.h"
+#include "mlx/queue/completion.h"
 
-#define AWAITS_DATA (AWAITS_PAYLOAD | AWAITS_RESULT_BUFFER)
-#define AWAITS_SETTERS (AWAITS_ADDRESS | AWAITS_DATA | AWAITS_KEY_SETTERS)
+#define AWAITS_SETTERS (AWAITS_ADDRESS | AWAITS_DATA | ROOM_FOR_DATA | AWAITS_KEY_SETTERS)
 
 void batch_fail(struct sq *sq, int error)
 {
 	if (error == ENOMEM &&
-	    (sq->head - sq->batch.start) / ONE_REQUEST == sq->capacity / ONE_REQUEST)
+	    (sq->head.cursor - sq->batch.start.cursor) / ONE_REQUEST == sq->capacity / ONE_REQUEST)
 		explain(LOG_ERRORS,
 			"QP %#x: a batch has more requests than max_send_wr, %u, and can never fit; call ibv_wr_complete sooner",
 			sq->qp->qp_num, sq->capacity / ONE_REQUEST);
 	sq->batch.error = error;
-	sq->batch.payload = NULL;
 	sq->obstacles = (sq->obstacles & ~AWAITS_SETTERS) | BATCH_FAILED;
 }
 
@@ -24,12 +23,37 @@ static const char *destination_setter(enum transport transport)
 	return transport == XRC ? "ibv_wr_set_xrc_srqn" : "ibv_wr_set_ud_addr";
 }
 
+static uint32_t start_of_last(const struct sq *sq)
+{
+	return sq->head.cursor - cursor_after(0, blocks_for(wqe_units(sq->batch.last)));
+}
+
+/* Takes back the unit that a quick builder counted for a payload. */
+static void take_back_room(struct sq *sq)
+{
+	uint32_t start;
+
+	if (!(sq->obstacles & ROOM_FOR_DATA))
+		return;
+	start = start_of_last(sq);
+	add_units(sq->batch.last, -1U);
+	sq_resize_last(sq, start, cursor_after(start, blocks_for(wqe_units(sq->batch.last))));
+	sq->obstacles &= ~ROOM_FOR_DATA;
+}
+
+static bool lacks_data(const struct sq *sq)
+{
+	return sq->obstacles & AWAITS_DATA &&
+	       (sq->transport == ETHERNET || fetches_old_value(wqe_opcode(sq->batch.last)));
+}
+
 bool batch_sound_so_far(struct sq *sq)
 {
+	take_back_room(sq);
 	if (sq->obstacles & AWAITS_ADDRESS)
 		batch_fail(sq, invalid("QP %#x: a request has no destination; call %s",
 				       sq->qp->qp_num, destination_setter(sq->transport)));
-	else if (sq->obstacles & AWAITS_DATA)
+	else if (lacks_data(sq))
 		batch_fail(sq,
 			   invalid("QP %#x: a request has no data; call ibv_wr_set_sge or the like",
 				   sq->qp->qp_num));
@@ -38,30 +62,27 @@ bool batch_sound_so_far(struct sq *sq)
 			sq,
 			invalid("QP %#x: a key's configuration got fewer setters than its num_setters",
 				sq->qp->qp_num));
+	sq->obstacles &= ~AWAITS_DATA;
 	return !(sq->obstacles & BATCH_FAILED);
 }
 
-void batch_build(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
+static void build(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 {
-	unsigned int opcode = wr->opcode;
-	struct sq *sq = sq_of(&qp->qp_base);
-	uint32_t start = sq->head;
+	struct sq *sq = sq_of_ex(qp);
+	union unit *wqe;
 	int error;
 
 	if (!batch_sound_so_far(sq))
 		return;
+	wqe = sq_wqe_at(sq, sq->head.cursor);
 	error = request_append_header(sq, wr);
 	if (error) {
 		batch_fail(sq, error);
 		return;
 	}
-	sq->batch.last = sq_wqe_at(sq, start);
-	sq->batch.payload = NULL;
-	if (changes_a_key(opcode))
-		return;
-	sq->obstacles |= awaited_after(sq->transport, opcode);
-	if (!is_atomic(opcode) && opcode != IBV_WR_TSO)
-		sq->batch.payload = sq->batch.last + wqe_units(sq->batch.last);
+	sq->batch.last = wqe;
+	if (!changes_a_key(wr->opcode))
+		sq->obstacles |= awaited_after_builder(sq->transport);
 }
 
 static void build_transfer(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, uint32_t rkey,
@@ -69,11 +90,10 @@ static void build_transfer(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, uint
 {
 	struct ibv_send_wr wr;
 
+	batch_describe(qp, opcode, immediate, &wr);
 	wr.wr.rdma.rkey = rkey;
 	wr.wr.rdma.remote_addr = address;
-	wr.imm_data = immediate;
-	batch_describe(qp, opcode, &wr);
-	batch_build(qp, &wr);
+	build(qp, &wr);
 }
 
 void batch_send(struct ibv_qp_ex *qp)
@@ -86,10 +106,9 @@ void batch_send_imm(struct ibv_qp_ex *qp, __be32 immediate)
 	build_transfer(qp, IBV_WR_SEND_WITH_IMM, 0, 0, immediate);
 }
 
-/* A request keeps the key to invalidate where others have their immediate. */
 void batch_send_inv(struct ibv_qp_ex *qp, uint32_t rkey)
 {
-	build_transfer(qp, IBV_WR_SEND_WITH_INV, 0, 0, (FORCE __be32)rkey);
+	build_transfer(qp, IBV_WR_SEND_WITH_INV, 0, 0, as_immediate(rkey));
 }
 
 void batch_rdma_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address)
@@ -116,9 +135,8 @@ static void build_atomic(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, uint32
 	wr.wr.atomic.remote_addr = address;
 	wr.wr.atomic.compare_add = compare_or_add;
 	wr.wr.atomic.swap = swap;
-	wr.imm_data = 0;
-	batch_describe(qp, opcode, &wr);
-	batch_build(qp, &wr);
+	batch_describe(qp, opcode, 0, &wr);
+	build(qp, &wr);
 }
 
 void batch_atomic_cmp_swp(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, uint64_t compare,
@@ -132,35 +150,59 @@ void batch_atomic_fetch_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addres
 	build_atomic(qp, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, address, add, 0);
 }
 
+void batch_send_tso(struct ibv_qp_ex *qp, void *header, uint16_t header_size, uint16_t mss)
+{
+	struct ibv_send_wr wr;
+
+	batch_describe_tso(qp, header, header_size, mss, &wr);
+	build(qp, &wr);
+}
+
+void batch_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
+		   const struct ibv_mw_bind_info *range)
+{
+	struct ibv_send_wr wr;
+
+	/* Without a range this is refused like a bind without a window. */
+	batch_describe_bind(qp, range ? mw : NULL, rkey, range ?: &(struct ibv_mw_bind_info){ 0 },
+			    &wr);
+	build(qp, &wr);
+}
+
+void batch_local_inv(struct ibv_qp_ex *qp, uint32_t rkey)
+{
+	build_transfer(qp, IBV_WR_LOCAL_INV, 0, 0, as_immediate(rkey));
+}
+
 /* Takes the last WQE off the queue, and appends it again with its payload. */
 static void set_payload(struct ibv_qp_ex *qp, const struct payload *payload)
 {
-	struct sq *sq = sq_of(&qp->qp_base);
+	struct sq *sq = sq_of_ex(qp);
 	struct staging staging;
 	union unit *wqe;
 	int error;
 
 	if (sq->obstacles & BATCH_FAILED)
 		return;
-	if (!sq->batch.payload && !(sq->obstacles & AWAITS_DATA)) {
+	if (!(sq->obstacles & AWAITS_DATA)) {
 		batch_fail(sq, invalid("QP %#x: data was set with no request that awaits any",
 				       sq->qp->qp_num));
 		return;
 	}
-	sq->head -= cursor_after(0, wqe_units(sq->batch.last));
+	take_back_room(sq);
+	sq->head.whole = start_of_last(sq);
 	wqe = sq_building_site(sq, &staging);
 	if (wqe == staging.units)
-		sq_read_wqe(sq, sq->head, &staging);
+		sq_read_wqe(sq, sq->head.cursor, &staging);
 	error = request_add_payload(sq, wqe, payload)
-			?: sq_append(sq, wqe, sq_record_at(sq, sq->head)->wr_id);
+			?: sq_append(sq, wqe, sq_record_at(sq, sq->head.cursor)->wr_id);
 	if (error) {
 		batch_fail(sq, error);
 		return;
 	}
-	sq->batch.payload = NULL;
 	sq->obstacles &= ~AWAITS_DATA;
 	if (payload->inlined)
-		sq->batch.end_of_inline = sq->head;
+		sq->batch.end_of_inline = sq->head.cursor;
 }
 
 void batch_set_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t address, uint32_t length)
@@ -198,29 +240,57 @@ void batch_refuse_destination(struct sq *sq)
 				sq->qp->qp_num));
 }
 
-void batch_abort(struct ibv_qp_ex *qp)
+static void set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t qp_number, uint32_t qkey)
 {
-	struct sq *sq = sq_of(&qp->qp_base);
+	(void)ah, (void)qp_number, (void)qkey;
+	batch_refuse_destination(sq_of_ex(qp));
+}
+
+static void set_xrc_srqn(struct ibv_qp_ex *qp, uint32_t srq_number)
+{
+	(void)srq_number;
+	batch_refuse_destination(sq_of_ex(qp));
+}
+
+static void abort_batch(struct ibv_qp_ex *qp)
+{
+	struct sq *sq = sq_of_ex(qp);
 
 	sq->head = sq->batch.start;
-	sq->obstacles = sq->batch.obstacles_at_start;
-	sq->batch.end_of_inline = sq->head;
+	sq->obstacles &= ~(AWAITS_SETTERS | BATCH_FAILED);
+	sq->batch.end_of_inline = sq->head.cursor;
 	lock_release(&sq->lock);
 }
 
 int batch_complete(struct ibv_qp_ex *qp)
 {
-	struct sq *sq = sq_of(&qp->qp_base);
+	struct sq *sq = sq_of_ex(qp);
 	int error;
 
 	if (!batch_sound_so_far(sq)) {
 		error = sq->batch.error;
-		batch_abort(qp);
+		abort_batch(qp);
 		return error;
 	}
-	if (sq->head != sq->batch.start)
-		sq_publish(sq, sq->batch.start, sq->batch.last,
-			   sq->batch.end_of_inline == sq->head);
+	sq_publish(sq);
 	lock_release(&sq->lock);
 	return 0;
+}
+
+void batch_offer(struct ibv_qp_ex *qp)
+{
+	qp->wr_send = batch_send;
+	qp->wr_send_imm = batch_send_imm;
+	qp->wr_send_inv = batch_send_inv;
+	qp->wr_rdma_write = batch_rdma_write;
+	qp->wr_rdma_write_imm = batch_rdma_write_imm;
+	qp->wr_rdma_read = batch_rdma_read;
+	qp->wr_atomic_cmp_swp = batch_atomic_cmp_swp;
+	qp->wr_atomic_fetch_add = batch_atomic_fetch_add;
+	qp->wr_send_tso = batch_send_tso;
+	qp->wr_bind_mw = batch_bind_mw;
+	qp->wr_local_inv = batch_local_inv;
+	qp->wr_set_ud_addr = set_ud_addr;
+	qp->wr_set_xrc_srqn = set_xrc_srqn;
+	qp->wr_abort = abort_batch;
 }

@@ -7,18 +7,45 @@
 #include "mlx/queue/qp.h"
 #include "mlx/queue/request.h"
 
+#define ROOM_FOR_DATA (ROOM_FOR_POINTERS | ROOM_FOR_BYTES | ROOM_FOR_RESULT | ROOM_FOR_TSO_DATA)
+
 /* A builder's request has only the fields that its opcode uses: clearing the rest would cost more.
  */
-INLINE void batch_describe(const struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode,
+INLINE void batch_describe(const struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, __be32 immediate,
 			   struct ibv_send_wr *wr)
 {
 	wr->opcode = opcode;
 	wr->wr_id = qp->wr_id;
 	wr->send_flags = qp->wr_flags;
+	wr->imm_data = immediate;
 }
 
-/* Any builder. */
-void batch_build(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr);
+INLINE void batch_describe_bind(const struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
+				const struct ibv_mw_bind_info *range, struct ibv_send_wr *wr)
+{
+	batch_describe(qp, IBV_WR_BIND_MW, 0, wr);
+	wr->bind_mw.mw = mw;
+	wr->bind_mw.rkey = rkey;
+	wr->bind_mw.bind_info = *range;
+}
+
+INLINE void batch_describe_tso(const struct ibv_qp_ex *qp, void *header, uint16_t header_size,
+			       uint16_t mss, struct ibv_send_wr *wr)
+{
+	batch_describe(qp, IBV_WR_TSO, 0, wr);
+	wr->tso.hdr = header;
+	wr->tso.hdr_sz = header_size;
+	wr->tso.mss = mss;
+}
+
+/* A request keeps the key to invalidate where others have their immediate. */
+INLINE __be32 as_immediate(uint32_t rkey)
+{
+	return (FORCE __be32)rkey;
+}
+
+/* Installs the calls below. Each refuses a request that does not suit the QP. */
+void batch_offer(struct ibv_qp_ex *qp);
 
 /* Each has the meaning of the ibv_wr_* call of its name. */
 void batch_send(struct ibv_qp_ex *qp);
@@ -30,17 +57,21 @@ void batch_rdma_read(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address);
 void batch_atomic_cmp_swp(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, uint64_t compare,
 			  uint64_t swap);
 void batch_atomic_fetch_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, uint64_t add);
+void batch_send_tso(struct ibv_qp_ex *qp, void *header, uint16_t header_size, uint16_t mss);
+void batch_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
+		   const struct ibv_mw_bind_info *range);
+void batch_local_inv(struct ibv_qp_ex *qp, uint32_t rkey);
 void batch_set_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t address, uint32_t length);
 void batch_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv_sge *sges);
 void batch_set_inline_data(struct ibv_qp_ex *qp, void *address, size_t length);
 void batch_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 				const struct ibv_data_buf *buffers);
 int batch_complete(struct ibv_qp_ex *qp);
-void batch_abort(struct ibv_qp_ex *qp);
 
 /* Keeps the error for ibv_wr_complete. */
 void batch_fail(struct sq *sq, int error);
-/* Fails the batch if its last WQE is unfinished. Returns whether the batch is still good. */
+/* Ends the last WQE, or fails the batch if that is unfinished. Returns whether the batch is still
+ * good. */
 bool batch_sound_so_far(struct sq *sq);
 
 /* For a destination that the last WQE does not await, or that is null. */
@@ -58,14 +89,10 @@ INLINE union unit *take_destination(struct sq *sq, bool fitting)
 	return sq->batch.last + 1;
 }
 
-/* What a WQE still needs when its builder has run. */
-INLINE uint32_t awaited_after(enum transport transport, unsigned int opcode)
+/* What a WQE with a payload still awaits when its builder has run. */
+INLINE uint32_t awaited_after_builder(enum transport transport)
 {
-	uint32_t awaited = is_atomic(opcode) ? AWAITS_RESULT_BUFFER : 0;
+	bool addressed = transport == XRC || transport == DATAGRAM || transport == DYNAMIC;
 
-	if (transport == XRC || transport == DATAGRAM || transport == DYNAMIC)
-		awaited |= AWAITS_ADDRESS;
-	if (transport == ETHERNET)
-		awaited |= AWAITS_PAYLOAD;
-	return awaited;
+	return addressed ? AWAITS_DATA | AWAITS_ADDRESS : AWAITS_DATA;
 }

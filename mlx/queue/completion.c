@@ -2,7 +2,6 @@
 
 #include "mlx/base/explain.h"
 #include "mlx/queue/compression.h"
-#include "mlx/queue/request.h"
 #include "mlx/queue/srq.h"
 #include "mlx/queue/tag_list.h"
 
@@ -32,7 +31,7 @@ const struct wc_template receive_templates[] = {
 	[MLX5_CQE_RESP_SEND_INV] = TEMPLATE(RECV, IBV_WC_WITH_INV),
 };
 
-static enum ibv_wc_status status_of(uint8_t syndrome)
+INLINE enum ibv_wc_status status_of(uint8_t syndrome)
 {
 	static const uint8_t statuses[] = {
 		[MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR] = IBV_WC_LOC_LEN_ERR,
@@ -55,7 +54,12 @@ static enum ibv_wc_status status_of(uint8_t syndrome)
 	return IBV_WC_GENERAL_ERR;
 }
 
-static void describe_error(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe)
+INLINE bool is_flushed(const struct mlx5_cqe64 *cqe)
+{
+	return cqe_error(cqe)->syndrome == MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
+}
+
+INLINE void describe_error(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe)
 {
 	wc->status = status_of(cqe_error(cqe)->syndrome);
 	wc->vendor_err = cqe_error(cqe)->vendor_err_synd;
@@ -64,63 +68,33 @@ static void describe_error(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe)
 	wc->qp_num = cqe_qp_number(cqe);
 }
 
-enum ibv_wc_status scatter(const struct cq *cq, const struct mlx5_cqe64 *cqe, uint32_t length,
-			   const union unit *segments, size_t count)
-{
-	const uint8_t *payload = cqe_payload(cqe);
-
-	if (length > (cqe->op_own & MLX5_INLINE_SCATTER_32 ? CQE_SIZE / 2 : cq->stride - CQE_SIZE))
-		return IBV_WC_GENERAL_ERR;
-	/* A count of zero is the terminator of a short list. */
-	for (size_t i = 0; length && i < count && segments[i].pointer.byte_count; i++) {
-		const struct mlx5_wqe_data_seg *segment = &segments[i].pointer;
-		uint32_t part = smaller(length, be32toh(segment->byte_count));
-
-		if (segment->lkey != cq->null_key)
-			copy_short(pointer_from(be64toh(segment->addr)), payload, part);
-		payload += part;
-		length -= part;
-	}
-	return length ? IBV_WC_LOC_LEN_ERR : IBV_WC_SUCCESS;
-}
-
-static enum ibv_wc_status scatter_result(const struct cq *cq, const struct sq *sq,
-					 const struct mlx5_cqe64 *cqe, uint32_t length)
+static OUT_OF_LINE enum ibv_wc_status scatter_result(const struct cq *cq, const struct sq *sq,
+						     const struct mlx5_cqe64 *cqe, uint32_t length)
 {
 	struct staging staging;
 	const union unit *wqe = sq_read_wqe(sq, cqe_wqe_index_in(cqe, sq->block_mask), &staging);
 	unsigned int header;
 
 	if (fetches_old_value(wqe_opcode(wqe)))
-		header = header_units(sq, sq->transport, IBV_WR_ATOMIC_CMP_AND_SWP);
+		header = header_units(sq, IBV_WR_ATOMIC_CMP_AND_SWP);
 	else if (wqe_opcode(wqe) == MLX5_OPCODE_RDMA_READ)
-		header = header_units(sq, sq->transport, IBV_WR_RDMA_READ);
+		header = header_units(sq, IBV_WR_RDMA_READ);
 	else
 		return IBV_WC_GENERAL_ERR;
 	return scatter(cq, cqe, length, wqe + header, wqe_units(wqe) - header);
 }
 
-static COLD void fail_send(struct sq *sq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
+static COLD void explain_send(struct sq *sq, uint32_t index, struct ibv_wc *wc)
 {
 	struct staging staging;
 
-	describe_error(wc, cqe);
-	wc->wr_id = sq_record_at(sq, cqe_wqe_index_in(cqe, sq->block_mask))->wr_id;
-	if (wc->status != IBV_WC_WR_FLUSH_ERR)
-		explain_failure(wc,
-				sq_read_wqe(sq, cqe_wqe_index_in(cqe, sq->block_mask), &staging),
-				NULL, transport_units(sq, sq->transport));
+	wc->wr_id = sq_record_at(sq, index)->wr_id;
+	explain_failure(wc, sq_read_wqe(sq, index, &staging), NULL,
+			transport_units(sq->transport, sq->frame_header_size));
 }
 
-static enum ibv_wc_opcode key_change_done(uint64_t request)
-{
-	if (request == IBV_WR_DRIVER1)
-		return (enum ibv_wc_opcode)MLX5DV_WC_UMR;
-	return request == IBV_WR_BIND_MW ? IBV_WC_BIND_MW : IBV_WC_LOCAL_INV;
-}
-
-static void complete_send(const struct cq *cq, struct sq *sq, const struct mlx5_cqe64 *cqe,
-			  struct ibv_wc *wc)
+static OUT_OF_LINE enum verdict complete_send(const struct cq *cq, struct sq *sq,
+					      const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
 {
 	uint32_t index = cqe_wqe_index_in(cqe, sq->block_mask);
 	bool failed = cqe_kind(cqe) == MLX5_CQE_REQ_ERR;
@@ -132,14 +106,17 @@ static void complete_send(const struct cq *cq, struct sq *sq, const struct mlx5_
 	else if (opcode == MLX5_OPCODE_MMO)
 		wc->opcode = (enum ibv_wc_opcode)MLX5DV_WC_MEMCPY;
 	else if (opcode == MLX5_OPCODE_UMR)
-		wc->opcode = key_change_done(key_change_record(sq, index)->wr_id);
+		wc->opcode = key_change_done(sq, index);
 	if (fetches_old_value(opcode))
 		wc->byte_len = ATOMIC_BYTES;
 	if (failed)
-		fail_send(sq, cqe, wc);
+		describe_error(wc, cqe);
 	else if (cqe->op_own & CQE_HAS_PAYLOAD)
 		wc->status = scatter_result(cq, sq, cqe, wc->byte_len);
+	if (failed && !is_flushed(cqe))
+		explain_send(sq, index, wc);
 	sq_retire(sq, index, &wc->wr_id);
+	return COMPLETED;
 }
 
 static void complete_receive(const struct cq *cq, struct rq *rq, const struct mlx5_cqe64 *cqe,
@@ -154,6 +131,14 @@ static void complete_receive(const struct cq *cq, struct rq *rq, const struct ml
 	rq_retire(rq, rq_is_shared(rq), slot, &wc->wr_id);
 }
 
+INLINE void describe_failed_receive(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe)
+{
+	struct ibv_wc failed = { .opcode = IBV_WC_RECV };
+
+	describe_error(&failed, cqe);
+	*wc = failed;
+}
+
 static enum verdict fail_receive(struct rq *rq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
 {
 	uint32_t slot = cqe_wqe_index_in(cqe, rq->slot_mask);
@@ -163,10 +148,9 @@ static enum verdict fail_receive(struct rq *rq, const struct mlx5_cqe64 *cqe, st
 		srq_repost(container_of(rq, struct srq, rq), slot);
 		return SWALLOWED;
 	}
-	*wc = receive_templates[MLX5_CQE_RESP_SEND].wc;
-	describe_error(wc, cqe);
+	describe_failed_receive(wc, cqe);
 	wc->wr_id = rq->wr_ids[slot];
-	if (wc->status != IBV_WC_WR_FLUSH_ERR)
+	if (!is_flushed(cqe))
 		explain_failure(wc, NULL, rq_segments(rq, slot), 0);
 	rq_retire(rq, rq_is_shared(rq), slot, &wc->wr_id);
 	return COMPLETED;
@@ -192,19 +176,19 @@ static enum verdict decode(struct cq *cq, const struct mlx5_cqe64 *cqe, struct i
 	if (cqe_is_title(cqe) && !cq_expand(cq, (uintptr_t)cqe | cq->lap_parity))
 		return UNDECODED;
 	if (sq && (cqe_kind(cqe) == MLX5_CQE_REQ || cqe_kind(cqe) == MLX5_CQE_REQ_ERR))
-		complete_send(cq, sq, cqe, wc);
-	else if (rq && is_tag_event(rq, cqe))
+		return complete_send(cq, sq, cqe, wc);
+	if (rq && is_tag_event(rq, cqe))
 		return complete_tagged(cq, rq, cqe, wc);
-	else if (rq && cqe_is_receive(cqe))
-		complete_receive(cq, rq, cqe, wc);
-	else if (rq && cqe_kind(cqe) == MLX5_CQE_RESP_ERR)
+	if (rq && cqe_kind(cqe) == MLX5_CQE_RESP_ERR)
 		return fail_receive(rq, cqe, wc);
-	else
+	if (!rq || !cqe_is_receive(cqe))
 		return UNDECODED;
+	complete_receive(cq, rq, cqe, wc);
 	return COMPLETED;
 }
 
-enum verdict complete_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
+static OUT_OF_LINE enum verdict complete_any(struct cq *cq, const struct mlx5_cqe64 *cqe,
+					     struct ibv_wc *wc)
 {
 	enum verdict verdict = decode(cq, cqe, wc);
 
@@ -213,4 +197,21 @@ enum verdict complete_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe, str
 			"CQ %#x: a completion of kind %u for QP %#x (user index %#x) belongs to no queue of this context",
 			cq->number, cqe_kind(cqe), cqe_qp_number(cqe), cqe_user_index(cqe));
 	return verdict;
+}
+
+/* A QP that closes flushes every request that it still has, so those take a short cut. */
+enum verdict complete_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
+{
+	unsigned int last_byte = cqe->op_own & ~LAP_PARITY;
+	struct sq *sq;
+	struct rq *rq;
+
+	if (last_byte == MLX5_CQE_REQ_ERR << CQE_KIND_SHIFT && (sq = cq_sender(cq, cqe)))
+		return complete_send(cq, sq, cqe, wc);
+	if (last_byte != MLX5_CQE_RESP_ERR << CQE_KIND_SHIFT || !(rq = cq_receiver(cq, cqe)) ||
+	    !is_flushed(cqe))
+		return complete_any(cq, cqe, wc);
+	describe_failed_receive(wc, cqe);
+	rq_retire(rq, rq_is_shared(rq), cqe_wqe_index_in(cqe, rq->slot_mask), &wc->wr_id);
+	return COMPLETED;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "mlx/queue/cq.h"
+#include "mlx/queue/request.h"
 
 /* The fields of a completion that follow from its opcode alone. */
 struct wc_template {
@@ -25,10 +26,6 @@ enum verdict {
 /* Delivers any payload, frees the WQE and fills `wc`. The caller moves past the CQE. */
 enum verdict complete_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc);
 
-/* Copies a payload from its CQE to a scatter list. Returns the completion's status. */
-enum ibv_wc_status scatter(const struct cq *cq, const struct mlx5_cqe64 *cqe, uint32_t length,
-			   const union unit *segments, size_t count);
-
 /* Says what failed. `wqe` is the send WQE; for a receive it is null, and `segment` is the first. */
 COLD void explain_failure(const struct ibv_wc *wc, const union unit *wqe, const union unit *segment,
 			  unsigned int transport_units);
@@ -36,6 +33,40 @@ COLD void explain_failure(const struct ibv_wc *wc, const union unit *wqe, const 
 INLINE bool fetches_old_value(unsigned int adapter_opcode)
 {
 	return adapter_opcode == MLX5_OPCODE_ATOMIC_CS || adapter_opcode == MLX5_OPCODE_ATOMIC_FA;
+}
+
+/* Copies a payload from its CQE to a scatter list. Returns the completion's status. */
+INLINE enum ibv_wc_status scatter(const struct cq *cq, const struct mlx5_cqe64 *cqe,
+				  uint32_t length, const union unit *segments, size_t count)
+{
+	const union unit *end = segments + count;
+	const uint8_t *payload = cqe_payload(cqe);
+
+	if (length > (cqe->op_own & MLX5_INLINE_SCATTER_32 ? CQE_SIZE / 2 : cq->stride - CQE_SIZE))
+		return IBV_WC_GENERAL_ERR;
+	for (; length; segments++) {
+		uint32_t part;
+
+		/* A count of zero is the terminator of a short list. */
+		if (segments == end || !segments->pointer.byte_count)
+			return IBV_WC_LOC_LEN_ERR;
+		part = smaller(length, be32toh(segments->pointer.byte_count));
+		assume(part <= CQE_SIZE);
+		if (segments->pointer.lkey != cq->null_key)
+			copy_short(pointer_from(be64toh(segments->pointer.addr)), payload, part);
+		payload += part;
+		length -= part;
+	}
+	return IBV_WC_SUCCESS;
+}
+
+INLINE enum ibv_wc_opcode key_change_done(struct sq *sq, uint32_t cursor)
+{
+	uint64_t request = key_change_record(sq, cursor)->wr_id;
+
+	if (request == IBV_WR_DRIVER1)
+		return (enum ibv_wc_opcode)MLX5DV_WC_UMR;
+	return request == IBV_WR_BIND_MW ? IBV_WC_BIND_MW : IBV_WC_LOCAL_INV;
 }
 
 INLINE unsigned int checksum_flag(const struct rq *rq, const struct mlx5_cqe64 *cqe)

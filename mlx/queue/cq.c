@@ -6,8 +6,8 @@
 #include "mlx/queue/tag_list.h"
 
 #define ARM_RECORD 1 /* the record's second word */
-#define ARM_SEQUENCE_SHIFT 28
-#define ARM_SEQUENCE_MASK 3U
+#define ONE_EVENT (1U << 28)
+#define ARM_SEQUENCE_BITS (3 * ONE_EVENT)
 
 static uintptr_t place_of(const struct cq *cq, const struct cq_ring *ring, uint32_t position)
 {
@@ -50,19 +50,34 @@ void cq_use_ring(struct cq *cq, struct cq_ring *ring)
 	skip(cq, 0);
 }
 
+void cq_count_event(struct ibv_cq *ibv)
+{
+	_Atomic uint32_t *sequence = &cq_of(ibv)->arm_sequence;
+	uint32_t old = atomic_load(sequence);
+
+	while (!atomic_compare_exchange_weak(sequence, &old, (old + ONE_EVENT) & ARM_SEQUENCE_BITS))
+		continue;
+}
+
 int cq_arm(struct ibv_cq *ibv, int solicited_only)
 {
 	struct cq *cq = cq_of(ibv);
 	/* The adapter ignores a request that does not count every event that it has sent. */
-	uint32_t sequence = atomic_load_explicit(&cq->events, memory_order_relaxed);
-	uint32_t request = (sequence & ARM_SEQUENCE_MASK) << ARM_SEQUENCE_SHIFT |
-			   (solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT) |
+	uint32_t request = atomic_load_explicit(&cq->arm_sequence, memory_order_relaxed) |
 			   (cq_consumed(cq) & NUMBER_MASK);
+	union {
+		__be32 words[2];
+		__be64 whole;
+	} doorbell;
 
+	if (unlikely(solicited_only))
+		request |= MLX5_CQ_DB_REQ_NOT_SOL;
+	doorbell.words[0] = htobe32(request);
+	doorbell.words[1] = htobe32(cq->number);
 	__atomic_store_n((FORCE uint32_t *)&cq->record[ARM_RECORD],
-			 (FORCE uint32_t)htobe32(request), __ATOMIC_RELAXED);
+			 (FORCE uint32_t)doorbell.words[0], __ATOMIC_RELAXED);
 	order_record_before_doorbell();
-	mmio_write64(cq->arm_register, htobe64((uint64_t)request << 32 | cq->number));
+	mmio_write64(cq->arm_register, doorbell.whole);
 	flush_doorbell();
 	return 0;
 }

@@ -47,7 +47,7 @@ struct cq {
 	struct domain *domain;
 	const struct clock *clock;
 	uintptr_t arm_register;
-	atomic_uint events;
+	_Atomic uint32_t arm_sequence; /* counts events, in its place in the doorbell */
 	uint32_t number;
 	bool extended;
 	atomic_bool exposed; /* the caller knows where the ring is, and may be consuming it */
@@ -69,6 +69,7 @@ void cq_clear_ring(const struct cq *cq, const struct cq_ring *ring, uint32_t fir
 void cq_use_ring(struct cq *cq, struct cq_ring *ring);
 /* Installs the ibv_wc_read_* calls. */
 void cq_offer_fields(struct cq *cq);
+void cq_count_event(struct ibv_cq *ibv);
 int cq_arm(struct ibv_cq *ibv, int solicited_only);
 /* Drops the completions of a queue that the adapter has stopped. Takes the lock. */
 void cq_purge(struct cq *cq, uint32_t user_index);
@@ -92,7 +93,7 @@ INLINE uintptr_t cq_next(const struct cq *cq)
  */
 INLINE bool cq_stayed_at(const struct cq *cq, uintptr_t next)
 {
-	return cq_next(cq) == next;
+	return acquire_if(&cq->next, == next);
 }
 
 /* The CQE after `cqe`, for the holder of the lock. A run of steps ends with cq_advance. */
@@ -111,12 +112,17 @@ INLINE uint32_t cq_consumed(const struct cq *cq)
 	return atomic_load_explicit(&cq->consumed, memory_order_relaxed);
 }
 
+INLINE void cq_move_next(struct cq *cq, const struct mlx5_cqe64 *next)
+{
+	atomic_store_explicit(&cq->next, (uintptr_t)next | cq->lap_parity, memory_order_release);
+}
+
 /* Moves past `count` CQEs, to `next`. Returns how many have been consumed in all. */
 INLINE uint32_t cq_advance(struct cq *cq, const struct mlx5_cqe64 *next, uint32_t count)
 {
 	uint32_t consumed = cq_consumed(cq) + count;
 
-	atomic_store_explicit(&cq->next, (uintptr_t)next | cq->lap_parity, memory_order_release);
+	cq_move_next(cq, next);
 	atomic_store_explicit(&cq->consumed, consumed, memory_order_relaxed);
 	return consumed;
 }

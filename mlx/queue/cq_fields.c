@@ -18,9 +18,13 @@ static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *ex)
 {
 	if (careful_result(ex))
 		return careful_result(ex)->opcode;
-	if (cqe_kind(current(ex)) == MLX5_CQE_REQ)
-		return send_templates[cqe_send_opcode(current(ex))].wc.opcode;
-	return receive_templates[cqe_kind(current(ex))].wc.opcode;
+	if (likely(current(ex)->op_own >= MLX5_CQE_RESP_SEND << CQE_KIND_SHIFT))
+		return IBV_WC_RECV;
+	if (cqe_kind(current(ex)) == MLX5_CQE_RESP_WR_IMM)
+		return IBV_WC_RECV_RDMA_WITH_IMM;
+	if (unlikely(cqe_send_opcode(current(ex)) == MLX5_OPCODE_UMR))
+		return cq_of_ex(ex)->careful_wc.opcode;
+	return send_templates[cqe_send_opcode(current(ex))].wc.opcode;
 }
 
 static unsigned int read_wc_flags(struct ibv_cq_ex *ex)

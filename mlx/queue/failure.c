@@ -47,7 +47,7 @@ static unsigned int opcode_of(const struct ibv_wc *wc, const union unit *wqe)
 
 	if (wc->opcode == IBV_WC_BIND_MW)
 		return IBV_WR_BIND_MW;
-	while (opcode < OPCODES_END && opcode_tables.shape[opcode] >> 32 != wqe_opcode(wqe))
+	while (opcode < OPCODES_END && operation_table[opcode].shape >> 32 != wqe_opcode(wqe))
 		opcode++;
 	return opcode;
 }
@@ -71,8 +71,8 @@ void explain_failure(const struct ibv_wc *wc, const union unit *wqe, const union
 	unsigned int opcode = wqe ? opcode_of(wc, wqe) : OPCODES_END;
 	char local[80] = "", remote[64] = "";
 
-	if (opcode < QUICK_OPCODES_END || opcode == IBV_WR_SEND_WITH_INV) {
-		unsigned int units = (uint8_t)opcode_tables.shape[opcode];
+	if (opcode < PLAIN_OPCODES_END || is_atomic(opcode) || opcode == IBV_WR_SEND_WITH_INV) {
+		unsigned int units = operation_units(opcode);
 		const struct mlx5_wqe_raddr_seg *target = &wqe[1 + transport_units].remote;
 
 		if (units > 1)

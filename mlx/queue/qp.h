@@ -29,10 +29,8 @@ struct qp {
 	struct extension *_Atomic extension;
 
 	struct rq rq;
-	struct sq sq;
+	struct sq sq; /* last, for its records */
 };
-static_assert(offsetof(struct qp, sq) + sizeof(struct sq) == sizeof(struct qp),
-	      "the send records follow the send queue");
 
 struct wq {
 	struct ibv_wq ibv;
@@ -51,6 +49,11 @@ INLINE struct qp *qp_of(struct ibv_qp *qp)
 INLINE struct sq *sq_of(struct ibv_qp *qp)
 {
 	return &qp_of(qp)->sq;
+}
+
+INLINE struct sq *sq_of_ex(struct ibv_qp_ex *qp)
+{
+	return sq_of(&qp->qp_base);
 }
 
 INLINE struct wq *wq_of(struct ibv_wq *wq)

@@ -84,28 +84,28 @@ static unsigned int put_frame_header(const struct sq *sq, union unit *wqe,
 	} else {
 		put_ethernet(wqe + 1, checksums, sq->frame_header_size, 0);
 	}
-	return transport_units(sq, sq->transport);
+	return transport_units(sq->transport, sq->frame_header_size);
 }
 
 static void put_header(const struct sq *sq, union unit *wqe, const struct ibv_send_wr *wr)
 {
 	unsigned int opcode = wr->opcode;
-	unsigned int more_units = transport_units(sq, sq->transport);
-	uint32_t immediate = immediate_of(wr, opcode);
+	unsigned int more_units = transport_units(sq->transport, sq->frame_header_size);
+	__be32 immediate = immediate_of(wr, opcode);
 
 	if (changes_a_key(opcode)) {
-		put_key_change(wqe + 1, wr, sq->qp->qp_num);
+		struct key_change change = key_change_of(wr, opcode, sq->qp->qp_num);
+
 		more_units = key_change_units(wr);
-		immediate = key_to_change(wr);
+		immediate = change.key;
+		put_key_change(wqe + 1, &change, more_units);
 	} else if (has_remote_access(sq->transport)) {
 		put_operation(wqe + 1 + more_units, wr, opcode, is_atomic(opcode));
-		if (opcode == IBV_WR_SEND_WITH_INV)
-			immediate = wr->invalidate_rkey;
 	} else if (carries_frames(sq)) {
 		more_units = put_frame_header(sq, wqe, wr);
 	}
-	put_request_control(sq, wqe, sq->head, opcode, more_units,
-			    sq_fenced_flags(sq, wr->send_flags), immediate);
+	put_request_control(sq, wqe, sq->head.cursor, opcode, more_units, wr->send_flags,
+			    immediate);
 }
 
 static int put_destination(const struct sq *sq, union unit *wqe, const struct ibv_send_wr *wr)
@@ -138,7 +138,7 @@ static int put_destination_and_payload(const struct sq *sq, union unit *wqe,
 
 static int append(struct sq *sq, const struct ibv_send_wr *wr, bool whole)
 {
-	uint32_t start = sq->head;
+	uint32_t start = sq->head.cursor;
 	struct staging staging;
 	union unit *wqe;
 	int error = check_operation(sq, wr);
@@ -150,13 +150,9 @@ static int append(struct sq *sq, const struct ibv_send_wr *wr, bool whole)
 	if (whole && !changes_a_key(wr->opcode))
 		error = put_destination_and_payload(sq, wqe, wr);
 	error = error ?: sq_append(sq, wqe, wr->wr_id);
-	if (error)
-		return error;
-
-	sq->obstacles &= ~FENCE_DUE;
-	if (changes_a_key(wr->opcode))
-		note_key_change(sq, start, wr->opcode);
-	return 0;
+	if (!error && changes_a_key(wr->opcode))
+		note_key_change(sq, start, sq->head.cursor, wr->opcode);
+	return error;
 }
 
 int request_append(struct sq *sq, const struct ibv_send_wr *wr)

@@ -24,34 +24,36 @@ INLINE const struct mlx5_wqe_av *path_of(const struct ibv_ah *ah)
 
 #define OPCODE_BIT(name) (1U << IBV_WR_##name)
 #define OPCODES_END (IBV_WR_TSO + 1)
-/* Opcodes from here on need more than the tables below. */
-#define QUICK_OPCODES_END IBV_WR_LOCAL_INV
+/* Writes, sends and the read come first. They differ only as the table below says. */
+#define PLAIN_OPCODES_END (IBV_WR_RDMA_READ + 1)
 
 #define SHAPE(opcode, units) (CONTROL_OPCODE(MLX5_OPCODE_##opcode) + CONTROL_UNITS(units))
 
-/* Tables by ibv_wr_opcode, so that a mix of opcodes costs no mispredicted branch. */
-static const struct {
-	/* The adapter's opcode, and the units of the control and operation segments. */
-	uint64_t shape[OPCODES_END];
-	uint32_t immediate_mask[OPCODES_END];
-} opcode_tables = {
-	.shape = {
-		[IBV_WR_RDMA_WRITE] = SHAPE(RDMA_WRITE, 2),
-		[IBV_WR_RDMA_WRITE_WITH_IMM] = SHAPE(RDMA_WRITE_IMM, 2),
-		[IBV_WR_SEND] = SHAPE(SEND, 1),
-		[IBV_WR_SEND_WITH_IMM] = SHAPE(SEND_IMM, 1),
-		[IBV_WR_RDMA_READ] = SHAPE(RDMA_READ, 2),
-		[IBV_WR_ATOMIC_CMP_AND_SWP] = SHAPE(ATOMIC_CS, 3),
-		[IBV_WR_ATOMIC_FETCH_AND_ADD] = SHAPE(ATOMIC_FA, 3),
-		[IBV_WR_LOCAL_INV] = SHAPE(UMR, 1),
-		[IBV_WR_BIND_MW] = SHAPE(UMR, 1),
-		[IBV_WR_SEND_WITH_INV] = SHAPE(SEND_INVAL, 1),
-		[IBV_WR_TSO] = SHAPE(TSO, 1),
-	},
-	.immediate_mask = {
-		[IBV_WR_RDMA_WRITE_WITH_IMM] = UINT32_MAX,
-		[IBV_WR_SEND_WITH_IMM] = UINT32_MAX,
-	},
+/* What differs between opcodes. It is a table, so that a mix costs no mispredicted branch. */
+struct operation {
+	uint64_t shape; /* the adapter's opcode, and the units of the control and operation segments
+			 */
+	uint32_t size;	/* of those, in bytes */
+	__be32 immediate_mask;
+};
+
+#define OPERATION(opcode, units, mask)                                        \
+	{                                                                     \
+		SHAPE(opcode, units), (units)*UNIT_SIZE, (FORCE __be32)(mask) \
+	}
+
+static const struct operation operation_table[OPCODES_END] = {
+	[IBV_WR_RDMA_WRITE] = OPERATION(RDMA_WRITE, 2, 0),
+	[IBV_WR_RDMA_WRITE_WITH_IMM] = OPERATION(RDMA_WRITE_IMM, 2, UINT32_MAX),
+	[IBV_WR_SEND] = OPERATION(SEND, 1, 0),
+	[IBV_WR_SEND_WITH_IMM] = OPERATION(SEND_IMM, 1, UINT32_MAX),
+	[IBV_WR_RDMA_READ] = OPERATION(RDMA_READ, 2, 0),
+	[IBV_WR_ATOMIC_CMP_AND_SWP] = OPERATION(ATOMIC_CS, 3, 0),
+	[IBV_WR_ATOMIC_FETCH_AND_ADD] = OPERATION(ATOMIC_FA, 3, 0),
+	[IBV_WR_LOCAL_INV] = OPERATION(UMR, 1, 0),
+	[IBV_WR_BIND_MW] = OPERATION(UMR, 1, 0),
+	[IBV_WR_SEND_WITH_INV] = OPERATION(SEND_INVAL, 1, 0),
+	[IBV_WR_TSO] = OPERATION(TSO, 1, 0),
 };
 
 INLINE bool is_atomic(unsigned int opcode)
@@ -64,13 +66,13 @@ INLINE bool has_remote_access(enum transport transport)
 	return transport == CONNECTED || transport == XRC || transport == DYNAMIC;
 }
 
-/* No later quick opcode but the atomics has a longer header than this one. */
-INLINE unsigned int first_quick_opcode(enum transport transport)
+/* No later plain opcode has a longer header than this one. */
+INLINE unsigned int first_plain_opcode(enum transport transport)
 {
 	return has_remote_access(transport) ? IBV_WR_RDMA_WRITE : IBV_WR_SEND;
 }
 
-INLINE unsigned int transport_units(const struct sq *sq, enum transport transport)
+INLINE unsigned int transport_units(enum transport transport, unsigned int frame_header_size)
 {
 	switch (transport) {
 	case XRC:
@@ -79,7 +81,7 @@ INLINE unsigned int transport_units(const struct sq *sq, enum transport transpor
 	case DYNAMIC:
 		return DATAGRAM_UNITS;
 	case ETHERNET:
-		return ethernet_units(sq->frame_header_size);
+		return ethernet_units(frame_header_size);
 	case UNDERLAY: /* a unit of padding, and room for the longest header */
 		return DATAGRAM_UNITS + 1 + UNITS_OF(struct mlx5_wqe_eth_seg);
 	default:
@@ -87,30 +89,34 @@ INLINE unsigned int transport_units(const struct sq *sq, enum transport transpor
 	}
 }
 
+/* The control segment and the operation's. */
+INLINE unsigned int operation_units(unsigned int opcode)
+{
+	return operation_table[opcode].size / UNIT_SIZE;
+}
+
 /* Everything before the payload. */
-INLINE unsigned int header_units(const struct sq *sq, enum transport transport, unsigned int opcode)
+INLINE unsigned int header_units(const struct sq *sq, unsigned int opcode)
 {
-	unsigned int units =
-		has_remote_access(transport) ? (uint8_t)opcode_tables.shape[opcode] : 1;
-
-	assume(units >= 1 && units <= 3);
-	return units + transport_units(sq, transport);
+	return operation_units(opcode) + transport_units(sq->transport, sq->frame_header_size);
 }
 
-/* `more_units` counts all but the control and operation segments. */
+/* For the WQE at the head. `more_units` counts all but the control and operation segments. */
 INLINE void put_request_control(const struct sq *sq, union unit *wqe, uint32_t cursor,
-				unsigned int opcode, unsigned int more_units, uint8_t control_flags,
-				uint32_t immediate)
+				unsigned int opcode, unsigned int more_units,
+				unsigned int send_flags, __be32 immediate)
 {
-	put_control(wqe,
-		    CONTROL_INDEX(cursor) + sq->identity + opcode_tables.shape[opcode] +
-			    CONTROL_UNITS(more_units),
-		    control_flags, immediate);
+	put_control(wqe, sq_control(sq, cursor,
+				    operation_table[opcode].shape + CONTROL_UNITS(more_units),
+				    send_flags, immediate));
 }
 
-INLINE uint32_t immediate_of(const struct ibv_send_wr *wr, unsigned int opcode)
+/* Not for a key change. */
+INLINE __be32 immediate_of(const struct ibv_send_wr *wr, unsigned int opcode)
 {
-	return be32toh(wr->imm_data) & opcode_tables.immediate_mask[opcode];
+	if (opcode == IBV_WR_SEND_WITH_INV)
+		return htobe32(wr->invalidate_rkey);
+	return wr->imm_data & operation_table[opcode].immediate_mask;
 }
 
 INLINE void put_atomic_operation(union unit *at, unsigned int opcode, uint64_t address,
@@ -122,7 +128,7 @@ INLINE void put_atomic_operation(union unit *at, unsigned int opcode, uint64_t a
 	put_atomic(at + 1, swaps ? swap : compare_or_add, swaps ? compare_or_add : 0);
 }
 
-/* For RC, UC and XRC. A send has no such segment: its payload overwrites this one. */
+/* For RC, UC and XRC. A send has no such segment, so its payload overwrites this one. */
 INLINE void put_operation(union unit *at, const struct ibv_send_wr *wr, unsigned int opcode,
 			  bool atomic)
 {
@@ -183,10 +189,11 @@ INLINE struct send_record *key_change_record(struct sq *sq, uint32_t cursor)
 	return sq_record_at(sq, cursor + 1);
 }
 
-INLINE void note_key_change(struct sq *sq, uint32_t cursor, unsigned int opcode)
+/* Moves the head past a key change. */
+INLINE void note_key_change(struct sq *sq, uint32_t cursor, uint32_t end, unsigned int opcode)
 {
+	sq->head.whole = end | KEY_CHANGED;
 	key_change_record(sq, cursor)->wr_id = opcode;
-	sq->obstacles |= FENCE_DUE;
 }
 
 const char *request_name(unsigned int opcode);

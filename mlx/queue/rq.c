@@ -44,23 +44,16 @@ void rq_reset(struct rq *rq)
 		lock_release(&rq->lock);
 }
 
-bool rq_find_vacant(const struct rq *rq, uint32_t *slot)
+/* Pollers set bytes meanwhile, but only we clear them. */
+uint32_t rq_find_vacant(const struct rq *rq, uint32_t head)
 {
-	const uint32_t stride = sizeof(uint64_t);
+	const uint8_t *map = (const void *)rq->vacant;
+	const uint8_t *found;
 
-	/* The map is padded to whole words, which lets us skip a word of taken slots at once. */
-	for (uint32_t step = 1; step <= rq->search_mask; step++) {
-		uint32_t candidate = (rq->head + step) & rq->search_mask;
-
-		if (candidate % stride == 0 && rq->search_mask >= stride &&
-		    !__atomic_load_n((const uint64_t *)&rq->vacant[candidate], __ATOMIC_RELAXED)) {
-			step += stride - 1;
-		} else if (atomic_load_explicit(&rq->vacant[candidate], memory_order_acquire)) {
-			*slot = candidate;
-			return true;
-		}
-	}
-	return false;
+	begin_racing_reads();
+	found = memchr(map + head + 1, true, rq->search_mask - head) ?: memchr(map, true, head);
+	end_racing_reads();
+	return found && acquire_if(&rq->vacant[found - map], != 0) ? (uint32_t)(found - map) : head;
 }
 
 static int check(const struct rq *rq, const struct ibv_recv_wr *wr)
@@ -100,14 +93,14 @@ int rq_append(struct rq *rq, const struct ibv_recv_wr *wr, uint32_t first_of_cha
 {
 	bool shared = rq_is_shared(rq);
 	uint32_t slot = rq_slot_of(rq, shared, rq->head);
-	uint32_t successor = rq->head + 1;
+	uint32_t successor = shared ? rq_find_vacant(rq, rq->head) : rq->head + 1;
 	union unit *segments;
 	size_t count = 0;
 	int error = check(rq, wr);
 
 	if (error)
 		return error;
-	if (shared ? !rq_find_vacant(rq, &successor) : !rq_may_advance(rq, false, rq->head))
+	if (!rq_may_advance(rq, shared, rq->head, successor))
 		return ENOMEM;
 
 	segments = rq_segments(rq, slot);

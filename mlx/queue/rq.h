@@ -11,7 +11,7 @@
 
 #include "mlx/base/lock.h"
 #include "mlx/base/sanitizer.h"
-#include "mlx/hw/barrier.h"
+#include "mlx/hw/record.h"
 #include "mlx/hw/segments.h"
 
 enum rq_kind {
@@ -65,8 +65,8 @@ void rq_reset(struct rq *rq);
 
 /* The careful path: appends any receive or explains why not. Returns an errno value. */
 int rq_append(struct rq *rq, const struct ibv_recv_wr *wr, uint32_t first_of_chain);
-/* Finds a successor for a shared queue's head. Returns false if there is none. */
-bool rq_find_vacant(const struct rq *rq, uint32_t *slot);
+/* The first vacant slot of a shared queue after `head`, going round; or `head`, which never is. */
+uint32_t rq_find_vacant(const struct rq *rq, uint32_t head);
 
 INLINE bool rq_is_shared(const struct rq *rq)
 {
@@ -89,19 +89,18 @@ INLINE uint32_t rq_successor(const struct rq *rq, bool shared, uint32_t head)
 	return shared ? (head + 1) & rq->search_mask : head + 1;
 }
 
-INLINE bool rq_may_advance(const struct rq *rq, bool shared, uint32_t head)
+INLINE bool rq_may_advance(const struct rq *rq, bool shared, uint32_t head, uint32_t successor)
 {
 	if (shared)
-		return atomic_load_explicit(&rq->vacant[rq_successor(rq, true, head)],
-					    memory_order_acquire);
-	return head != atomic_load_explicit(&rq->limit, memory_order_acquire);
+		return acquire_if(&rq->vacant[successor], != 0);
+	return acquire_if(&rq->limit, != head);
 }
 
 /* Makes a shared queue's slot, whose segments are given, lead to `successor`. */
 INLINE void rq_link(const struct rq *rq, union unit *segments, uint32_t successor)
 {
-	atomic_store_explicit(&rq->vacant[successor], false, memory_order_relaxed);
 	segments[-1].link.next_wqe_index = htobe16(successor);
+	atomic_store_explicit(&rq->vacant[successor], false, memory_order_relaxed);
 }
 
 /* Moves the head and tells the adapter, which takes no doorbell. `posted` counts only if shared. */
@@ -111,8 +110,7 @@ INLINE void rq_publish(struct rq *rq, bool shared, uint32_t head, uint32_t poste
 	if (shared)
 		rq->posted = posted;
 	passes_to_adapter(rq);
-	order_wqes_before_record();
-	*rq->record = htobe32((shared ? posted : head) & UINT16_MAX);
+	write_record(rq->record, shared ? posted : head);
 }
 
 /* Frees a slot whose payload has been delivered. */
@@ -123,7 +121,5 @@ INLINE void rq_retire(struct rq *rq, bool shared, uint32_t slot, uint64_t *wr_id
 	if (shared)
 		atomic_store_explicit(&rq->vacant[slot], true, memory_order_release);
 	else
-		atomic_store_explicit(&rq->limit,
-				      atomic_load_explicit(&rq->limit, memory_order_relaxed) + 1,
-				      memory_order_release);
+		count_up(&rq->limit);
 }

@@ -2,12 +2,16 @@
 
 #include "mlx/base/explain.h"
 #include "mlx/queue/request.h"
+#include "mlx/queue/ring.h"
 
-#define LARGEST_WQE (WQE_MOST_UNITS + 1)
+#define MOST_WQE_BLOCKS blocks_for(WQE_MOST_UNITS)
 
 static uint8_t control_flags(unsigned int flags)
 {
-	return (flags & IBV_SEND_FENCE ? MLX5_WQE_CTRL_FENCE : 0) |
+	/* The caller's own fence waits for a key change too. */
+	uint8_t due = flags & AFTER_KEY_CHANGE ? MLX5_WQE_CTRL_INITIATOR_SMALL_FENCE : 0;
+
+	return (flags & IBV_SEND_FENCE ? MLX5_WQE_CTRL_FENCE : due) |
 	       (flags & IBV_SEND_SIGNALED ? MLX5_WQE_CTRL_CQ_UPDATE : 0) |
 	       (flags & IBV_SEND_SOLICITED ? MLX5_WQE_CTRL_SOLICITED : 0);
 }
@@ -25,21 +29,20 @@ void sq_init(struct sq *sq, const struct ibv_qp *qp, const struct sq_shape *shap
 	sq->most_tso_header = shape->most_tso_header;
 	sq->frame_header_size = shape->frame_header_size;
 	sq->refused_flags = IBV_SEND_IP_CSUM;
-	for (unsigned int flags = 0; flags <= QUEUE_FLAGS; flags++)
+	for (unsigned int flags = 0; flags < COUNT(sq->flag_bytes); flags++)
 		sq->flag_bytes[flags] =
 			control_flags(flags | (shape->signal_all ? IBV_SEND_SIGNALED : 0));
-	sq->obstacles = shape->signatures ? SIGNATURES : 0;
 }
 
 /* The quick path checks one bound for all its opcodes, so it gets what suits the longest header. */
 static void set_quick_limits(struct sq *sq)
 {
-	unsigned int opcode = first_quick_opcode(sq->transport);
-	unsigned int room = sq->most_units - header_units(sq, sq->transport, opcode);
+	unsigned int opcode = first_plain_opcode(sq->transport);
+	unsigned int room = sq->most_units - header_units(sq, opcode);
 
-	while (sq->most_sges && sq->transport < UNDERLAY && opcode < QUICK_OPCODES_END &&
+	while (sq->most_sges && sq->transport < UNDERLAY && opcode < PLAIN_OPCODES_END &&
 	       sq->opcodes >> opcode & 1) {
-		sq->quick_opcodes++;
+		sq->plain_opcodes++;
 		opcode++;
 	}
 	sq->quick_sges = smaller(sq->most_sges, room);
@@ -56,10 +59,17 @@ void sq_attach(struct sq *sq, const struct sq_shape *shape, void *ring, __be32 *
 	sq->identity = CONTROL_QUEUE(sq->qp->qp_num);
 	sq->capacity = shape->requests * ONE_REQUEST + shape->blocks;
 	sq->block_mask = shape->blocks - 1;
-	sq->inline_flame_blocks =
-		smaller(doorbell->half_size / BLOCK_SIZE, blocks_for(LARGEST_WQE));
+	sq->inline_flame_blocks = smaller(doorbell->half_size / BLOCK_SIZE, MOST_FLAME_BLOCKS);
 	sq->flame_blocks = shape->flame_without_inline ? sq->inline_flame_blocks : 0;
 	set_quick_limits(sq);
+	if (shape->signatures)
+		sq_obstruct(sq, SIGNATURES);
+}
+
+void sq_obstruct(struct sq *sq, enum obstacle reason)
+{
+	sq->obstacles |= reason;
+	sq->plain_opcodes = 0;
 }
 
 void sq_open(struct sq *sq)
@@ -76,11 +86,10 @@ void sq_reset(struct sq *sq)
 
 	atomic_store(&sq->ready, false);
 	atomic_store(&sq->limit, 0);
-	sq->head = 0;
+	sq->head.whole = 0;
 	sq->head_when_last_full = 0;
-	sq->batch.start = 0;
+	sq->batch.start = sq->head;
 	sq->batch.end_of_inline = 0;
-	sq->obstacles &= ~FENCE_DUE;
 	if (sq->record)
 		*sq->record = 0;
 	if (seized)
@@ -89,53 +98,58 @@ void sq_reset(struct sq *sq)
 
 union unit *sq_building_site(struct sq *sq, struct staging *staging)
 {
-	if (sq_overflow(sq, cursor_after(sq->head, LARGEST_WQE)) ||
-	    sq_wraps(sq, sq->head, LARGEST_WQE))
+	if (sq_overflow(sq, cursor_after(sq->head.cursor, MOST_WQE_BLOCKS)) ||
+	    sq_wraps(sq, sq->head.cursor, MOST_WQE_BLOCKS))
 		return staging->units;
-	return sq_wqe_at(sq, sq->head);
+	return sq_wqe_at(sq, sq->head.cursor);
 }
 
-static bool stuck(struct sq *sq, uint32_t end)
+static OUT_OF_LINE bool stuck(struct sq *sq, unsigned int blocks)
 {
 	uint32_t limit = atomic_load(&sq->limit);
 
-	if (!((limit - end) & CURSOR_SIGNS) || sq->qp->state == IBV_QPS_ERR)
+	if (!((limit - cursor_after(sq->head.cursor, blocks)) & CURSOR_SIGNS) ||
+	    sq->qp->state == IBV_QPS_ERR)
 		return false;
-	for (uint32_t at = limit - sq->capacity; at != sq->head; at = sq_record_at(sq, at)->end)
+	for (uint32_t at = limit - sq->capacity; at != sq->head.cursor;
+	     at = sq_record_at(sq, at)->end)
 		if (sq_wqe_at(sq, at)->control.fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE)
 			return false;
 	return true;
 }
 
-static int refuse_full(struct sq *sq, uint32_t end)
+int sq_refuse_full(struct sq *sq, unsigned int blocks)
 {
-	if ((uint16_t)(end - sq->head) > sq->block_mask + 1)
+	if (sq_refused_already(sq, blocks))
+		return ENOMEM;
+	if (blocks > sq->block_mask + 1)
 		return invalid(
 			"QP %#x: the request is larger than the whole send queue; name its operation in send_ops_flags",
 			sq->qp->qp_num);
-	/* Callers spin on a full queue, so look at each filling once. Tag lists signal elsewhere.
-	 */
-	if (sq->head_when_last_full != sq->head && sq->opcodes && stuck(sq, end))
+	/* Tag lists, which have no opcodes, signal elsewhere. */
+	if (sq->opcodes && stuck(sq, blocks))
 		explain(LOG_ERRORS,
 			"QP %#x: the send queue (max_send_wr %u) is full of unsignalled requests and can never drain; set IBV_SEND_SIGNALED on some",
 			sq->qp->qp_num, sq->capacity / ONE_REQUEST);
-	sq->head_when_last_full = sq->head;
+	sq->head_when_last_full = sq->head.cursor;
 	return ENOMEM;
 }
 
 int sq_append(struct sq *sq, const union unit *wqe, uint64_t wr_id)
 {
-	unsigned int units = wqe_units(wqe);
-	uint32_t end = cursor_after(sq->head, units);
+	unsigned int blocks = blocks_for(wqe_units(wqe));
+	uint32_t end = cursor_after(sq->head.cursor, blocks);
 
 	if (sq_overflow(sq, end))
-		return refuse_full(sq, end);
-	if (wqe != sq_wqe_at(sq, sq->head))
-		for (size_t i = 0; i < blocks_for(units); i++)
-			memcpy(sq_wqe_at(sq, sq->head + i), wqe + i * UNITS_PER_BLOCK, BLOCK_SIZE);
+		return sq_refuse_full(sq, blocks);
+	if (wqe != sq_wqe_at(sq, sq->head.cursor))
+		for (size_t i = 0; i < blocks; i++)
+			memcpy(sq_wqe_at(sq, sq->head.cursor + i), wqe + i * UNITS_PER_BLOCK,
+			       BLOCK_SIZE);
 	if (sq->raw_marks)
-		sq->raw_marks[sq->head & sq->block_mask] = false;
-	sq_advance(sq, units, wr_id);
+		sq->raw_marks[sq->head.cursor & sq->block_mask] = false;
+	*sq_record_at(sq, sq->head.cursor) = (struct send_record){ wr_id, end };
+	sq->head.whole = end;
 	return 0;
 }
 
@@ -158,13 +172,29 @@ int sq_refuse_unready(const struct sq *sq)
 	return invalid("QP %#x cannot send before it has reached the RTS state", sq->qp->qp_num);
 }
 
-void sq_sign(struct sq *sq, uint32_t cursor)
+/* Signs the WQEs from `cursor` to the head. */
+static COLD void sign(struct sq *sq, uint32_t cursor)
 {
-	for (; cursor != sq->head; cursor = sq_record_at(sq, cursor)->end) {
+	for (; cursor != sq->head.cursor; cursor = sq_record_at(sq, cursor)->end) {
 		struct staging staging;
 		const union unit *wqe = sq_read_wqe(sq, cursor, &staging);
 
 		sq_wqe_at(sq, cursor)->control.signature =
 			~xor_of_bytes(wqe, (size_t)wqe_units(wqe) * UNIT_SIZE);
 	}
+}
+
+void sq_publish(struct sq *sq)
+{
+	struct doorbell *doorbell = sq->doorbell;
+
+	if (sq->head.cursor == sq->batch.start.cursor)
+		return;
+	if (sq->obstacles & SIGNATURES)
+		sign(sq, sq->batch.start.cursor);
+	if (doorbell->shared)
+		lock_acquire(&doorbell->lock);
+	ring_for_batch(sq);
+	if (doorbell->shared)
+		lock_release(&doorbell->lock);
 }

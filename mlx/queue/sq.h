@@ -17,6 +17,8 @@
 
 /* The send flags that go into the control segment. */
 #define QUEUE_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
+/* Joins them for the WQE after a key change, which must wait for it. */
+#define AFTER_KEY_CHANGE (QUEUE_FLAGS + 1)
 
 /* What follows the control segment. */
 enum transport {
@@ -28,19 +30,36 @@ enum transport {
 	DYNAMIC,  /* a DC initiator: a datagram segment, then any operation of RC */
 };
 
-/* Reasons why the next WQE cannot simply be appended. Any of them sends it down the careful path.
- */
+/* Reasons why the quick path cannot start a WQE. */
 enum obstacle {
-	FENCE_DUE = 1 << 0, /* the last WQE changed a key */
-	SIGNATURES = 1 << 1,
-	RAW_WQES = 1 << 2, /* each WQE must be marked as raw or not */
+	SIGNATURES = 1 << 0,
+	RAW_WQES = 1 << 1, /* each WQE must be marked as raw or not */
 	/* The rest are only ever set between ibv_wr_start and ibv_wr_complete. */
-	BATCH_FAILED = 1 << 3,
-	AWAITS_ADDRESS = 1 << 4,
-	AWAITS_PAYLOAD = 1 << 5,
-	AWAITS_RESULT_BUFFER = 1 << 6,
-	AWAITS_KEY_SETTERS = 1 << 7,
+	BATCH_FAILED = 1 << 2,
+	AWAITS_ADDRESS = 1 << 3,
+	AWAITS_DATA = 1 << 4,
+	AWAITS_KEY_SETTERS = 1 << 5,
+	/* With AWAITS_DATA: one unit is counted already, and these may go there by the quick path.
+	 */
+	ROOM_FOR_POINTERS = 1 << 6,
+	ROOM_FOR_BYTES = 1 << 7,
+	ROOM_FOR_RESULT = 1 << 8, /* of an atomic */
+	ROOM_FOR_TSO_DATA = 1 << 9,
 };
+
+/* What the next WQE starts from. It is written whole, in one store. */
+union head {
+	struct {
+#if __BYTE_ORDER == __LITTLE_ENDIAN
+		uint32_t cursor, fence;
+#else
+		uint32_t fence, cursor;
+#endif
+	};
+	uint64_t whole; /* a cursor, plus KEY_CHANGED if the WQE before is a key change */
+};
+
+#define KEY_CHANGED ((uint64_t)AFTER_KEY_CHANGE << 32)
 
 /* Kept by the index of a WQE's first block. */
 struct send_record {
@@ -48,12 +67,11 @@ struct send_record {
 	uint32_t end;
 } __attribute__((packed, aligned(4)));
 
-/* The WQEs since ibv_wr_start, which the adapter has not been told of. */
+/* The WQEs of a chain, or since ibv_wr_start, which the adapter has not been told of. */
 struct batch {
+	union head start;
 	union unit *last;
-	union unit *payload; /* where the last one's goes, if it is still to come and is ordinary */
-	uint32_t start;
-	uint32_t obstacles_at_start;
+	size_t header_size;	/* of the last one, while a ROOM_FOR_* is set */
 	uint32_t end_of_inline; /* of the last WQE with inline data */
 	int error;
 };
@@ -61,33 +79,33 @@ struct batch {
 struct ibv_qp;
 typedef int post_send_function(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **);
 
-/* In memory, this is followed by a send_record for each block of the ring. */
 struct sq {
-	/* Posting one request needs this line and the start of the next. Polling needs only this.
-	 */
+	/* ibv_post_send needs two cache lines. Polling needs only the first. */
 	alignas(CACHE_LINE) union unit *ring;
 	__be32 *record;
 	struct doorbell *doorbell;
-	uint64_t identity;		     /* the queue's share of each control segment */
-	uint8_t flag_bytes[QUEUE_FLAGS + 1]; /* the control segment's, by send flags */
-	uint32_t head;
+	union head head;
 	_Atomic uint32_t limit; /* how far the head may go; not at all until the QP is ready */
 	uint32_t capacity;	/* the limit of an empty queue at cursor 0 */
 	uint32_t block_mask;
-	uint32_t obstacles;
+	uint32_t identity;			  /* the queue's share of each control segment */
+	uint8_t flag_bytes[2 * AFTER_KEY_CHANGE]; /* the control segment's, by send flags */
 
-	/* What the quick path takes. Opcodes count from the transport's first. */
-	uint32_t quick_opcodes;
 	post_send_function *post;
+	const union unit *ring_end;
+	/* What the quick path takes. Opcodes count from the transport's first. */
+	uint32_t plain_opcodes;
 	uint32_t quick_sges;
 	uint32_t quick_inline;
-	uint8_t flame_blocks, inline_flame_blocks; /* the largest WQEs to send by BlueFlame */
-	uint8_t frame_header_size;		   /* how much of a frame must be in its WQE */
-	uint8_t transport;
+	uint32_t flame_blocks;	/* of the largest WQE to send by BlueFlame */
 	uint32_t refused_flags; /* send flags that the port cannot honour */
+	uint32_t obstacles;
 	struct lock lock;
 	struct batch batch;
-	const union unit *ring_end;
+
+	uint8_t inline_flame_blocks; /* the same as flame_blocks, or more, if data is inline */
+	uint8_t frame_header_size;   /* how much of a frame must be in its WQE */
+	uint8_t transport;
 
 	/* What is valid. */
 	atomic_bool ready;
@@ -97,6 +115,8 @@ struct sq {
 	uint32_t head_when_last_full;
 	const struct ibv_qp *qp; /* for explanations */
 	bool *raw_marks; /* with RAW_WQES: by a WQE's first block, whether the caller wrote it */
+
+	struct send_record records[]; /* one for each block of the ring */
 };
 
 /* How a queue is laid out, and what it accepts. */
@@ -114,6 +134,8 @@ void sq_init(struct sq *sq, const struct ibv_qp *qp, const struct sq_shape *shap
 	     bool one_at_a_time);
 void sq_attach(struct sq *sq, const struct sq_shape *shape, void *ring, __be32 *record,
 	       struct doorbell *doorbell);
+/* Keeps every request from the quick path, for a reason that lasts. */
+void sq_obstruct(struct sq *sq, enum obstacle reason);
 /* Accepts requests from now on. */
 void sq_open(struct sq *sq);
 /* Forgets every request and accepts none. Its completions must have been purged. */
@@ -131,14 +153,17 @@ union unit *sq_building_site(struct sq *sq, struct staging *staging);
 int sq_append(struct sq *sq, const union unit *wqe, uint64_t wr_id);
 /* Copies the WQE at `cursor` out of the ring. */
 union unit *sq_read_wqe(const struct sq *sq, uint32_t cursor, struct staging *staging);
+/* For a valid request of this size that overflows a queue that is `ready`. Returns an errno value.
+ */
+int sq_refuse_full(struct sq *sq, unsigned int blocks);
 /* Explains why a queue that is not `ready` takes nothing. Returns an errno value. */
 int sq_refuse_unready(const struct sq *sq);
-/* Signs the WQEs from `cursor` to the head. */
-COLD void sq_sign(struct sq *sq, uint32_t cursor);
+/* Tells the adapter of sq->batch, unless it is empty. The caller has a hold on the queue. */
+void sq_publish(struct sq *sq);
 
-INLINE uint32_t cursor_after(uint32_t cursor, unsigned int units)
+INLINE uint32_t cursor_after(uint32_t cursor, unsigned int blocks)
 {
-	return cursor + ONE_REQUEST + blocks_for(units);
+	return cursor + ONE_REQUEST + blocks;
 }
 
 INLINE union unit *sq_wqe_at(const struct sq *sq, uint32_t cursor)
@@ -148,7 +173,7 @@ INLINE union unit *sq_wqe_at(const struct sq *sq, uint32_t cursor)
 
 INLINE struct send_record *sq_record_at(struct sq *sq, uint32_t cursor)
 {
-	return (struct send_record *)(sq + 1) + (cursor & sq->block_mask);
+	return &sq->records[cursor & sq->block_mask];
 }
 
 /* Nonzero if the head cannot advance to `end`. */
@@ -158,105 +183,64 @@ INLINE uint32_t sq_overflow(const struct sq *sq, uint32_t end)
 }
 
 /* Whether a WQE at `cursor` would run over the end of the ring. */
-INLINE bool sq_wraps(const struct sq *sq, uint32_t cursor, unsigned int units)
+INLINE bool sq_wraps(const struct sq *sq, uint32_t cursor, unsigned int blocks)
 {
-	if (__builtin_constant_p(units <= UNITS_PER_BLOCK) && units <= UNITS_PER_BLOCK)
+	if (__builtin_constant_p(blocks) && blocks == 1)
 		return false;
-	return (cursor & sq->block_mask) + blocks_for(units) - 1 > sq->block_mask;
+	return (cursor & sq->block_mask) + blocks - 1 > sq->block_mask;
 }
 
-INLINE uint8_t sq_control_flags(const struct sq *sq, unsigned int send_flags)
+/* Whether sq_refuse_full would just return ENOMEM. It looks into each filling of the queue once. */
+INLINE bool sq_refused_already(const struct sq *sq, unsigned int blocks)
 {
-	return sq->flag_bytes[send_flags & QUEUE_FLAGS];
+	return sq->head_when_last_full == sq->head.cursor && blocks <= sq->block_mask + 1;
 }
 
-/* The WQE after a key change must wait for it. The caller's own fence does that too. */
-INLINE uint8_t sq_due_fence(const struct sq *sq, unsigned int send_flags)
+/* Where a WQE goes. Claiming one changes nothing that counts until the head moves to its end. */
+struct site {
+	union unit *wqe; /* null if there is no room in one piece */
+	uint32_t start;
+	uint64_t end; /* a cursor, and so also a head with no fence */
+	unsigned int blocks;
+};
+
+INLINE struct site sq_claim(struct sq *sq, unsigned int blocks, const uint64_t *wr_id)
 {
-	return sq->obstacles & FENCE_DUE && !(send_flags & IBV_SEND_FENCE)
-		       ? MLX5_WQE_CTRL_INITIATOR_SMALL_FENCE
-		       : 0;
+	struct site site = { .start = sq->head.cursor, .blocks = blocks };
+	size_t index;
+
+	site.end = cursor_after(site.start, blocks);
+	settle(site.end);
+	if (unlikely(sq_overflow(sq, site.end)) || unlikely(sq_wraps(sq, site.start, blocks)))
+		return site;
+	index = site.start & sq->block_mask;
+	site.wqe = sq->ring + (size_t)index * UNITS_PER_BLOCK;
+	assume(site.wqe);
+	sq->records[index].wr_id = *wr_id;
+	sq->records[index].end = site.end;
+	return site;
 }
 
-INLINE uint8_t sq_fenced_flags(const struct sq *sq, unsigned int send_flags)
+/* The control segment of the WQE at the head, which is at `cursor`. */
+INLINE struct control sq_control(const struct sq *sq, uint32_t cursor, uint64_t shape,
+				 unsigned int send_flags, __be32 immediate)
 {
-	return sq_control_flags(sq, send_flags) | sq_due_fence(sq, send_flags);
+	return (struct control){ shape, sq->identity, cursor,
+				 sq->flag_bytes[(send_flags & QUEUE_FLAGS) | sq->head.fence],
+				 immediate };
 }
 
-/* Takes in the WQE that has been written at the head. */
-INLINE void sq_advance(struct sq *sq, unsigned int units, uint64_t wr_id)
+/* Gives the last WQE, which starts at `cursor`, another size. */
+INLINE void sq_resize_last(struct sq *sq, uint32_t cursor, uint32_t end)
 {
-	uint32_t end = cursor_after(sq->head, units);
-
-	*sq_record_at(sq, sq->head) = (struct send_record){ wr_id, end };
-	sq->head = end;
+	sq->records[cursor & sq->block_mask].end = end;
+	sq->head.whole = end;
 }
 
-/* Frees the WQE that has completed and all before it. */
-INLINE void sq_retire(struct sq *sq, uint32_t wqe_index, uint64_t *wr_id)
+/* Frees the WQE that has completed, which starts at this block of the ring, and all before it. */
+INLINE void sq_retire(struct sq *sq, size_t block, uint64_t *wr_id)
 {
-	const struct send_record *record = sq_record_at(sq, wqe_index);
-
-	*wr_id = record->wr_id;
-	atomic_store_explicit(&sq->limit, record->end + sq->capacity, memory_order_release);
-}
-
-/* BlueFlame is for a request posted alone. A lone control segment gains nothing by it. */
-INLINE bool sq_suits_flame(const struct sq *sq, unsigned int units, bool has_inline)
-{
-	return units > 1 && (likely(blocks_for(units) <= sq->flame_blocks) ||
-			     (has_inline && blocks_for(units) <= sq->inline_flame_blocks));
-}
-
-/*
- * Gives the adapter everything up to `head`. `flame_units` is the size of the last WQE if that is
- * to go by BlueFlame, and otherwise 0. The caller has the doorbell's lock if it needs one.
- */
-INLINE void sq_ring(const struct sq *sq, struct doorbell *doorbell, uint32_t head,
-		    const union unit *last, unsigned int flame_units, bool may_wrap)
-{
-	uintptr_t half;
-
-	passes_to_adapter(sq);
-	order_wqes_before_record();
-	*sq->record = htobe32(head & UINT16_MAX);
-	half = doorbell_open(doorbell);
-	if (!flame_units) {
-		mmio_write64(half, last->wide[0]);
-	} else {
-		mmio_write_block(half, last);
-		for (size_t done = BLOCK_SIZE; done < (size_t)flame_units * UNIT_SIZE;
-		     done += BLOCK_SIZE) {
-			last += UNITS_PER_BLOCK;
-			if (may_wrap && unlikely(last == sq->ring_end))
-				last = sq->ring;
-			mmio_write_block(half + done, last);
-		}
-	}
-	doorbell_close(doorbell, half);
-}
-
-/* sq_ring's `flame_units` for the WQEs from `start` to `head`. */
-INLINE unsigned int sq_flame_units(const struct sq *sq, uint32_t start, uint32_t head,
-				   const union unit *last, bool has_inline)
-{
-	bool alone = head - start < 2 * ONE_REQUEST;
-
-	return alone && sq_suits_flame(sq, wqe_units(last), has_inline) ? wqe_units(last) : 0;
-}
-
-/* Tells the adapter of the one or more WQEs from `start` on. The caller has a hold on the queue. */
-INLINE void sq_publish(struct sq *sq, uint32_t start, const union unit *last, bool has_inline)
-{
-	struct doorbell *doorbell = sq->doorbell;
-	bool shared = doorbell->shared;
-
-	if (unlikely(sq->obstacles & SIGNATURES))
-		sq_sign(sq, start);
-	if (shared)
-		lock_acquire(&doorbell->lock);
-	sq_ring(sq, doorbell, sq->head, last, sq_flame_units(sq, start, sq->head, last, has_inline),
-		true);
-	if (shared)
-		lock_release(&doorbell->lock);
+	*wr_id = sq->records[block].wr_id;
+	atomic_store_explicit(&sq->limit, sq->records[block].end + sq->capacity,
+			      memory_order_release);
 }

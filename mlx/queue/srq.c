@@ -1,8 +1,9 @@
 #include "mlx/queue/srq.h"
 
+/* Keeps the table after the map aligned. */
 static size_t map_size(uint32_t slots)
 {
-	return round_up(slots, sizeof(uint64_t));
+	return round_up(slots, sizeof(uint16_t));
 }
 
 size_t srq_size(uint32_t slots)
@@ -33,17 +34,20 @@ void srq_attach(struct srq *srq, const struct rq_shape *shape, uint32_t in_use)
 /* Returns the slot that takes the place of one that has to rest. */
 static uint32_t relieve(struct srq *srq, uint32_t slot)
 {
-	uint32_t relief = slot;
+	uint32_t relief;
 
 	if (srq->resting_count) {
 		relief = srq->resting[srq->longest_rested];
 		srq->resting[srq->longest_rested] = slot;
 		srq->longest_rested = (srq->longest_rested + 1) % srq->resting_count;
 		srq->rq.search_mask = srq->rq.slot_mask;
-	} else if (rq_find_vacant(&srq->rq, &relief)) {
-		/* With no spares, its only rest is to wait for its turn among the vacant. */
-		atomic_store(&srq->rq.vacant[slot], true);
+		return relief;
 	}
+	relief = rq_find_vacant(&srq->rq, srq->rq.head);
+	if (relief == srq->rq.head)
+		return slot;
+	/* With no spares, its only rest is to wait for its turn among the vacant. */
+	atomic_store(&srq->rq.vacant[slot], true);
 	return relief;
 }
 

@@ -4,6 +4,7 @@
 
 #include "mlx/base/explain.h"
 #include "mlx/queue/completion.h"
+#include "mlx/queue/request.h"
 #include "mlx/queue/srq.h"
 
 /* mlx5_wqe_tm_seg's opcode and flags. */
@@ -27,14 +28,14 @@ struct tag {
 };
 
 /* A signalled operation. They complete in order, and their CQEs do not say which WQE they end. */
-struct operation {
+struct list_operation {
 	uint32_t cursor;
 	uint32_t tag;
 };
 
 struct tag_list {
 	struct qp *qp;
-	struct operation *operations; /* a ring as long as the QP's */
+	struct list_operation *operations; /* a ring as long as the QP's */
 	uint32_t operations_posted, operations_done;
 	uint16_t unexpected_seen, unexpected_reported;
 	/* An append names the entry that will follow it, so one entry always stays free. */
@@ -47,7 +48,7 @@ struct tag_list *tag_list_new(struct qp *qp, uint32_t tags)
 	size_t entries = (size_t)tags + 1;
 	struct tag_list *list =
 		calloc(1, sizeof(*list) + entries * sizeof(struct tag) +
-				  ((size_t)qp->sq.block_mask + 1) * sizeof(struct operation));
+				  ((size_t)qp->sq.block_mask + 1) * sizeof(struct list_operation));
 
 	if (!list)
 		return NULL;
@@ -119,7 +120,8 @@ static struct ibv_sge buffer_of(const struct ibv_ops_wr *wr)
 	return (struct ibv_sge){ .lkey = MLX5_INVALID_LKEY };
 }
 
-static void put_operation(const struct tag_list *list, union unit *wqe, const struct ibv_ops_wr *wr)
+static void put_list_operation(const struct tag_list *list, union unit *wqe,
+			       const struct ibv_ops_wr *wr)
 {
 	const struct sq *sq = &list->qp->sq;
 	struct mlx5_wqe_tm_seg *segment = (void *)(wqe + 1);
@@ -145,10 +147,7 @@ static void put_operation(const struct tag_list *list, union unit *wqe, const st
 		segment->opcode = TAG_OP_REMOVE;
 		segment->index = htobe16(wr->tm.handle);
 	}
-	put_control(wqe,
-		    CONTROL_INDEX(sq->head) + CONTROL_OPCODE(MLX5_OPCODE_TAG_MATCHING) +
-			    sq->identity + CONTROL_UNITS(units),
-		    0, 0);
+	put_control(wqe, sq_control(sq, sq->head.cursor, SHAPE(TAG_MATCHING, units), 0, 0));
 }
 
 /* Keeps our copy in step with an operation that has been appended at `cursor`. */
@@ -174,7 +173,7 @@ static void remember(struct tag_list *list, struct ibv_ops_wr *wr, uint32_t curs
 
 	if (wr->flags & IBV_OPS_SIGNALED) {
 		list->operations[list->operations_posted++ & list->qp->sq.block_mask] =
-			(struct operation){ cursor, index };
+			(struct list_operation){ cursor, index };
 		if (index != NO_TAG)
 			list->tags[index].holds++;
 	} else if (wr->opcode == IBV_WR_TAG_DEL && index != NO_TAG) {
@@ -186,9 +185,7 @@ int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr 
 {
 	struct tag_list *list = srq_of(srq)->tags;
 	uint32_t number = srq_of(srq)->rq.number;
-	const union unit *last = NULL;
 	struct sq *sq;
-	uint32_t start;
 	int error = 0;
 
 	if (!list || !list->qp) {
@@ -198,13 +195,13 @@ int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr 
 	}
 	sq = &list->qp->sq;
 	lock_acquire(&srq_of(srq)->rq.lock);
-	for (start = sq->head; wr; wr = wr->next) {
+	for (sq->batch.start = sq->head; wr; wr = wr->next) {
 		union unit wqe[UNITS_PER_BLOCK] = { 0 };
-		uint32_t cursor = sq->head;
+		uint32_t cursor = sq->head.cursor;
 
 		error = check(list, wr, number);
 		if (!error) {
-			put_operation(list, wqe, wr);
+			put_list_operation(list, wqe, wr);
 			error = sq_append(sq, wqe, wr->wr_id);
 		}
 		if (error) {
@@ -212,10 +209,9 @@ int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr 
 			break;
 		}
 		remember(list, wr, cursor);
-		last = sq_wqe_at(sq, cursor);
+		sq->batch.last = sq_wqe_at(sq, cursor);
 	}
-	if (last)
-		sq_publish(sq, start, last, false);
+	sq_publish(sq);
 	lock_release(&srq_of(srq)->rq.lock);
 	return error;
 }
@@ -223,12 +219,12 @@ int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr 
 static bool complete_operation(struct tag_list *list, const struct mlx5_cqe64 *cqe,
 			       struct ibv_wc *wc)
 {
-	struct operation operation;
+	struct list_operation operation;
 
 	if (!list->qp || list->operations_done == list->operations_posted)
 		return false;
 	operation = list->operations[list->operations_done++ & list->qp->sq.block_mask];
-	sq_retire(&list->qp->sq, operation.cursor, &wc->wr_id);
+	sq_retire(&list->qp->sq, operation.cursor & list->qp->sq.block_mask, &wc->wr_id);
 	wc->opcode = cqe->app_op == TAG_APPENDED ? IBV_WC_TM_ADD : IBV_WC_TM_SYNC;
 	if (cqe->app_op == TAG_REMOVED) {
 		wc->opcode = IBV_WC_TM_DEL;

@@ -299,11 +299,6 @@ static int destroy_cq(struct ibv_cq *cq)
 	return error;
 }
 
-static void cq_event(struct ibv_cq *cq)
-{
-	atomic_fetch_add_explicit(&cq_of(cq)->events, 1, memory_order_relaxed);
-}
-
 const struct verbs_operations cq_verbs = {
 	.create_cq = create_cq,
 	.create_cq_ex = create_cq_ex,
@@ -311,5 +306,5 @@ const struct verbs_operations cq_verbs = {
 	.modify_cq = modify_cq,
 	.destroy_cq = destroy_cq,
 	.req_notify_cq = cq_arm,
-	.cq_event = cq_event,
+	.cq_event = cq_count_event,
 };

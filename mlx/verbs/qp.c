@@ -34,7 +34,7 @@ struct qp *qp_new(struct context *context, const struct sq_shape *send, size_t r
 		return NULL;
 	qp->domain = domain_hold(pd);
 	sq_init(&qp->sq, &qp->verbs.ibv, send, is_single_threaded(context, qp->domain));
-	qp->sq.post = context->path->post_send_for(send->transport);
+	qp->sq.post = sender_for(context->path, &qp->sq)->post_send;
 	rq_init(&qp->rq, "QP", is_single_threaded(context, qp->domain));
 	return qp;
 }
@@ -226,7 +226,7 @@ static int set_up(const struct plan *plan, struct qp *qp)
 	if (qp->has_queues)
 		attach_queues(plan, qp, doorbell);
 	if (plan->attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
-		plan->context->path->offer_builders(&qp->verbs.ex);
+		sender_for(plan->context->path, &qp->sq)->offer_builders(&qp->verbs.ex);
 		verbs_qp_offer_builders(&qp->verbs);
 	}
 	return 0;

@@ -58,8 +58,6 @@ static int choose_transport(const struct ibv_qp_init_attr_ex *attr,
 /* The units before the payload, for the longest of these operations. */
 static unsigned int overhead_units(enum transport transport, uint64_t opcodes)
 {
-	/* Whatever part of a frame goes into the WQE, there is room for a whole L2 header. */
-	const struct sq longest = { .frame_header_size = L2_HEADER_SIZE };
 	unsigned int units = 1;
 
 	if (opcodes & KEY_CHANGES)
@@ -68,7 +66,8 @@ static unsigned int overhead_units(enum transport transport, uint64_t opcodes)
 		units += 2;
 	else if (opcodes & (WRITES | OPCODE_BIT(RDMA_READ)))
 		units += 1;
-	return units + transport_units(&longest, transport);
+	/* Whatever part of a frame goes into the WQE, there is room for a whole L2 header. */
+	return units + transport_units(transport, L2_HEADER_SIZE);
 }
 
 static int size_ring(const struct context *context, const struct ibv_qp_cap *cap,

@@ -30,9 +30,9 @@ MUTATIONS = (
     ),
     Mutation(
         "stale-send-record",
-        "queue/sq.h",
-        "htobe32(head & UINT16_MAX)",
-        "htobe32((head - 1) & UINT16_MAX)",
+        "queue/ring.h",
+        "write_record(sq->record, head)",
+        "write_record(sq->record, head - 1)",
         stops_all_traffic=True,
     ),
     Mutation(
@@ -44,9 +44,9 @@ MUTATIONS = (
     ),
     Mutation(
         "wrong-wqe-size",
-        "hw/segments.h",
-        "wqe, identity,",
-        "wqe, identity - 1,",
+        "queue/sq.h",
+        "{ shape, sq->identity,",
+        "{ shape - 1, sq->identity,",
         stops_all_traffic=True,
     ),
     Mutation("owner-bit-never-flips", "queue/cq.h", "^= LAP_PARITY", "^= 0"),

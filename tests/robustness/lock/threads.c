@@ -102,7 +102,7 @@ static void hold_ends_on_another_thread(void)
 	for (int hold = 0; hold < 2; hold++) {
 		lock_acquire(&common.lock);
 		/* The first is on the mutex, and earns the second a bias. */
-		assert_int_equal(lock_keeper(&common.lock) != NULL, hold);
+		assert_int_equal(lock_is_kept(&common.lock), hold);
 		join(start(release_common, NULL));
 	}
 	assert_true(lock_seize(&common.lock));

@@ -26,7 +26,7 @@ void head_start_sends(struct ibv_qp *qp, uint32_t count)
 {
 	struct sq *queue = sq_of(qp);
 
-	queue->head += count;
+	queue->head.cursor += count;
 	queue->limit += count;
 	*queue->record = htobe32(count & UINT16_MAX);
 }

@@ -1,0 +1,31 @@
+/*
+ * Two uses of an atomic variable that take one instruction on x86-64, but get it from the compiler
+ * only if they are written as plain accesses.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "mlx/base/sanitizer.h"
+
+#if defined(__x86_64__) && !defined(__CHECKER__) && !defined(UNDER_THREAD_SANITIZER)
+
+#define PLAIN(object) (*(__typeof__((void)0, *(object)) *)(object))
+#define compiler_barrier() atomic_signal_fence(memory_order_seq_cst)
+
+/* Compares an atomic, as in acquire_if(&count, > 0). If that holds, the load was an acquire. */
+#define acquire_if(object, comparison) \
+	(compiler_barrier(), likely(PLAIN(object) comparison) && (compiler_barrier(), true))
+
+/* Adds one, with release order. Only one thread at a time may change the count. */
+#define count_up(object) (compiler_barrier(), (void)PLAIN(object)++)
+
+#else
+
+#define acquire_if(object, comparison) \
+	likely(atomic_load_explicit(object, memory_order_acquire) comparison)
+#define count_up(object)                                                                      \
+	atomic_store_explicit(object, atomic_load_explicit(object, memory_order_relaxed) + 1, \
+			      memory_order_release)
+
+#endif

@@ -1,0 +1,80 @@
+/*
+ * Telling the adapter of a send queue's new WQEs. The caller has the queue's lock, and the
+ * doorbell's if that is shared.
+ */
+#pragma once
+
+#include "mlx/hw/record.h"
+#include "mlx/queue/sq.h"
+
+/* Writes the record. Returns where to write the doorbell, before doorbell_close. */
+INLINE uintptr_t open_doorbell_for(const struct sq *sq, const struct doorbell *doorbell,
+				   uint32_t head)
+{
+	passes_to_adapter(sq);
+	write_record(sq->record, head);
+	return doorbell_open(doorbell);
+}
+
+INLINE void ring_for_several(const struct sq *sq, uint32_t head, const union unit *last)
+{
+	struct doorbell *doorbell = sq->doorbell;
+	uintptr_t half = open_doorbell_for(sq, doorbell, head);
+
+	mmio_write64(half, last->wide[0]);
+	doorbell_close(doorbell, half);
+}
+
+/* BlueFlame is for a request posted alone. A bare control segment gains nothing by it. */
+INLINE bool suits_flame(const struct sq *sq, unsigned int blocks, bool bare, bool has_inline)
+{
+	return likely(!bare) && (likely(blocks <= sq->flame_blocks) ||
+				 (has_inline && blocks <= sq->inline_flame_blocks));
+}
+
+/* For a WQE in one piece. */
+INLINE void ring_for_one(const struct sq *sq, struct site site, bool bare, bool has_inline)
+{
+	struct doorbell *doorbell = sq->doorbell;
+	uintptr_t half = open_doorbell_for(sq, doorbell, site.end);
+
+	if (suits_flame(sq, site.blocks, bare, has_inline))
+		mmio_write_blocks(half, site.wqe, site.blocks);
+	else
+		mmio_write64(half, site.wqe->wide[0]);
+	doorbell_close(doorbell, half);
+}
+
+INLINE void flame_wrapped(const struct sq *sq, uintptr_t half, uint32_t cursor, unsigned int blocks)
+{
+	for (size_t i = 0; i < blocks; i++)
+		mmio_write_blocks(half + i * BLOCK_SIZE, sq_wqe_at(sq, cursor + i), 1);
+}
+
+/* For sq->batch, unless it is empty. */
+INLINE void ring_for_batch(const struct sq *sq)
+{
+	struct doorbell *doorbell = sq->doorbell;
+	uint32_t head = sq->head.cursor;
+	uint32_t step = head - sq->batch.start.cursor;
+	uint32_t blocks =
+		step - ONE_REQUEST; /* if there is one request; otherwise too many for BlueFlame */
+	const union unit *last;
+	uintptr_t half;
+
+	if (unlikely(!step))
+		return;
+	half = open_doorbell_for(sq, doorbell, head);
+	last = sq->batch.last;
+	if (likely(step == cursor_after(0, 1)) && suits_flame(sq, 1, wqe_units(last) == 1, false))
+		mmio_write_blocks(half, last, 1);
+	else if (blocks > MOST_FLAME_BLOCKS ||
+		 !suits_flame(sq, blocks, wqe_units(last) == 1,
+			      sq->batch.end_of_inline == sq->head.cursor))
+		mmio_write64(half, last->wide[0]);
+	else if (likely(last + (size_t)blocks * UNITS_PER_BLOCK <= sq->ring_end))
+		mmio_write_blocks(half, last, blocks);
+	else
+		flame_wrapped(sq, half, sq->batch.start.cursor, blocks);
+	doorbell_close(doorbell, half);
+}
