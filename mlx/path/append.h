@@ -50,13 +50,13 @@ INLINE bool measure_transfer(const struct sq *sq, const struct ibv_send_wr *wr, 
 	       measure_payload(sq, payload);
 }
 
-INLINE struct site append_measured(struct sq *sq, const struct ibv_send_wr *wr, unsigned int opcode,
-				   struct quick_payload payload, bool oversize)
+INLINE struct site append_measured(struct sq *sq, uint32_t cursor, const struct ibv_send_wr *wr,
+				   unsigned int opcode, struct quick_payload payload, bool oversize)
 {
 	struct site site;
 
 	payload.oversize = oversize;
-	site = sq_claim(sq, blocks_with(header_size(opcode), &payload), &wr->wr_id);
+	site = sq_claim(sq, cursor, blocks_with(header_size(opcode), &payload), &wr->wr_id);
 	if (unlikely(!site.wqe))
 		return site;
 	put_request_control(sq, site.wqe, site.start, opcode, TRANSPORT_UNITS + payload.units,
@@ -71,14 +71,14 @@ INLINE struct site append_measured(struct sq *sq, const struct ibv_send_wr *wr, 
 	return site;
 }
 
-INLINE struct site append_transfer(struct sq *sq, const struct ibv_send_wr *wr, unsigned int opcode,
-				   struct quick_payload payload)
+INLINE struct site append_transfer(struct sq *sq, uint32_t cursor, const struct ibv_send_wr *wr,
+				   unsigned int opcode, struct quick_payload payload)
 {
 	if (!measure_transfer(sq, wr, opcode, &payload))
 		return NO_SITE;
 	if (is_oversize(header_size(opcode), &payload))
-		return append_measured(sq, wr, opcode, payload, true);
-	return append_measured(sq, wr, opcode, payload, false);
+		return append_measured(sq, cursor, wr, opcode, payload, true);
+	return append_measured(sq, cursor, wr, opcode, payload, false);
 }
 
 /* Picks the form of the payload. Each branch is append_transfer, specialised. */
@@ -91,17 +91,20 @@ INLINE struct site append_any_payload(struct sq *sq, const struct ibv_send_wr *w
 		if (unlikely(!sges))
 			return NO_SITE;
 		if (wr->send_flags & IBV_SEND_INLINE)
-			return append_transfer(sq, wr, opcode, range_of(INLINE_BYTES, sges));
-		return append_transfer(sq, wr, opcode, range_of(ONE_SGE, sges));
+			return append_transfer(sq, sq->head.cursor, wr, opcode,
+					       range_of(INLINE_BYTES, sges));
+		return append_transfer(sq, sq->head.cursor, wr, opcode, range_of(ONE_SGE, sges));
 	}
 	if (!wr->num_sge)
-		return append_transfer(sq, wr, opcode, (struct quick_payload){ NO_PAYLOAD });
+		return append_transfer(sq, sq->head.cursor, wr, opcode,
+				       (struct quick_payload){ NO_PAYLOAD });
 	if (unlikely(!sges))
 		return NO_SITE;
 	if (wr->send_flags & IBV_SEND_INLINE)
-		return append_transfer(sq, wr, opcode,
+		return append_transfer(sq, sq->head.cursor, wr, opcode,
 				       list_of(INLINE_SGES, sges, (uint32_t)wr->num_sge));
-	return append_transfer(sq, wr, opcode, list_of(SGE_LIST, sges, (uint32_t)wr->num_sge));
+	return append_transfer(sq, sq->head.cursor, wr, opcode,
+			       list_of(SGE_LIST, sges, (uint32_t)wr->num_sge));
 }
 
 INLINE bool has_one_range(const struct ibv_send_wr *wr, bool inlined)
@@ -115,7 +118,8 @@ INLINE struct site append_atomic(struct sq *sq, const struct ibv_send_wr *wr, un
 {
 	if (unlikely(!(sq->opcodes & OPCODE_BIT(ATOMIC_CMP_AND_SWP))) || !has_one_range(wr, false))
 		return NO_SITE;
-	return append_transfer(sq, wr, opcode, range_of(RESULT_BUFFER, wr->sg_list));
+	return append_transfer(sq, sq->head.cursor, wr, opcode,
+			       range_of(RESULT_BUFFER, wr->sg_list));
 }
 
 /* `opcode` is a constant. A bind of no length is left to the careful path. */
@@ -130,7 +134,7 @@ INLINE struct site append_key_change(struct sq *sq, const struct ibv_send_wr *wr
 	if (binds && (unlikely(!wr->bind_mw.mw) || unlikely(!wr->bind_mw.bind_info.mr) ||
 		      unlikely(wr->bind_mw.bind_info.length - 1 >= LONGEST_WINDOW)))
 		return NO_SITE;
-	site = sq_claim(sq, blocks_for(1 + units), &wr->wr_id);
+	site = sq_claim(sq, sq->head.cursor, blocks_for(1 + units), &wr->wr_id);
 	if (unlikely(!site.wqe))
 		return site;
 	change = key_change_of(wr, opcode, sq->qp->qp_num);
@@ -155,7 +159,7 @@ INLINE struct site append_segmentation(struct sq *sq, const struct ibv_send_wr *
 	if (port_refuses(sq, wr->send_flags) || unlikely(!tso_header_is_valid(sq, wr)) ||
 	    unlikely(units >= sq->most_units))
 		return NO_SITE;
-	site = sq_claim(sq, blocks_for(1 + units), &wr->wr_id);
+	site = sq_claim(sq, sq->head.cursor, blocks_for(1 + units), &wr->wr_id);
 	if (unlikely(!site.wqe))
 		return site;
 	put_request_control(sq, site.wqe, site.start, IBV_WR_TSO, units, wr->send_flags, 0);

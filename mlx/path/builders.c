@@ -72,7 +72,7 @@ INLINE union unit *open_wqe(struct ibv_qp_ex *qp, unsigned int opcode, __be32 im
 
 	if (unlikely(sq->obstacles) || port_refuses(sq, qp->wr_flags))
 		return NULL;
-	site = sq_claim(sq, blocks_for(header / UNIT_SIZE + 1), &qp->wr_id);
+	site = sq_claim(sq, sq->head.cursor, blocks_for(header / UNIT_SIZE + 1), &qp->wr_id);
 	if (unlikely(!site.wqe))
 		return NULL;
 	put_request_control(sq, site.wqe, site.start, opcode, TRANSPORT_UNITS + 1, qp->wr_flags,

@@ -9,7 +9,7 @@
 
 /* Writes a receive at `head`, or declines. `count` is its number of SGEs. */
 INLINE bool write_receive(const struct rq *rq, bool shared, uint32_t head, uint32_t successor,
-			  const struct ibv_recv_wr *wr, uint32_t count)
+			  const struct ibv_recv_wr *wr, uint32_t count, bool alone)
 {
 	const struct ibv_sge *sges = wr->sg_list;
 	uint32_t slot = rq_slot_of(rq, shared, head);
@@ -25,7 +25,11 @@ INLINE bool write_receive(const struct rq *rq, bool shared, uint32_t head, uint3
 			return false;
 		put_terminator(segments + count);
 	}
-	if (count == 1)
+	/* A caller has usually just filled a lone SGE, and one load of three recent stores stalls.
+	 */
+	if (count == 1 && alone)
+		put_pointer(segments, sges->addr, sges->length, sges->lkey);
+	else if (count == 1)
 		put_sge(segments, sges);
 	else if (count && unlikely(!put_sges(segments, sges, count)))
 		return false;
@@ -46,9 +50,10 @@ INLINE int post_rest(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
 
 		if (shared && !rq_may_advance(rq, true, head, successor))
 			successor = rq_find_vacant(rq, head);
-		if (likely(wr->num_sge == 1) ? write_receive(rq, shared, head, successor, wr, 1)
-					     : write_receive(rq, shared, head, successor, wr,
-							     (uint32_t)wr->num_sge)) {
+		if (likely(wr->num_sge == 1)
+			    ? write_receive(rq, shared, head, successor, wr, 1, false)
+			    : write_receive(rq, shared, head, successor, wr, (uint32_t)wr->num_sge,
+					    false)) {
 			head = successor;
 			continue;
 		}
@@ -94,7 +99,7 @@ INLINE int post_alone(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
 	uint32_t head = rq->head;
 	uint32_t successor = rq_successor(rq, shared, head);
 
-	if (unlikely(!write_receive(rq, shared, head, successor, wr, count)))
+	if (unlikely(!write_receive(rq, shared, head, successor, wr, count, true)))
 		return hand_over(rq, wr, bad_wr);
 	rq_publish(rq, shared, successor, rq->posted + 1);
 	lock_leave(mark ?: this_thread);
@@ -110,7 +115,7 @@ INLINE int post_run(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct i
 		uint32_t successor = rq_successor(rq, shared, head);
 
 		if (unlikely(wr->num_sge != 1) ||
-		    unlikely(!write_receive(rq, shared, head, successor, wr, 1))) {
+		    unlikely(!write_receive(rq, shared, head, successor, wr, 1, false))) {
 			lock_keep(&rq->lock, this_thread);
 			return post_any(rq, wr, bad_wr, head, shared ? posted : 0);
 		}

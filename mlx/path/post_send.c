@@ -135,9 +135,12 @@ static OUT_OF_LINE int post_without_site(struct ibv_qp *qp, struct ibv_send_wr *
 INLINE int post_run(struct sq *sq, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
 		    enum payload_form form)
 {
+	uint32_t cursor = sq->head.cursor;
+
 	sq->batch.start = sq->head;
 	while (is_plain_opcode(sq, wr->opcode) && has_one_range(wr, form == INLINE_BYTES)) {
-		struct site site = append_transfer(sq, wr, wr->opcode, range_of(form, wr->sg_list));
+		struct site site =
+			append_transfer(sq, cursor, wr, wr->opcode, range_of(form, wr->sg_list));
 
 		if (unlikely(!site.wqe))
 			break;
@@ -148,6 +151,7 @@ INLINE int post_run(struct sq *sq, struct ibv_send_wr *wr, struct ibv_send_wr **
 			return 0;
 		}
 		sq->batch.last = site.wqe;
+		cursor = site.end;
 	}
 	if (form == INLINE_BYTES)
 		sq->batch.end_of_inline = sq->head.cursor;
@@ -183,7 +187,7 @@ INLINE int post_plain(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send
 	assume(opcode < PLAIN_OPCODES_END);
 	if (!measure_transfer(sq, wr, opcode, &payload))
 		return post_any(qp, wr, bad_wr);
-	site = append_measured(sq, wr, opcode, payload, oversize);
+	site = append_measured(sq, sq->head.cursor, wr, opcode, payload, oversize);
 	if (unlikely(!site.wqe))
 		return post_without_site(qp, wr, bad_wr, site.blocks);
 	return finish_alone(qp, site,

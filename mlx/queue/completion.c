@@ -31,7 +31,7 @@ const struct wc_template receive_templates[] = {
 	[MLX5_CQE_RESP_SEND_INV] = TEMPLATE(RECV, IBV_WC_WITH_INV),
 };
 
-INLINE enum ibv_wc_status status_of(uint8_t syndrome)
+INLINE enum ibv_wc_status status_of(const struct mlx5_cqe64 *cqe)
 {
 	static const uint8_t statuses[] = {
 		[MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR] = IBV_WC_LOC_LEN_ERR,
@@ -48,6 +48,7 @@ INLINE enum ibv_wc_status status_of(uint8_t syndrome)
 		[MLX5_CQE_SYNDROME_RNR_RETRY_EXC_ERR] = IBV_WC_RNR_RETRY_EXC_ERR,
 		[MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR] = IBV_WC_REM_ABORT_ERR,
 	};
+	uint8_t syndrome = cqe_error(cqe)->syndrome;
 
 	if (syndrome < COUNT(statuses) && statuses[syndrome] != IBV_WC_SUCCESS)
 		return statuses[syndrome];
@@ -59,9 +60,10 @@ INLINE bool is_flushed(const struct mlx5_cqe64 *cqe)
 	return cqe_error(cqe)->syndrome == MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
 }
 
-INLINE void describe_error(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe)
+INLINE void describe_error(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe,
+			   enum ibv_wc_status status)
 {
-	wc->status = status_of(cqe_error(cqe)->syndrome);
+	wc->status = status;
 	wc->vendor_err = cqe_error(cqe)->vendor_err_synd;
 	wc->byte_len = 0;
 	wc->wc_flags = 0;
@@ -110,7 +112,7 @@ static OUT_OF_LINE enum verdict complete_send(const struct cq *cq, struct sq *sq
 	if (fetches_old_value(opcode))
 		wc->byte_len = ATOMIC_BYTES;
 	if (failed)
-		describe_error(wc, cqe);
+		describe_error(wc, cqe, status_of(cqe));
 	else if (cqe->op_own & CQE_HAS_PAYLOAD)
 		wc->status = scatter_result(cq, sq, cqe, wc->byte_len);
 	if (failed && !is_flushed(cqe))
@@ -131,12 +133,11 @@ static void complete_receive(const struct cq *cq, struct rq *rq, const struct ml
 	rq_retire(rq, rq_is_shared(rq), slot, &wc->wr_id);
 }
 
-INLINE void describe_failed_receive(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe)
+INLINE void describe_failed_receive(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe,
+				    enum ibv_wc_status status)
 {
-	struct ibv_wc failed = { .opcode = IBV_WC_RECV };
-
-	describe_error(&failed, cqe);
-	*wc = failed;
+	*wc = (struct ibv_wc){ .opcode = IBV_WC_RECV };
+	describe_error(wc, cqe, status);
 }
 
 static enum verdict fail_receive(struct rq *rq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
@@ -148,7 +149,7 @@ static enum verdict fail_receive(struct rq *rq, const struct mlx5_cqe64 *cqe, st
 		srq_repost(container_of(rq, struct srq, rq), slot);
 		return SWALLOWED;
 	}
-	describe_failed_receive(wc, cqe);
+	describe_failed_receive(wc, cqe, status_of(cqe));
 	wc->wr_id = rq->wr_ids[slot];
 	if (!is_flushed(cqe))
 		explain_failure(wc, NULL, rq_segments(rq, slot), 0);
@@ -211,7 +212,7 @@ enum verdict complete_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe, str
 	if (last_byte != MLX5_CQE_RESP_ERR << CQE_KIND_SHIFT || !(rq = cq_receiver(cq, cqe)) ||
 	    !is_flushed(cqe))
 		return complete_any(cq, cqe, wc);
-	describe_failed_receive(wc, cqe);
+	describe_failed_receive(wc, cqe, IBV_WC_WR_FLUSH_ERR);
 	rq_retire(rq, rq_is_shared(rq), cqe_wqe_index_in(cqe, rq->slot_mask), &wc->wr_id);
 	return COMPLETED;
 }

@@ -7,6 +7,15 @@
 #include "mlx/hw/record.h"
 #include "mlx/queue/sq.h"
 
+/*
+ * The next WQE's block was last touched a lap ago. Among many QPs it has left the cache since, and
+ * the next post's fence would wait for it.
+ */
+INLINE void prefetch_after(const union unit *wqe, size_t blocks)
+{
+	__builtin_prefetch(wqe + blocks * UNITS_PER_BLOCK, 1);
+}
+
 /* Writes the record. Returns where to write the doorbell, before doorbell_close. */
 INLINE uintptr_t open_doorbell_for(const struct sq *sq, const struct doorbell *doorbell,
 				   uint32_t head)
@@ -43,6 +52,7 @@ INLINE void ring_for_one(const struct sq *sq, struct site site, bool bare, bool 
 	else
 		mmio_write64(half, site.wqe->wide[0]);
 	doorbell_close(doorbell, half);
+	prefetch_after(site.wqe, site.blocks);
 }
 
 INLINE void flame_wrapped(const struct sq *sq, uintptr_t half, uint32_t cursor, unsigned int blocks)
@@ -77,4 +87,5 @@ INLINE void ring_for_batch(const struct sq *sq)
 	else
 		flame_wrapped(sq, half, sq->batch.start.cursor, blocks);
 	doorbell_close(doorbell, half);
+	prefetch_after(last, 1);
 }

@@ -204,9 +204,10 @@ struct site {
 	unsigned int blocks;
 };
 
-INLINE struct site sq_claim(struct sq *sq, unsigned int blocks, const uint64_t *wr_id)
+INLINE struct site sq_claim(struct sq *sq, uint32_t cursor, unsigned int blocks,
+			    const uint64_t *wr_id)
 {
-	struct site site = { .start = sq->head.cursor, .blocks = blocks };
+	struct site site = { .start = cursor, .blocks = blocks };
 	size_t index;
 
 	site.end = cursor_after(site.start, blocks);

@@ -23,12 +23,16 @@ struct plan {
 	struct rq_shape receive;
 };
 
+static size_t records_size(const struct sq_shape *send)
+{
+	return round_up(send->blocks * sizeof(struct send_record), sizeof(uint64_t));
+}
+
 struct qp *qp_new(struct context *context, const struct sq_shape *send, size_t receives,
 		  struct ibv_pd *pd)
 {
-	struct qp *qp =
-		alloc_queue(sizeof(*qp), round_up(send->blocks * sizeof(struct send_record), 8) +
-						 receives * sizeof(uint64_t));
+	struct qp *qp = alloc_queue(offsetof(struct qp, sq.records),
+				    records_size(send) + receives * sizeof(uint64_t));
 
 	if (!qp)
 		return NULL;
@@ -181,8 +185,7 @@ static int create_with_rings(const struct plan *plan, struct qp *qp,
 static void attach_queues(const struct plan *plan, struct qp *qp, struct doorbell *doorbell)
 {
 	bool separate = has_separate_rings(plan->send.transport);
-	uint8_t *wr_ids =
-		(uint8_t *)(qp + 1) + round_up(plan->send.blocks * sizeof(struct send_record), 8);
+	uint8_t *wr_ids = (uint8_t *)qp->sq.records + records_size(&plan->send);
 	struct rq *receiver = plan->attr->srq ? &srq_of(plan->attr->srq)->rq : NULL;
 	__be32 *records = qp->record.address;
 
