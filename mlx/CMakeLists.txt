@@ -25,7 +25,8 @@ add_provider_objects(mlxv-core
 
 # Sending, once for each layout of WQE that path/path.h knows.
 macro(add_sender isa name transport frame_header)
-	add_provider_objects(mlxv-${isa}-${name} path/builders.c path/post_send.c)
+	add_provider_objects(mlxv-${isa}-${name}
+		path/builders.c path/post_chain.c path/post_send.c path/setters.c)
 	target_compile_options(mlxv-${isa}-${name} PRIVATE ${options}
 		-DSENDER=${name} -DTRANSPORT=${transport} -DFRAME_HEADER=${frame_header})
 endmacro()

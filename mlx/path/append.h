@@ -6,8 +6,7 @@
 
 #include "mlx/path/payload.h"
 #include "mlx/queue/key_change.h"
-
-#define NO_SITE ((struct site){ 0 })
+#include "mlx/queue/site.h"
 
 INLINE bool is_plain_opcode(const struct sq *sq, unsigned int opcode)
 {
@@ -81,30 +80,36 @@ INLINE struct site append_transfer(struct sq *sq, uint32_t cursor, const struct 
 	return append_measured(sq, cursor, wr, opcode, payload, false);
 }
 
+/* An inline read is invalid even if its SGE is empty. */
+INLINE bool is_empty(const struct ibv_send_wr *wr)
+{
+	return !wr->num_sge ||
+	       (wr->num_sge == 1 && wr->sg_list && !wr->sg_list->length &&
+		!(wr->send_flags & IBV_SEND_INLINE && wr->opcode == IBV_WR_RDMA_READ));
+}
+
 /* Picks the form of the payload. Each branch is append_transfer, specialised. */
 INLINE struct site append_any_payload(struct sq *sq, const struct ibv_send_wr *wr,
 				      unsigned int opcode)
 {
 	const struct ibv_sge *sges = wr->sg_list;
+	bool inlined = wr->send_flags & IBV_SEND_INLINE;
+	uint32_t cursor = sq->head.cursor;
 
-	if (likely(wr->num_sge == 1)) {
-		if (unlikely(!sges))
-			return NO_SITE;
-		if (wr->send_flags & IBV_SEND_INLINE)
-			return append_transfer(sq, sq->head.cursor, wr, opcode,
-					       range_of(INLINE_BYTES, sges));
-		return append_transfer(sq, sq->head.cursor, wr, opcode, range_of(ONE_SGE, sges));
-	}
-	if (!wr->num_sge)
-		return append_transfer(sq, sq->head.cursor, wr, opcode,
-				       (struct quick_payload){ NO_PAYLOAD });
-	if (unlikely(!sges))
-		return NO_SITE;
-	if (wr->send_flags & IBV_SEND_INLINE)
-		return append_transfer(sq, sq->head.cursor, wr, opcode,
-				       list_of(INLINE_SGES, sges, (uint32_t)wr->num_sge));
-	return append_transfer(sq, sq->head.cursor, wr, opcode,
-			       list_of(SGE_LIST, sges, (uint32_t)wr->num_sge));
+	if (likely(wr->num_sge == 1) && likely(sges) && likely(sges->length))
+		return inlined ? append_transfer(sq, cursor, wr, opcode,
+						 range_of(INLINE_BYTES, sges))
+			       : append_transfer(sq, cursor, wr, opcode, range_of(ONE_SGE, sges));
+	if (wr->num_sge > 1 && likely(sges))
+		return inlined ? append_transfer(sq, cursor, wr, opcode, list_of(INLINE_SGES, wr))
+			       : append_transfer(sq, cursor, wr, opcode, list_of(SGE_LIST, wr));
+	return is_empty(wr) ? append_transfer(sq, cursor, wr, opcode, PAYLOAD(NO_PAYLOAD))
+			    : NO_SITE;
+}
+
+INLINE bool has_inline(const struct ibv_send_wr *wr)
+{
+	return wr->send_flags & IBV_SEND_INLINE && wr->num_sge;
 }
 
 INLINE bool has_one_range(const struct ibv_send_wr *wr, bool inlined)
@@ -183,8 +188,7 @@ INLINE struct site append_tso(struct sq *sq, const struct ibv_send_wr *wr)
 /* For an opcode that is not plain. It may be a constant. */
 INLINE struct site append_other(struct sq *sq, const struct ibv_send_wr *wr, unsigned int opcode)
 {
-	/* A queue with plain opcodes has all those below that suit its transport, but for atomics.
-	 */
+	/* A queue with plain opcodes has all of these that suit its transport, bar atomics. */
 	if (unlikely(!sq->plain_opcodes))
 		return NO_SITE;
 	if (TRANSPORT == ETHERNET && opcode == IBV_WR_TSO)
@@ -205,4 +209,16 @@ INLINE struct site append_other(struct sq *sq, const struct ibv_send_wr *wr, uns
 	default:
 		return NO_SITE;
 	}
+}
+
+/* Whether a request that got no site, and would take `blocks`, has nothing else against it. */
+INLINE bool lacks_only_room(const struct sq *sq, const struct ibv_send_wr *wr, unsigned int blocks)
+{
+	if (!blocks || !sq_overflow(sq, cursor_after(sq->head.cursor, blocks)) || !sq->ready)
+		return false;
+	/* A list is checked only as it is written. */
+	for (int i = 0; i < wr->num_sge; i++)
+		if (wr->sg_list[i].length > SEGMENT_MOST_BYTES)
+			return false;
+	return true;
 }

@@ -30,9 +30,8 @@ const struct sender *sender_for(const struct data_path *path, const struct sq *s
 #define JOINED(first, second) JOINED_AS_IS(first, second)
 #define JOINED_AS_IS(first, second) first##_##second
 
-/* These give each copy of a function a name of its own. The build defines ISA and SENDER. */
+/* Gives each copy of a function a name of its own. The build defines ISA. */
 #define WITH_ISA(name) JOINED(name, ISA)
-#define WITH_SENDER(name) WITH_ISA(JOINED(name, SENDER))
 
 #ifdef ISA
 extern const struct data_path WITH_ISA(data_path);
@@ -46,8 +45,4 @@ int WITH_ISA(post_srq_recv)(struct ibv_srq *srq, struct ibv_recv_wr *wr,
 			    struct ibv_recv_wr **bad_wr);
 int WITH_ISA(poll_cq)(struct ibv_cq *ibv, int most, struct ibv_wc *wc);
 void WITH_ISA(offer_polling)(struct cq *cq);
-#endif
-
-#ifdef SENDER
-void WITH_SENDER(offer_builders)(struct ibv_qp_ex *qp);
 #endif

@@ -28,20 +28,21 @@ struct quick_payload {
 	size_t count;
 	unsigned int skipped; /* bytes that go into a frame's header instead; a constant too */
 	unsigned int units;   /* once measured */
-	bool oversize; /* it takes the WQE beyond USUAL_BLOCKS; a constant wherever it is read */
+	bool oversize;	      /* it may take the WQE beyond USUAL_BLOCKS; a constant too */
 };
+
+#define PAYLOAD(its_form, ...) \
+	((struct quick_payload){ .form = (its_form), .skipped = FRAME_HEADER, __VA_ARGS__ })
 
 INLINE struct quick_payload range_of(enum payload_form form, const struct ibv_sge *sge)
 {
-	return (struct quick_payload){ form,	  sge->addr, sge->length,
-				       sge->lkey, sge,	     .skipped = FRAME_HEADER };
+	return PAYLOAD(form, .address = sge->addr, .length = sge->length, .lkey = sge->lkey,
+		       .sges = sge);
 }
 
-INLINE struct quick_payload list_of(enum payload_form form, const struct ibv_sge *sges,
-				    size_t count)
+INLINE struct quick_payload list_of(enum payload_form form, const struct ibv_send_wr *wr)
 {
-	return (struct quick_payload){ form, .sges = sges, .count = count,
-				       .skipped = FRAME_HEADER };
+	return PAYLOAD(form, .sges = wr->sg_list, .count = (uint32_t)wr->num_sge);
 }
 
 INLINE bool is_inline(const struct quick_payload *payload)
@@ -194,8 +195,9 @@ INLINE size_t size_with(size_t header, const struct quick_payload *payload)
 {
 	if (is_inline(payload))
 		return header + INLINE_COUNT_SIZE + payload->length - payload->skipped;
-	return header + (payload->form == SGE_LIST ? payload->count : payload->form != NO_PAYLOAD) *
-				UNIT_SIZE;
+	if (payload->form == SGE_LIST)
+		return header + payload->count * UNIT_SIZE;
+	return payload->form == NO_PAYLOAD ? header : header + UNIT_SIZE;
 }
 
 INLINE bool is_oversize(size_t header, const struct quick_payload *payload)

@@ -23,24 +23,6 @@ static const char *destination_setter(enum transport transport)
 	return transport == XRC ? "ibv_wr_set_xrc_srqn" : "ibv_wr_set_ud_addr";
 }
 
-static uint32_t start_of_last(const struct sq *sq)
-{
-	return sq->head.cursor - cursor_after(0, blocks_for(wqe_units(sq->batch.last)));
-}
-
-/* Takes back the unit that a quick builder counted for a payload. */
-static void take_back_room(struct sq *sq)
-{
-	uint32_t start;
-
-	if (!(sq->obstacles & ROOM_FOR_DATA))
-		return;
-	start = start_of_last(sq);
-	add_units(sq->batch.last, -1U);
-	sq_resize_last(sq, start, cursor_after(start, blocks_for(wqe_units(sq->batch.last))));
-	sq->obstacles &= ~ROOM_FOR_DATA;
-}
-
 static bool lacks_data(const struct sq *sq)
 {
 	return sq->obstacles & AWAITS_DATA &&
@@ -49,7 +31,8 @@ static bool lacks_data(const struct sq *sq)
 
 bool batch_sound_so_far(struct sq *sq)
 {
-	take_back_room(sq);
+	if (sq->obstacles & ROOM_FOR_DATA)
+		batch_take_back_room(sq);
 	if (sq->obstacles & AWAITS_ADDRESS)
 		batch_fail(sq, invalid("QP %#x: a request has no destination; call %s",
 				       sq->qp->qp_num, destination_setter(sq->transport)));
@@ -189,8 +172,9 @@ static void set_payload(struct ibv_qp_ex *qp, const struct payload *payload)
 				       sq->qp->qp_num));
 		return;
 	}
-	take_back_room(sq);
-	sq->head.whole = start_of_last(sq);
+	if (sq->obstacles & ROOM_FOR_DATA)
+		batch_take_back_room(sq);
+	sq->head.whole = batch_start_of_last(sq);
 	wqe = sq_building_site(sq, &staging);
 	if (wqe == staging.units)
 		sq_read_wqe(sq, sq->head.cursor, &staging);

@@ -89,6 +89,22 @@ INLINE union unit *take_destination(struct sq *sq, bool fitting)
 	return sq->batch.last + 1;
 }
 
+INLINE uint32_t batch_start_of_last(const struct sq *sq)
+{
+	return sq->head.cursor - cursor_after(0, blocks_for(wqe_units(sq->batch.last)));
+}
+
+/* Takes back the unit that a quick builder counted for a payload. */
+INLINE void batch_take_back_room(struct sq *sq)
+{
+	uint32_t start = batch_start_of_last(sq);
+	unsigned int blocks = blocks_for(wqe_units(sq->batch.last) - 1);
+
+	add_units(sq->batch.last, -1U);
+	sq_resize_last(sq, start, cursor_after(start, blocks));
+	sq->obstacles &= ~ROOM_FOR_DATA;
+}
+
 /* What a WQE with a payload still awaits when its builder has run. */
 INLINE uint32_t awaited_after_builder(enum transport transport)
 {

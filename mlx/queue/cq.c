@@ -70,10 +70,12 @@ int cq_arm(struct ibv_cq *ibv, int solicited_only)
 		__be64 whole;
 	} doorbell;
 
-	if (unlikely(solicited_only))
+	if (unlikely(solicited_only)) {
 		request |= MLX5_CQ_DB_REQ_NOT_SOL;
+		settle(request);
+	}
 	doorbell.words[0] = htobe32(request);
-	doorbell.words[1] = htobe32(cq->number);
+	doorbell.words[1] = cq->number_for_doorbell;
 	__atomic_store_n((FORCE uint32_t *)&cq->record[ARM_RECORD],
 			 (FORCE uint32_t)doorbell.words[0], __ATOMIC_RELAXED);
 	order_record_before_doorbell();

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "mlx/hw/record.h"
-#include "mlx/queue/sq.h"
+#include "mlx/queue/site.h"
 
 /*
  * The next WQE's block was last touched a lap ago. Among many QPs it has left the cache since, and
@@ -55,37 +55,50 @@ INLINE void ring_for_one(const struct sq *sq, struct site site, bool bare, bool 
 	prefetch_after(site.wqe, site.blocks);
 }
 
-INLINE void flame_wrapped(const struct sq *sq, uintptr_t half, uint32_t cursor, unsigned int blocks)
+INLINE void flame_round_the_end(const struct sq *sq, uintptr_t half, const union unit *block,
+				size_t blocks)
 {
-	for (size_t i = 0; i < blocks; i++)
-		mmio_write_blocks(half + i * BLOCK_SIZE, sq_wqe_at(sq, cursor + i), 1);
+	for (uintptr_t end = half + blocks * BLOCK_SIZE; half < end; half += BLOCK_SIZE) {
+		mmio_write_block(half, block);
+		block += UNITS_PER_BLOCK;
+		if (block == sq->ring_end)
+			block = sq->ring;
+	}
 }
 
-/* For sq->batch, unless it is empty. */
+/* Writes the doorbell for sq->batch, which is `step` long. */
+INLINE void write_doorbell_of_batch(const struct sq *sq, uintptr_t half, const union unit *last,
+				    uint32_t step)
+{
+	/* Of a lone request. Several make far too many for BlueFlame. */
+	uint32_t blocks = step - ONE_REQUEST;
+
+	if (blocks > MOST_FLAME_BLOCKS || !suits_flame(sq, blocks, wqe_units(last) == 1,
+						       sq->batch.end_of_inline == sq->head.cursor))
+		mmio_write64(half, last->wide[0]);
+	else if (likely(last + (size_t)blocks * UNITS_PER_BLOCK <= sq->ring_end))
+		mmio_write_blocks(half, last, blocks);
+	else
+		flame_round_the_end(sq, half, last, blocks);
+}
+
+/* For sq->batch, unless it is empty. One WQE of one block gets code of its own. */
 INLINE void ring_for_batch(const struct sq *sq)
 {
 	struct doorbell *doorbell = sq->doorbell;
-	uint32_t head = sq->head.cursor;
-	uint32_t step = head - sq->batch.start.cursor;
-	uint32_t blocks =
-		step - ONE_REQUEST; /* if there is one request; otherwise too many for BlueFlame */
+	uint32_t step = sq->head.cursor - sq->batch.start.cursor;
 	const union unit *last;
 	uintptr_t half;
 
 	if (unlikely(!step))
 		return;
-	half = open_doorbell_for(sq, doorbell, head);
+	half = open_doorbell_for(sq, doorbell, sq->head.cursor);
 	last = sq->batch.last;
-	if (likely(step == cursor_after(0, 1)) && suits_flame(sq, 1, wqe_units(last) == 1, false))
-		mmio_write_blocks(half, last, 1);
-	else if (blocks > MOST_FLAME_BLOCKS ||
-		 !suits_flame(sq, blocks, wqe_units(last) == 1,
-			      sq->batch.end_of_inline == sq->head.cursor))
-		mmio_write64(half, last->wide[0]);
-	else if (likely(last + (size_t)blocks * UNITS_PER_BLOCK <= sq->ring_end))
-		mmio_write_blocks(half, last, blocks);
-	else
-		flame_wrapped(sq, half, sq->batch.start.cursor, blocks);
-	doorbell_close(doorbell, half);
 	prefetch_after(last, 1);
+	settle(step);
+	if (likely(step == cursor_after(0, 1)) && suits_flame(sq, 1, wqe_units(last) == 1, false))
+		mmio_write_block(half, last);
+	else
+		write_doorbell_of_batch(sq, half, last, step);
+	doorbell_close(doorbell, half);
 }

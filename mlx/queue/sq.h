@@ -39,8 +39,7 @@ enum obstacle {
 	AWAITS_ADDRESS = 1 << 3,
 	AWAITS_DATA = 1 << 4,
 	AWAITS_KEY_SETTERS = 1 << 5,
-	/* With AWAITS_DATA: one unit is counted already, and these may go there by the quick path.
-	 */
+	/* With AWAITS_DATA: one unit is counted already, and the quick path may put these there. */
 	ROOM_FOR_POINTERS = 1 << 6,
 	ROOM_FOR_BYTES = 1 << 7,
 	ROOM_FOR_RESULT = 1 << 8, /* of an atomic */
@@ -146,15 +145,13 @@ struct staging {
 	alignas(BLOCK_SIZE) union unit units[WQE_MOST_UNITS + 1];
 };
 
-/* Where to build a WQE of any size: in place if it could not overrun, and otherwise in `staging`.
- */
+/* Where to build a WQE of any size: in place if it could not overrun, or else in `staging`. */
 union unit *sq_building_site(struct sq *sq, struct staging *staging);
 /* Appends a finished WQE, without telling the adapter. Returns an errno value. */
 int sq_append(struct sq *sq, const union unit *wqe, uint64_t wr_id);
 /* Copies the WQE at `cursor` out of the ring. */
 union unit *sq_read_wqe(const struct sq *sq, uint32_t cursor, struct staging *staging);
-/* For a valid request of this size that overflows a queue that is `ready`. Returns an errno value.
- */
+/* For a valid request that overflows a queue that is `ready`. Returns an errno value. */
 int sq_refuse_full(struct sq *sq, unsigned int blocks);
 /* Explains why a queue that is not `ready` takes nothing. Returns an errno value. */
 int sq_refuse_unready(const struct sq *sq);
@@ -196,32 +193,6 @@ INLINE bool sq_refused_already(const struct sq *sq, unsigned int blocks)
 	return sq->head_when_last_full == sq->head.cursor && blocks <= sq->block_mask + 1;
 }
 
-/* Where a WQE goes. Claiming one changes nothing that counts until the head moves to its end. */
-struct site {
-	union unit *wqe; /* null if there is no room in one piece */
-	uint32_t start;
-	uint64_t end; /* a cursor, and so also a head with no fence */
-	unsigned int blocks;
-};
-
-INLINE struct site sq_claim(struct sq *sq, uint32_t cursor, unsigned int blocks,
-			    const uint64_t *wr_id)
-{
-	struct site site = { .start = cursor, .blocks = blocks };
-	size_t index;
-
-	site.end = cursor_after(site.start, blocks);
-	settle(site.end);
-	if (unlikely(sq_overflow(sq, site.end)) || unlikely(sq_wraps(sq, site.start, blocks)))
-		return site;
-	index = site.start & sq->block_mask;
-	site.wqe = sq->ring + (size_t)index * UNITS_PER_BLOCK;
-	assume(site.wqe);
-	sq->records[index].wr_id = *wr_id;
-	sq->records[index].end = site.end;
-	return site;
-}
-
 /* The control segment of the WQE at the head, which is at `cursor`. */
 INLINE struct control sq_control(const struct sq *sq, uint32_t cursor, uint64_t shape,
 				 unsigned int send_flags, __be32 immediate)
@@ -231,7 +202,7 @@ INLINE struct control sq_control(const struct sq *sq, uint32_t cursor, uint64_t 
 				 immediate };
 }
 
-/* Gives the last WQE, which starts at `cursor`, another size. */
+/* Gives the last WQE, whose first block `cursor` names, another size. */
 INLINE void sq_resize_last(struct sq *sq, uint32_t cursor, uint32_t end)
 {
 	sq->records[cursor & sq->block_mask].end = end;

@@ -1,0 +1,17 @@
+/* What the files of one copy of the send path call in each other. The build defines SENDER. */
+#pragma once
+
+#include "mlx/path/path.h"
+#include "mlx/queue/qp.h"
+
+#define WITH_SENDER(name) WITH_ISA(JOINED(name, SENDER))
+
+/* For a thread that could not enter the queue's lock. */
+post_send_function WITH_SENDER(post_as_stranger);
+/* These run in a section, and end it. The runs are for chains, in a section that has the doorbell.
+ */
+post_send_function WITH_SENDER(post_any), WITH_SENDER(post_run_of_pointers),
+	WITH_SENDER(post_run_of_bytes);
+
+void WITH_SENDER(offer_builders)(struct ibv_qp_ex *qp);
+void WITH_SENDER(offer_setters)(struct ibv_qp_ex *qp);
