@@ -18,6 +18,7 @@ endfunction()
 
 add_model_check(model "errors: 0" -DTHREADS=2)
 add_model_check(model-one-at-a-time "errors: 0" -DTHREADS=2 -DONE_AT_A_TIME)
+add_model_check(model-plainly "errors: 0" -DTHREADS=2 -DPLAINLY)
 add_model_check(model-without-barrier "assertion violated" -DTHREADS=2 -DNO_BARRIER)
 add_model_check(model-three-threads "errors: 0" -DTHREADS=3)
 set_tests_properties(robustness.lock.model-three-threads PROPERTIES LABELS all)

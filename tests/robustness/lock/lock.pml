@@ -5,6 +5,7 @@
  *
  * THREADS        how many there are
  * ONE_AT_A_TIME  data-path calls never overlap, but a control verb may seize the lock at any time
+ * PLAINLY        sections start with lock_enter_plainly
  * NO_BARRIER     leaves out membarrier, which must break the lock
  */
 
@@ -87,7 +88,9 @@ inline lock_enter()
 {
 	store(INSIDE(MY_MARK), true);
 	entered = load(OWNER) == MY_MARK;
+#ifndef PLAINLY
 	entered = entered && load(KEEPER) == NOBODY;
+#endif
 	if
 	:: entered
 	:: else -> lock_leave()

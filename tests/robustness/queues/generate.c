@@ -18,6 +18,7 @@ struct rig_plan generate_rig(struct choices *choices, uint32_t wrap)
 
 	plan.cq_size = 1 + choose(choices, 40);
 	plan.long_cqes = one_in(choices, 2);
+	plan.wants_frame_headers = one_in(choices, 2);
 	plan.callers_memory = one_in(choices, 2);
 	plan.srq.max_wr = 1 + choose(choices, 40);
 	plan.srq.max_sge = 1 + choose(choices, 5);

@@ -66,6 +66,7 @@ struct rig *rig_new(const struct rig_plan *plan)
 	struct rig *rig = g_new0(struct rig, 1);
 
 	rig->head_start = plan->head_start;
+	stub_kernel.wants_frame_headers = plan->wants_frame_headers;
 	rig->context = stub_kernel_open();
 	rig->pd = domain.pd = MUST_GET(ibv_alloc_pd(rig->context));
 	rig->domain = MUST_GET(ibv_alloc_parent_domain(rig->context, &domain));
@@ -129,7 +130,11 @@ void rig_create_qp(struct rig *rig, struct rig_qp *qp, const struct qp_plan *pla
 		.qp = qp->qp,
 		.ring = stub_kernel.send_ring,
 		.registers = stub_kernel.registers,
-		.next = { .qp = qp->qp, .cap = attr.cap, .signal_all = plan->signal_all },
+		.next = { .qp = qp->qp,
+			  .cap = attr.cap,
+			  .signal_all = plan->signal_all,
+			  .frame_header_bytes =
+				  stub_kernel.wants_frame_headers ? L2_HEADER_BYTES : 0 },
 	};
 	qp->own_receiver = (struct receiver){
 		.qp = qp->qp,

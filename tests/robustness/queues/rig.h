@@ -11,6 +11,7 @@ struct rig_plan {
 	uint32_t head_start; /* of every counter */
 	int cq_size;
 	bool long_cqes;
+	bool wants_frame_headers;
 	bool callers_memory; /* which, unlike the provider's, starts out full of junk */
 	uint64_t more_wc_flags;
 	struct ibv_srq_attr srq;

@@ -49,7 +49,9 @@ static void get_context(const struct command *command)
 			.max_srq_recv_wr = MOST_ENTRIES,
 			.num_ports = ETHERNET_PORT,
 			.cqe_version = 1,
-			.eth_min_inline = MLX5_USER_INLINE_MODE_L2,
+			.eth_min_inline = stub_kernel.wants_frame_headers
+						  ? MLX5_USER_INLINE_MODE_L2
+						  : MLX5_USER_INLINE_MODE_NONE,
 			.clock_info_versions = 1 << MLX5_IB_CLOCK_INFO_V1,
 			.comp_mask = MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_DUMP_FILL_MKEY,
 			.dump_fill_mkey = NULL_KEY,

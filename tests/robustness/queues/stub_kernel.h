@@ -27,6 +27,7 @@ struct ring {
 };
 
 struct stub_kernel {
+	bool wants_frame_headers; /* in the WQE; set it before opening */
 	struct ring cq;
 	uint32_t cqes_written;
 	struct mlx5_ib_clock_info *clock;

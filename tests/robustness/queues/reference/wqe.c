@@ -9,7 +9,6 @@ enum {
 	UNIT = 16,
 	MOST_UNITS = 63,
 	ATOMIC_SIZE = 8,
-	FRAME_HEADER_BYTES = 18,
 	FEWEST_TSO_HEADER_BYTES = 14,
 };
 
@@ -85,7 +84,8 @@ static void put_control(struct wqe *wqe, const struct wqe_setting *setting,
 	put_number(wqe, immediate_word(wr), 4);
 }
 
-static void put_ethernet(struct wqe *wqe, const struct ibv_send_wr *wr)
+static void put_ethernet(struct wqe *wqe, const struct wqe_setting *setting,
+			 const struct ibv_send_wr *wr)
 {
 	bool segments = wr->opcode == IBV_WR_TSO;
 	bool checksums = wr->send_flags & IBV_SEND_IP_CSUM;
@@ -94,17 +94,20 @@ static void put_ethernet(struct wqe *wqe, const struct ibv_send_wr *wr)
 	put_number(wqe, checksums ? (MLX5_ETH_WQE_L3_CSUM | MLX5_ETH_WQE_L4_CSUM) << 8 : 0, 2);
 	put_number(wqe, segments ? wr->tso.mss : 0, 2);
 	put_number(wqe, 0, 4);
-	put_number(wqe, segments ? wr->tso.hdr_sz : FRAME_HEADER_BYTES, 2);
+	put_number(wqe, segments ? wr->tso.hdr_sz : setting->frame_header_bytes, 2);
 	if (segments) {
 		put(wqe, wr->tso.hdr, wr->tso.hdr_sz);
 		end_unit(wqe);
 	}
 }
 
-static void put_transport(struct wqe *wqe, enum ibv_qp_type type, const struct ibv_send_wr *wr)
+static void put_transport(struct wqe *wqe, const struct wqe_setting *setting,
+			  const struct ibv_send_wr *wr)
 {
+	enum ibv_qp_type type = setting->qp->qp_type;
+
 	if (type == IBV_QPT_RAW_PACKET) {
-		put_ethernet(wqe, wr);
+		put_ethernet(wqe, setting, wr);
 	} else if (type == IBV_QPT_XRC_SEND) {
 		put_number(wqe, wr->qp_type.xrc.remote_srqn, 4);
 		end_unit(wqe);
@@ -227,9 +230,10 @@ static bool put_payload(struct wqe *wqe, const struct wqe_setting *setting,
 		if (total_length(sges, count) > MOST_TSO_PAYLOAD)
 			return false;
 	} else if (setting->qp->qp_type == IBV_QPT_RAW_PACKET) {
-		if (total_length(sges, count) < FRAME_HEADER_BYTES)
+		if (total_length(sges, count) < MAX(setting->frame_header_bytes, 1))
 			return false;
-		put_bytes(wqe, sges, FRAME_HEADER_BYTES);
+		put_bytes(wqe, sges, setting->frame_header_bytes);
+		end_unit(wqe);
 	}
 	if (inlined)
 		return !fetches_data(wr->opcode) &&
@@ -265,7 +269,7 @@ bool wqe_encode(struct wqe *wqe, const struct wqe_setting *setting, const struct
 	if (is_key_change(wr->opcode)) {
 		skip_key_change(wqe, wr);
 	} else {
-		put_transport(wqe, type, wr);
+		put_transport(wqe, setting, wr);
 		put_operation(wqe, wr);
 		wqe->header_size = wqe->size;
 		if ((type == IBV_QPT_UD && !wr->wr.ud.ah) || !put_payload(wqe, setting, wr))

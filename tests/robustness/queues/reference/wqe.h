@@ -12,6 +12,7 @@
 enum {
 	MOST_SGES = 32,
 	MOST_TSO_HEADER_BYTES = 96,
+	L2_HEADER_BYTES = 18,
 	PEER_LID = 0x1234,
 	PEER_SL = 5,
 	WQE_ROOM = 4096, /* also for one that turns out too long */
@@ -39,6 +40,7 @@ struct wqe_setting {
 	bool signal_all;
 	bool follows_key_change;
 	uint16_t index;
+	uint16_t frame_header_bytes; /* that the adapter needs in the WQE */
 };
 
 /* Returns false if the request is invalid. */
