@@ -146,6 +146,43 @@ static void a_request_needs_its_destination(void)
 	expect_batch_refused(link, qp);
 }
 
+static void a_destination_must_suit_the_qp(void)
+{
+	struct link *link = LINK_OPEN();
+	struct ibv_qp_ex *qp = start_batch(link);
+
+	ibv_wr_send(qp);
+	if (variant_has(XRC))
+		ibv_wr_set_ud_addr(qp, OWN(ibv_create_ah(near.pd, &link->from.attr.ah_attr)), 1, 1);
+	else
+		ibv_wr_set_xrc_srqn(qp, 1);
+	expect_batch_refused(link, qp);
+}
+
+/* Each request leaves room for data that never comes, and a datagram's takes a block of its own. */
+static void a_request_without_a_setter_is_empty(void)
+{
+	enum {
+		COUNT = 3
+	};
+	struct link *link = LINK_OPEN();
+	struct message *messages = messages_new(link, SHAPE(SEND, .length = 0), COUNT);
+	struct ibv_qp_ex *qp;
+
+	messages_post_receives(messages, COUNT);
+	qp = start_batch(link);
+	for (int i = 0; i < COUNT; i++) {
+		qp->wr_id = messages[i].wr.wr_id;
+		qp->wr_flags = messages[i].wr.send_flags;
+		ibv_wr_send(qp);
+		if (variant_has(UD) || variant_has(XRC))
+			set_destination(qp, &messages[i].wr);
+	}
+	MUST(ibv_wr_complete(qp));
+	messages_expect(messages, COUNT);
+	transfer(link, PLAIN_SEND);
+}
+
 static void an_atomic_needs_its_buffer(void)
 {
 	struct link *link = LINK_OPEN();
@@ -239,6 +276,10 @@ static const struct test tests[] = {
 	TEST(a_request_needs_its_destination, .variants = UD | XRC | VIA_WR,
 	     .stock_differs = UNCHECKED,
 	     .explains = { "a request has no destination; call ibv_wr_set_" }),
+	TEST(a_destination_must_suit_the_qp, .variants = RC | UD | XRC | VIA_WR,
+	     .stock_differs = UNCHECKED, .explains = { "a destination*no request" }),
+	TEST(a_request_without_a_setter_is_empty, .variants = RC | UD | XRC | VIA_WR,
+	     .stock_differs = "it leaves the WQE unfinished"),
 	TEST(an_atomic_needs_its_buffer, .variants = VIA_WR, .stock_differs = UNCHECKED,
 	     .explains = { "a request has no data" }),
 	TEST(unasked_requests_cannot_overrun_the_ring, .variants = VIA_WR,

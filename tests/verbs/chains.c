@@ -73,6 +73,8 @@ static void a_poll_takes_no_more_than_it_was_asked_for(void)
 	for (int i = 0; i < COUNT; i++) {
 		if (i % ASKED == 0)
 			cq_wait(link->to.cq, POLL_CQ, ASKED, wcs);
+		/* By now this thread has the queue's lock to itself, and more are waiting. */
+		assert_int_equal(ibv_poll_cq(link->to.cq, 0, &wcs[ASKED]), 0);
 		message_check_received(&messages[i], &wcs[i % ASKED]);
 		assert_int_equal(blank_span(&wcs[ASKED], sizeof(*wcs)), sizeof(*wcs));
 	}
