@@ -1,6 +1,7 @@
 /*
  * Two uses of an atomic variable that take one instruction on x86-64, but get it from the compiler
- * only if they are written as plain accesses.
+ * only if they are written as plain accesses. Each is one aligned access after a compiler barrier,
+ * whose value is used once, so the compiler has no occasion to split, repeat or drop it.
  */
 #pragma once
 

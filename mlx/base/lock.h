@@ -113,16 +113,6 @@ INLINE void lock_acquire(struct lock *lock)
 		lock_acquire_mutex(lock);
 }
 
-/* For a slower step, to which a quicker one passes the mark of its section, or null if it has none.
- */
-INLINE void lock_keep_or_acquire(struct lock *lock, struct thread_mark *mark)
-{
-	if (mark)
-		lock_keep(lock, mark);
-	else
-		lock_acquire(lock);
-}
-
 /* During a hold: whether the owner began it, so that it is not on the mutex. */
 INLINE bool lock_is_kept(const struct lock *lock)
 {

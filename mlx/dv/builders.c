@@ -105,9 +105,9 @@ static void raw_wqe(struct mlx5dv_qp_ex *calls, const void *given)
 {
 	struct qp *qp = builders_of(calls)->qp;
 	struct sq *sq = &qp->sq;
-	uint32_t start = sq->head.cursor;
 	struct staging staging;
 	union unit *wqe;
+	uint32_t start;
 	int error;
 
 	if (!builder_may_start(sq))
@@ -117,6 +117,7 @@ static void raw_wqe(struct mlx5dv_qp_ex *calls, const void *given)
 		batch_fail(sq, error);
 		return;
 	}
+	start = sq->head.cursor;
 	wqe = sq_building_site(sq, &staging);
 	memcpy(wqe, given, (size_t)wqe_units(given) * UNIT_SIZE);
 	wqe->wide[0] = htobe64((be64toh(wqe->wide[0]) & ~CONTROL_INDEX(UINT16_MAX)) +

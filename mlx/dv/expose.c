@@ -20,7 +20,7 @@ static void expose_parts(const struct qp *qp, struct mlx5dv_qp *out)
 
 static void expose_qp(const struct qp *qp, struct mlx5dv_qp *out)
 {
-	const struct doorbell *doorbell = qp->sq.doorbell ?: qp->own_doorbell;
+	const struct doorbell *doorbell = qp->sq.ring ? qp->sq.doorbell : qp->own_doorbell;
 
 	out->comp_mask &= MLX5DV_QP_MASK_RAW_QP_HANDLES | MLX5DV_QP_MASK_RAW_QP_TIR_ADDR |
 			  (doorbell ? MLX5DV_QP_MASK_UAR_MMAP_OFFSET : 0);

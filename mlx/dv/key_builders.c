@@ -48,7 +48,7 @@ static void end_step(struct builders *builders, int error)
 	sq->obstacles &= ~AWAITS_KEY_SETTERS;
 	if (!builder_append(sq, builders->pending.wqe.units, builders->pending.wr_id))
 		return;
-	note_key_change(sq, start, sq->head.cursor, IBV_WR_DRIVER1);
+	advance_past_key_change(sq, start, sq->head.cursor, IBV_WR_DRIVER1);
 	sq->batch.end_of_inline = sq->head.cursor;
 }
 

@@ -139,13 +139,19 @@ INLINE void put_inline(union unit *wqe, unsigned int least, size_t offset, const
 
 #else
 
+/* Beyond this, the C library's wider moves repay the call. */
+#define LONGEST_SHORT_COPY 320
+
 INLINE void put_inline(union unit *wqe, unsigned int least, size_t offset, const void *bytes,
 		       size_t length, bool one_block)
 {
 	(void)least;
 	assume(!one_block || length < BLOCK_SIZE);
 	put_inline_count(unit_at(wqe, offset), length);
-	copy_short(inline_bytes(unit_at(wqe, offset)), bytes, length);
+	if (length > LONGEST_SHORT_COPY)
+		memcpy(inline_bytes(unit_at(wqe, offset)), bytes, length);
+	else
+		copy_short(inline_bytes(unit_at(wqe, offset)), bytes, length);
 }
 
 #endif

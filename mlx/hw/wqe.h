@@ -19,11 +19,6 @@
 #define SEGMENT_MOST_BYTES 0x7fffffffU
 #define ATOMIC_BYTES 8U
 
-struct xrc_segment {
-	__be32 srq_number;
-	__be32 reserved[3];
-};
-
 struct inline_segment {
 	__be32 byte_count;
 	uint8_t bytes[12]; /* and on through the following units */
@@ -50,10 +45,8 @@ struct signature_segment {
 union unit {
 	struct mlx5_wqe_ctrl_seg control;
 	struct mlx5_wqe_raddr_seg remote;
-	struct mlx5_wqe_atomic_seg atomic;
 	struct mlx5_wqe_data_seg pointer;
 	struct mlx5_wqe_srq_next_seg link;
-	struct xrc_segment xrc;
 	struct inline_segment inlined;
 	struct ethernet_segment ethernet;
 	struct signature_segment signature;
@@ -106,6 +99,11 @@ INLINE unsigned int wqe_units(const union unit *wqe)
 INLINE unsigned int wqe_opcode(const union unit *wqe)
 {
 	return wqe->byte[CONTROL_OPCODE_BYTE];
+}
+
+INLINE bool fetches_old_value(unsigned int adapter_opcode)
+{
+	return adapter_opcode == MLX5_OPCODE_ATOMIC_CS || adapter_opcode == MLX5_OPCODE_ATOMIC_FA;
 }
 
 INLINE unsigned int ethernet_units(unsigned int header_size)

@@ -107,11 +107,6 @@ INLINE struct site append_any_payload(struct sq *sq, const struct ibv_send_wr *w
 			    : NO_SITE;
 }
 
-INLINE bool has_inline(const struct ibv_send_wr *wr)
-{
-	return wr->send_flags & IBV_SEND_INLINE && wr->num_sge;
-}
-
 INLINE bool has_one_range(const struct ibv_send_wr *wr, bool inlined)
 {
 	return likely(wr->num_sge == 1) && likely(wr->sg_list) &&
@@ -136,15 +131,14 @@ INLINE struct site append_key_change(struct sq *sq, const struct ibv_send_wr *wr
 	struct key_change change;
 	struct site site;
 
-	if (binds && (unlikely(!wr->bind_mw.mw) || unlikely(!wr->bind_mw.bind_info.mr) ||
-		      unlikely(wr->bind_mw.bind_info.length - 1 >= LONGEST_WINDOW)))
+	if (binds && unlikely(!binds_a_range(wr)))
 		return NO_SITE;
 	site = sq_claim(sq, sq->head.cursor, blocks_for(1 + units), &wr->wr_id);
 	if (unlikely(!site.wqe))
 		return site;
 	change = key_change_of(wr, opcode, sq->qp->qp_num);
 	put_request_control(sq, site.wqe, site.start, opcode, units, wr->send_flags, change.key);
-	note_key_change(sq, site.start, site.end, opcode);
+	advance_past_key_change(sq, site.start, site.end, opcode);
 	put_key_change(site.wqe + 1, &change, units);
 	return site;
 }
@@ -216,9 +210,9 @@ INLINE bool lacks_only_room(const struct sq *sq, const struct ibv_send_wr *wr, u
 {
 	if (!blocks || !sq_overflow(sq, cursor_after(sq->head.cursor, blocks)) || !sq->ready)
 		return false;
-	/* A list is checked only as it is written. */
-	for (int i = 0; i < wr->num_sge; i++)
-		if (wr->sg_list[i].length > SEGMENT_MOST_BYTES)
+	/* A list is checked only as it is written, and was measured as if no SGE were empty. */
+	for (int i = 0; wr->num_sge > 1 && i < wr->num_sge; i++)
+		if (!fits_a_segment(wr->sg_list[i].length))
 			return false;
 	return true;
 }

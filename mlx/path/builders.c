@@ -5,7 +5,7 @@
 #include "mlx/path/append.h"
 #include "mlx/path/sender.h"
 #include "mlx/queue/batch.h"
-#include "mlx/queue/ring.h"
+#include "mlx/queue/publish.h"
 
 static OUT_OF_LINE void start_through_mutex(struct sq *sq)
 {
@@ -56,7 +56,7 @@ INLINE void await_setters(struct sq *sq, union unit *wqe, size_t header, uint32_
 	sq->obstacles = awaited_after_builder(TRANSPORT) | room_for;
 }
 
-INLINE uint32_t room_for(unsigned int opcode)
+INLINE uint32_t room_left_by(unsigned int opcode)
 {
 	if (is_atomic(opcode))
 		return ROOM_FOR_RESULT;
@@ -78,7 +78,7 @@ INLINE union unit *open_wqe(struct ibv_qp_ex *qp, unsigned int opcode, __be32 im
 	put_request_control(sq, site.wqe, site.start, opcode, TRANSPORT_UNITS + 1, qp->wr_flags,
 			    immediate);
 	sq->head.whole = site.end;
-	await_setters(sq, site.wqe, header, room_for(opcode));
+	await_setters(sq, site.wqe, header, room_left_by(opcode));
 	if (TRANSPORT == ETHERNET)
 		put_ethernet(site.wqe + 1, qp->wr_flags & IBV_SEND_IP_CSUM, FRAME_HEADER, 0);
 	return site.wqe + 1 + TRANSPORT_UNITS;

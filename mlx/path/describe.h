@@ -47,14 +47,16 @@ INLINE __m256i receive_words(const struct mlx5_cqe64 *cqe)
 	return _mm256_permutevar8x32_epi32(words, _mm256_setr_epi32(0, 5, 6, 7, 0, 1, 2, 5));
 }
 
+/* The low half of imm_inval_pkey, which is the last word. */
+#define PKEY_INDEX 15, 14
 /* From vendor_err to the end, as bytes of receive_words. */
-#define RECEIVE_ORDER(...)                                                                        \
-	{                                                                                         \
-		{                                                                                 \
-			NONE, SWAP32(byte_cnt), __VA_ARGS__, LOW24(sop_drop_qpn),                 \
-				LOW24(flags_rqpn), BYTE_OF(flags_rqpn, 0), -1, -1, -1, 15, 14,    \
-				SWAP16(slid), BYTE_OF(flags_rqpn, 0), BYTE_OF(ml_path, 0), -1, -1 \
-		}                                                                                 \
+#define RECEIVE_ORDER(...)                                                                         \
+	{                                                                                          \
+		{                                                                                  \
+			NONE, SWAP32(byte_cnt), __VA_ARGS__, LOW24(sop_drop_qpn),                  \
+				LOW24(flags_rqpn), BYTE_OF(flags_rqpn, 0), -1, -1, -1, PKEY_INDEX, \
+				SWAP16(slid), BYTE_OF(flags_rqpn, 0), BYTE_OF(ml_path, 0), -1, -1  \
+		}                                                                                  \
 	}
 #define AS_IT_IS(field) BYTE_OF(field, 0), BYTE_OF(field, 1), BYTE_OF(field, 2), BYTE_OF(field, 3)
 

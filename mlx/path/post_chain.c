@@ -5,7 +5,7 @@
  */
 #include "mlx/path/append.h"
 #include "mlx/path/sender.h"
-#include "mlx/queue/ring.h"
+#include "mlx/queue/publish.h"
 
 /* Gives `wr` a list without empty SGEs, in `kept`. Returns false if it had none. */
 INLINE bool drop_empty_sges(const struct sq *sq, struct ibv_send_wr *wr, struct ibv_sge *kept)

@@ -94,7 +94,7 @@ static OUT_OF_LINE int hand_over(struct rq *rq, struct ibv_recv_wr *wr, struct i
 }
 
 INLINE int post_alone(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
-		      struct ibv_recv_wr **bad_wr, uint32_t count, struct thread_mark *mark)
+		      struct ibv_recv_wr **bad_wr, uint32_t count)
 {
 	uint32_t head = rq->head;
 	uint32_t successor = rq_successor(rq, shared, head);
@@ -102,7 +102,7 @@ INLINE int post_alone(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
 	if (unlikely(!write_receive(rq, shared, head, successor, wr, count, true)))
 		return hand_over(rq, wr, bad_wr);
 	rq_publish(rq, shared, successor, rq->posted + 1);
-	lock_leave(mark ?: this_thread);
+	lock_leave(this_thread);
 	return 0;
 }
 
@@ -145,22 +145,20 @@ STEP(post_shared_run)
 STEP(post_own_list)
 {
 	assume(wr->num_sge != 1);
-	return post_alone(rq, false, wr, bad_wr, (uint32_t)wr->num_sge, NULL);
+	return post_alone(rq, false, wr, bad_wr, (uint32_t)wr->num_sge);
 }
 
 STEP(post_shared_list)
 {
 	assume(wr->num_sge != 1);
-	return post_alone(rq, true, wr, bad_wr, (uint32_t)wr->num_sge, NULL);
+	return post_alone(rq, true, wr, bad_wr, (uint32_t)wr->num_sge);
 }
 
 INLINE int post(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	struct thread_mark *mark = this_thread;
-
-	assume(mark);
+	/* Saves the register that would hold the address of the QP or the SRQ. */
 	settle(rq);
-	if (unlikely(!lock_enter_plainly(&rq->lock, mark)))
+	if (unlikely(!lock_enter_plainly(&rq->lock, this_thread)))
 		return post_as_stranger(rq, wr, bad_wr);
 	if (unlikely(!wr))
 		return hand_over(rq, wr, bad_wr);
@@ -168,7 +166,7 @@ INLINE int post(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_r
 		return shared ? post_shared_run(rq, wr, bad_wr) : post_own_run(rq, wr, bad_wr);
 	if (unlikely(wr->num_sge != 1))
 		return shared ? post_shared_list(rq, wr, bad_wr) : post_own_list(rq, wr, bad_wr);
-	return post_alone(rq, shared, wr, bad_wr, 1, mark);
+	return post_alone(rq, shared, wr, bad_wr, 1);
 }
 
 int WITH_ISA(post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)

@@ -6,7 +6,7 @@
 
 #include "mlx/path/append.h"
 #include "mlx/path/sender.h"
-#include "mlx/queue/ring.h"
+#include "mlx/queue/publish.h"
 
 /* Each of these is a post_send_function that runs in a section, and ends it. */
 #define STEP(name)                                                             \

@@ -34,7 +34,7 @@ INLINE size_t header_of_last(const struct sq *sq, uint32_t room_for)
 	size_t size = REMOTE_ACCESS || room_for == ROOM_FOR_TSO_DATA ? sq->batch.header_size
 								     : header_size(IBV_WR_SEND);
 
-	assume(room_for >= ROOM_FOR_RESULT ||
+	assume(room_for & (ROOM_FOR_RESULT | ROOM_FOR_TSO_DATA) ||
 	       (size >= SHORT_HEADER * UNIT_SIZE && size <= LONG_HEADER * UNIT_SIZE));
 	return size;
 }
@@ -44,11 +44,11 @@ INLINE bool fill_room(struct sq *sq, uint32_t room_for, struct quick_payload pay
 {
 	size_t header = header_of_last(sq, room_for);
 	union unit *wqe = sq->batch.last;
-	uint32_t start = sq->head.cursor - USUAL_BLOCKS;
+	uint32_t start = sq->head.cursor - cursor_after(0, USUAL_BLOCKS);
 	uint32_t end;
 
 	payload.oversize = grows;
-	end = grows ? start + blocks_with(header, &payload) : sq->head.cursor;
+	end = grows ? cursor_after(start, blocks_with(header, &payload)) : sq->head.cursor;
 	if (grows && (unlikely(sq_overflow(sq, end)) ||
 		      unlikely(unit_at(wqe, size_with(header, &payload)) > sq->ring_end)))
 		return false;

@@ -1,9 +1,6 @@
 #include "mlx/queue/batch.h"
 
 #include "mlx/base/explain.h"
-#include "mlx/queue/completion.h"
-
-#define AWAITS_SETTERS (AWAITS_ADDRESS | AWAITS_DATA | ROOM_FOR_DATA | AWAITS_KEY_SETTERS)
 
 void batch_fail(struct sq *sq, int error)
 {

@@ -7,8 +7,6 @@
 #include "mlx/queue/qp.h"
 #include "mlx/queue/request.h"
 
-#define ROOM_FOR_DATA (ROOM_FOR_POINTERS | ROOM_FOR_BYTES | ROOM_FOR_RESULT | ROOM_FOR_TSO_DATA)
-
 /* A builder's request has only the fields that its opcode uses: clearing the rest would cost more.
  */
 INLINE void batch_describe(const struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, __be32 immediate,
@@ -44,7 +42,7 @@ INLINE __be32 as_immediate(uint32_t rkey)
 	return (FORCE __be32)rkey;
 }
 
-/* Installs the calls below. Each refuses a request that does not suit the QP. */
+/* Installs ibv_wr_abort, and builders and destinations that refuse what does not suit the QP. */
 void batch_offer(struct ibv_qp_ex *qp);
 
 /* Each has the meaning of the ibv_wr_* call of its name. */

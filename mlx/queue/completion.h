@@ -30,11 +30,6 @@ enum verdict complete_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe, str
 COLD void explain_failure(const struct ibv_wc *wc, const union unit *wqe, const union unit *segment,
 			  unsigned int transport_units);
 
-INLINE bool fetches_old_value(unsigned int adapter_opcode)
-{
-	return adapter_opcode == MLX5_OPCODE_ATOMIC_CS || adapter_opcode == MLX5_OPCODE_ATOMIC_FA;
-}
-
 /* Copies a payload from its CQE to a scatter list. Returns the completion's status. */
 INLINE enum ibv_wc_status scatter(const struct cq *cq, const struct mlx5_cqe64 *cqe,
 				  uint32_t length, const union unit *segments, size_t count)

@@ -32,13 +32,18 @@ INLINE uint8_t key_rights(unsigned int access)
 	       KEY_RIGHT(access, REMOTE_ATOMIC, ATOMIC);
 }
 
-INLINE bool key_change_is_valid(const struct ibv_send_wr *wr)
+/* Whether a bind is valid and has a length. */
+INLINE bool binds_a_range(const struct ibv_send_wr *wr)
 {
 	const struct ibv_mw_bind_info *range = &wr->bind_mw.bind_info;
 
-	return wr->opcode != IBV_WR_BIND_MW ||
-	       (wr->bind_mw.mw &&
-		(!range->length || (range->mr && range->length <= LONGEST_WINDOW)));
+	return wr->bind_mw.mw && range->length - 1 < LONGEST_WINDOW && range->mr;
+}
+
+INLINE bool key_change_is_valid(const struct ibv_send_wr *wr)
+{
+	return wr->opcode != IBV_WR_BIND_MW || binds_a_range(wr) ||
+	       (wr->bind_mw.mw && !wr->bind_mw.bind_info.length);
 }
 
 /* Explains one that is not. Returns an errno value. */

@@ -163,8 +163,7 @@ static int add_result_buffer(const struct sq *sq, union unit *wqe, struct reader
 
 int request_add_payload(const struct sq *sq, union unit *wqe, const struct payload *payload)
 {
-	bool atomic = wqe_opcode(wqe) == MLX5_OPCODE_ATOMIC_CS ||
-		      wqe_opcode(wqe) == MLX5_OPCODE_ATOMIC_FA;
+	bool atomic = fetches_old_value(wqe_opcode(wqe));
 	struct reader reader = { .payload = payload };
 	int error = 0;
 

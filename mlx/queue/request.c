@@ -130,7 +130,7 @@ static int put_destination_and_payload(const struct sq *sq, union unit *wqe,
 	const struct payload payload = {
 		.sges = wr->sg_list,
 		.count = (size_t)wr->num_sge,
-		.inlined = wr->send_flags & IBV_SEND_INLINE && wr->num_sge,
+		.inlined = has_inline(wr),
 	};
 
 	return put_destination(sq, wqe, wr) ?: request_add_payload(sq, wqe, &payload);
@@ -151,7 +151,7 @@ static int append(struct sq *sq, const struct ibv_send_wr *wr, bool whole)
 		error = put_destination_and_payload(sq, wqe, wr);
 	error = error ?: sq_append(sq, wqe, wr->wr_id);
 	if (!error && changes_a_key(wr->opcode))
-		note_key_change(sq, start, sq->head.cursor, wr->opcode);
+		advance_past_key_change(sq, start, sq->head.cursor, wr->opcode);
 	return error;
 }
 

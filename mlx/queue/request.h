@@ -4,7 +4,7 @@
  *
  * There are two paths, made of the same pieces. The quick path (mlx/path/) takes the common shapes
  * when nothing is in the way, and declines all else without a word. The careful path, declared at
- * the end of this file, takes anything, and alone decides what is refused and why.
+ * the end of this file, takes anything, and alone decides what is invalid and why.
  */
 #pragma once
 
@@ -111,6 +111,11 @@ INLINE void put_request_control(const struct sq *sq, union unit *wqe, uint32_t c
 				    send_flags, immediate));
 }
 
+INLINE bool has_inline(const struct ibv_send_wr *wr)
+{
+	return wr->send_flags & IBV_SEND_INLINE && wr->num_sge;
+}
+
 /* Not for a key change. */
 INLINE __be32 immediate_of(const struct ibv_send_wr *wr, unsigned int opcode)
 {
@@ -128,7 +133,8 @@ INLINE void put_atomic_operation(union unit *at, unsigned int opcode, uint64_t a
 	put_atomic(at + 1, swaps ? swap : compare_or_add, swaps ? compare_or_add : 0);
 }
 
-/* For RC, UC and XRC. A send has no such segment, so its payload overwrites this one. */
+/* For transports with remote access. A send has no such segment, so its payload overwrites this
+ * one. */
 INLINE void put_operation(union unit *at, const struct ibv_send_wr *wr, unsigned int opcode,
 			  bool atomic)
 {
@@ -189,8 +195,9 @@ INLINE struct send_record *key_change_record(struct sq *sq, uint32_t cursor)
 	return sq_record_at(sq, cursor + 1);
 }
 
-/* Moves the head past a key change. */
-INLINE void note_key_change(struct sq *sq, uint32_t cursor, uint32_t end, unsigned int opcode)
+/* Moves the head to `end`, with a fence due, and notes what the WQE at `cursor` did. */
+INLINE void advance_past_key_change(struct sq *sq, uint32_t cursor, uint32_t end,
+				    unsigned int opcode)
 {
 	sq->head.whole = end | KEY_CHANGED;
 	key_change_record(sq, cursor)->wr_id = opcode;

@@ -8,7 +8,7 @@ struct site {
 	union unit *wqe; /* null if the request was declined */
 	uint32_t start;
 	uint64_t end;	     /* a cursor, and so also a head with no fence */
-	unsigned int blocks; /* 0 if it was declined for anything but room in one piece */
+	unsigned int blocks; /* stays set if the request was declined only for want of room */
 };
 
 #define NO_SITE ((struct site){ 0 })

@@ -1,8 +1,8 @@
 #include "mlx/queue/sq.h"
 
 #include "mlx/base/explain.h"
+#include "mlx/queue/publish.h"
 #include "mlx/queue/request.h"
-#include "mlx/queue/ring.h"
 
 #define MOST_WQE_BLOCKS blocks_for(WQE_MOST_UNITS)
 
@@ -19,7 +19,11 @@ static uint8_t control_flags(unsigned int flags)
 void sq_init(struct sq *sq, const struct ibv_qp *qp, const struct sq_shape *shape,
 	     bool one_at_a_time)
 {
+	/* The quick path looks at the doorbell before it finds that a queue takes nothing. */
+	static struct doorbell never_rung;
+
 	lock_init(&sq->lock, one_at_a_time);
+	sq->doorbell = &never_rung;
 	sq->qp = qp;
 	sq->transport = shape->transport;
 	sq->opcodes = shape->opcodes;
@@ -40,8 +44,8 @@ static void set_quick_limits(struct sq *sq)
 	unsigned int opcode = first_plain_opcode(sq->transport);
 	unsigned int room = sq->most_units - header_units(sq, opcode);
 
-	while (sq->most_sges && sq->transport < UNDERLAY && opcode < PLAIN_OPCODES_END &&
-	       sq->opcodes >> opcode & 1) {
+	while (sq->most_sges && sq->transport != UNDERLAY && sq->transport != DYNAMIC &&
+	       opcode < PLAIN_OPCODES_END && sq->opcodes >> opcode & 1) {
 		sq->plain_opcodes++;
 		opcode++;
 	}
@@ -90,6 +94,7 @@ void sq_reset(struct sq *sq)
 	sq->head_when_last_full = 0;
 	sq->batch.start = sq->head;
 	sq->batch.end_of_inline = 0;
+	sq->obstacles &= ~AWAITS_SETTERS;
 	if (sq->record)
 		*sq->record = 0;
 	if (seized)

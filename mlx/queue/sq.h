@@ -30,7 +30,7 @@ enum transport {
 	DYNAMIC,  /* a DC initiator: a datagram segment, then any operation of RC */
 };
 
-/* Reasons why the quick path cannot start a WQE. */
+/* Reasons why a quick builder cannot start a WQE. The two that last also clear plain_opcodes. */
 enum obstacle {
 	SIGNATURES = 1 << 0,
 	RAW_WQES = 1 << 1, /* each WQE must be marked as raw or not */
@@ -45,6 +45,9 @@ enum obstacle {
 	ROOM_FOR_RESULT = 1 << 8, /* of an atomic */
 	ROOM_FOR_TSO_DATA = 1 << 9,
 };
+
+#define ROOM_FOR_DATA (ROOM_FOR_POINTERS | ROOM_FOR_BYTES | ROOM_FOR_RESULT | ROOM_FOR_TSO_DATA)
+#define AWAITS_SETTERS (AWAITS_ADDRESS | AWAITS_DATA | ROOM_FOR_DATA | AWAITS_KEY_SETTERS)
 
 /* What the next WQE starts from. It is written whole, in one store. */
 union head {
@@ -202,7 +205,7 @@ INLINE struct control sq_control(const struct sq *sq, uint32_t cursor, uint64_t 
 				 immediate };
 }
 
-/* Gives the last WQE, whose first block `cursor` names, another size. */
+/* Gives the last WQE, which starts at `cursor`, another size. */
 INLINE void sq_resize_last(struct sq *sq, uint32_t cursor, uint32_t end)
 {
 	sq->records[cursor & sq->block_mask].end = end;

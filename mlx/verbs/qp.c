@@ -23,16 +23,19 @@ struct plan {
 	struct rq_shape receive;
 };
 
-static size_t records_size(const struct sq_shape *send)
+/* The receive queue's wr_ids follow the send queue's records. */
+static size_t wr_ids_offset(const struct sq_shape *send)
 {
-	return round_up(send->blocks * sizeof(struct send_record), sizeof(uint64_t));
+	size_t end = offsetof(struct qp, sq.records) + send->blocks * sizeof(struct send_record);
+
+	return round_up(larger(end, sizeof(struct qp)), sizeof(uint64_t));
 }
 
 struct qp *qp_new(struct context *context, const struct sq_shape *send, size_t receives,
 		  struct ibv_pd *pd)
 {
-	struct qp *qp = alloc_queue(offsetof(struct qp, sq.records),
-				    records_size(send) + receives * sizeof(uint64_t));
+	size_t tables = wr_ids_offset(send) - sizeof(struct qp) + receives * sizeof(uint64_t);
+	struct qp *qp = alloc_queue(sizeof(*qp), tables);
 
 	if (!qp)
 		return NULL;
@@ -185,7 +188,7 @@ static int create_with_rings(const struct plan *plan, struct qp *qp,
 static void attach_queues(const struct plan *plan, struct qp *qp, struct doorbell *doorbell)
 {
 	bool separate = has_separate_rings(plan->send.transport);
-	uint8_t *wr_ids = (uint8_t *)qp->sq.records + records_size(&plan->send);
+	uint8_t *wr_ids = (uint8_t *)qp + wr_ids_offset(&plan->send);
 	struct rq *receiver = plan->attr->srq ? &srq_of(plan->attr->srq)->rq : NULL;
 	__be32 *records = qp->record.address;
 

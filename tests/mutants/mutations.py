@@ -30,7 +30,7 @@ MUTATIONS = (
     ),
     Mutation(
         "stale-send-record",
-        "queue/ring.h",
+        "queue/publish.h",
         "write_record(sq->record, head)",
         "write_record(sq->record, head - 1)",
         stops_all_traffic=True,

@@ -233,6 +233,51 @@ static void an_unasked_request_may_never_fit(void)
 	transfer(link, PLAIN_SEND);
 }
 
+static void empty_sges_take_no_room(void)
+{
+	struct link *link = open_link_sized_for_sends((struct ibv_qp_cap){ 1, .max_send_sge = 3 });
+
+	for (int round = 0; round < 2; round++) {
+		struct message *write =
+			message_new(link, SHAPE(RDMA_WRITE, PLAIN_LENGTH, .pieces = 2));
+		struct ibv_sge sges[] = { write->wr.sg_list[0], { 0 }, write->wr.sg_list[1] };
+		struct ibv_send_wr wr = write->wr, *unposted;
+
+		wr.sg_list = sges;
+		wr.num_sge = ARRAY_LENGTH(sges);
+		MUST(post_requests(link->from.qp, POST_SEND, &wr, &unposted));
+		messages_expect(write, 1);
+	}
+}
+
+static void a_qp_without_a_send_queue_takes_empty_batches(void)
+{
+	struct ibv_qp_init_attr_ex attr = qp_attr_on(&near, own_cq(&near, 1));
+	struct ibv_qp_ex *qp;
+
+	attr.cap.max_send_wr = 0;
+	attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	attr.send_ops_flags = IBV_QP_EX_WITH_SEND;
+	qp = MUST_GET(ibv_qp_to_qp_ex(OWN(ibv_create_qp_ex(near.context, &attr))));
+	for (int round = 0; round < 2; round++) {
+		ibv_wr_start(qp);
+		MUST(ibv_wr_complete(qp));
+	}
+}
+
+static void a_reset_empties_an_open_batch(void)
+{
+	struct link *link = LINK_OPEN();
+	struct ibv_qp_ex *qp = start_batch(link);
+
+	ibv_wr_send(qp);
+	set_destination(qp, &message_new(link, PLAIN_SEND)->wr);
+	qp_move(link->from.qp, IBV_QPS_RESET);
+	MUST(ibv_wr_complete(qp));
+	qp_advance(link->from.qp, &link->from.attr, IBV_QPS_RTS);
+	transfer(link, PLAIN_SEND);
+}
+
 /* The QP's limits suit a send. With a write's longer header they pass what a WQE can hold. */
 static void an_unasked_request_may_outgrow_any_wqe(void)
 {
@@ -262,6 +307,7 @@ static void asking_for_an_unfit_builder_is_refused(void)
 }
 
 #define UNCHECKED "it does not check the order of the calls"
+#define NEEDS_RTR "before RTR it refuses even an empty batch"
 #define COUNTS_REQUESTS "it counts requests, not blocks, and overwrites live ones"
 
 static const struct test tests[] = {
@@ -289,6 +335,10 @@ static const struct test tests[] = {
 	TEST(an_unasked_request_may_outgrow_any_wqe, .variants = VIA_WR,
 	     .stock_differs = "it lets the WQE's size field overflow",
 	     .explains = { "needs a WQE above the adapter's limit" }),
+	TEST(empty_sges_take_no_room, .variants = VIA_WR),
+	TEST(a_qp_without_a_send_queue_takes_empty_batches, .variants = VIA_WR,
+	     .stock_differs = NEEDS_RTR),
+	TEST(a_reset_empties_an_open_batch, .variants = UD | VIA_WR, .stock_differs = NEEDS_RTR),
 	TEST(a_plain_qp_has_no_builders),
 	TEST(asking_for_an_unfit_builder_is_refused, .variants = OWN_RECEIVES),
 };

@@ -76,8 +76,11 @@ static void a_qp_may_lack_either_queue(void)
 
 	back = link_reverse(link);
 	message = message_new(back, PLAIN_SEND);
-	assert_int_not_equal(try_send(&back->from, &message->wr, &unsent), 0);
-	assert_int_not_equal(try_receive(&back->to, &message->receive_wr, &unposted), 0);
+	/* The second call is made as the queue's usual thread. */
+	for (int i = 0; i < 2; i++) {
+		assert_int_not_equal(try_send(&back->from, &message->wr, &unsent), 0);
+		assert_int_not_equal(try_receive(&back->to, &message->receive_wr, &unposted), 0);
+	}
 	transfer(link, PLAIN_SEND);
 }
 

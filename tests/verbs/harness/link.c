@@ -210,18 +210,27 @@ void post_receive(struct end *end, struct ibv_recv_wr *chain)
 	MUST(try_receive(end, chain, &unposted));
 }
 
+/* A thread's first call on a queue takes another way through mlxv than its later ones. */
+enum {
+	REFUSALS = 2
+};
+
 void expect_send_refused(struct end *end, struct ibv_send_wr *chain, int error)
 {
-	struct ibv_send_wr *unposted = NULL;
+	for (int i = 0; i < REFUSALS; i++) {
+		struct ibv_send_wr *unposted = NULL;
 
-	assert_int_equal(try_send(end, chain, &unposted), error);
-	assert_ptr_equal(unposted, chain);
+		assert_int_equal(try_send(end, chain, &unposted), error);
+		assert_ptr_equal(unposted, chain);
+	}
 }
 
 void expect_receive_refused(struct end *end, struct ibv_recv_wr *chain, int error)
 {
-	struct ibv_recv_wr *unposted = NULL;
+	for (int i = 0; i < REFUSALS; i++) {
+		struct ibv_recv_wr *unposted = NULL;
 
-	assert_int_equal(try_receive(end, chain, &unposted), error);
-	assert_ptr_equal(unposted, chain);
+		assert_int_equal(try_receive(end, chain, &unposted), error);
+		assert_ptr_equal(unposted, chain);
+	}
 }
