@@ -14,17 +14,17 @@
 #define PLAIN(object) (*(__typeof__((void)0, *(object)) *)(object))
 #define compiler_barrier() atomic_signal_fence(memory_order_seq_cst)
 
-/* Compares an atomic, as in acquire_if(&count, > 0). If that holds, the load was an acquire. */
-#define acquire_if(object, comparison) \
-	(compiler_barrier(), likely(PLAIN(object) comparison) && (compiler_barrier(), true))
+/* Compares an atomic, as in acquire_if(&count, >, 0). If that holds, the load was an acquire. */
+#define acquire_if(object, relation, value) \
+	(compiler_barrier(), likely(PLAIN(object) relation(value)) && (compiler_barrier(), true))
 
 /* Adds one, with release order. Only one thread at a time may change the count. */
 #define count_up(object) (compiler_barrier(), (void)PLAIN(object)++)
 
 #else
 
-#define acquire_if(object, comparison) \
-	likely(atomic_load_explicit(object, memory_order_acquire) comparison)
+#define acquire_if(object, relation, value) \
+	likely(atomic_load_explicit(object, memory_order_acquire) relation(value))
 #define count_up(object)                                                                      \
 	atomic_store_explicit(object, atomic_load_explicit(object, memory_order_relaxed) + 1, \
 			      memory_order_release)

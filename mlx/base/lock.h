@@ -56,7 +56,7 @@ bool lock_seize(struct lock *lock);
 /* Only meaningful inside a section, or under the mutex. */
 INLINE bool lock_owned(const struct lock *lock, const struct thread_mark *mark)
 {
-	return acquire_if(&lock->owner, == mark);
+	return acquire_if(&lock->owner, ==, mark);
 }
 
 INLINE void lock_leave(struct thread_mark *mark)
@@ -84,7 +84,7 @@ INLINE bool lock_enter(const struct lock *lock, struct thread_mark *mark)
 {
 	if (unlikely(!lock_enter_plainly(lock, mark)))
 		return false;
-	if (acquire_if(&lock->keeper, == NULL))
+	if (acquire_if(&lock->keeper, ==, NULL))
 		return true;
 	lock_leave(mark);
 	return false;
@@ -116,7 +116,7 @@ INLINE void lock_acquire(struct lock *lock)
 /* During a hold: whether the owner began it, so that it is not on the mutex. */
 INLINE bool lock_is_kept(const struct lock *lock)
 {
-	return acquire_if(&lock->keeper, != NULL);
+	return acquire_if(&lock->keeper, !=, NULL);
 }
 
 INLINE void lock_release_kept(struct lock *lock)

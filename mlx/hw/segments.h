@@ -93,27 +93,25 @@ INLINE void put_inline_count(union unit *at, uint32_t length)
  */
 INLINE void put_block_from(union unit *block, unsigned int first, union unit *at, __m512i image)
 {
-	if (first == 0 && __builtin_constant_p(at == block) && at == block) {
+	if (__builtin_constant_p(at == block) && at == block) {
 		_mm512_store_si512(block, image);
-		return;
-	}
-	if (first == 0)
-		store_unit(at, _mm512_castsi512_si128(image));
-	if (first <= 1)
-		store_unit(first ? at : block + 1, _mm512_extracti32x4_epi32(image, 1));
-	if (first <= 1) {
+	} else if (first <= 1) {
+		if (first == 0)
+			store_unit(at, _mm512_castsi512_si128(image));
+		store_unit(first == 1 ? at : block + 1, _mm512_extracti32x4_epi32(image, 1));
 		_mm256_store_si256((void *)(block + 2), _mm512_extracti64x4_epi64(image, 1));
-		return;
+	} else {
+		if (first == 2)
+			store_unit(at, _mm512_extracti32x4_epi32(image, 2));
+		store_unit(block + 3, _mm512_extracti32x4_epi32(image, 3));
 	}
-	if (first == 2)
-		store_unit(at, _mm512_extracti32x4_epi32(image, 2));
-	store_unit(block + 3, _mm512_extracti32x4_epi32(image, 3));
 }
 
 /*
  * The whole segment, for one or more bytes. It starts `offset` bytes into `wqe`: after `least`
- * units, which is a constant, or after one more. Masked loads read the payload as if it lay in
- * blocks already, so that every store is of whole units (see unit_avx2.h) and splits no cache line.
+ * units, which is a constant, or after one more. `one_block` says that it ends in the block where
+ * it starts. Masked loads read the payload as if it lay in blocks already, so that every store is
+ * of whole units (see unit_avx2.h) and splits no cache line.
  */
 INLINE void put_inline(union unit *wqe, unsigned int least, size_t offset, const void *bytes,
 		       size_t length, bool one_block)

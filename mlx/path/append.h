@@ -18,12 +18,12 @@ INLINE bool is_plain_opcode(const struct sq *sq, unsigned int opcode)
 
 INLINE void put_transport(union unit *at, const struct ibv_send_wr *wr)
 {
-	if (TRANSPORT == XRC)
+	if (transport_is(XRC))
 		put_xrc(at, wr->qp_type.xrc.remote_srqn);
-	else if (TRANSPORT == DATAGRAM)
+	else if (transport_is(DATAGRAM))
 		put_datagram(at, path_of(wr->wr.ud.ah), wr->wr.ud.remote_qpn,
 			     wr->wr.ud.remote_qkey);
-	else if (TRANSPORT == ETHERNET)
+	else if (transport_is(ETHERNET))
 		put_ethernet(at, wr->send_flags & IBV_SEND_IP_CSUM, FRAME_HEADER, 0);
 }
 
@@ -44,7 +44,7 @@ INLINE bool measure_transfer(const struct sq *sq, const struct ibv_send_wr *wr, 
 			     struct quick_payload *payload)
 {
 	return !port_refuses(sq, wr->send_flags) &&
-	       (TRANSPORT != DATAGRAM || likely(wr->wr.ud.ah)) &&
+	       (!transport_is(DATAGRAM) || likely(wr->wr.ud.ah)) &&
 	       !(REMOTE_ACCESS && is_inline(payload) && unlikely(opcode == IBV_WR_RDMA_READ)) &&
 	       measure_payload(sq, payload);
 }
@@ -185,7 +185,7 @@ INLINE struct site append_other(struct sq *sq, const struct ibv_send_wr *wr, uns
 	/* A queue with plain opcodes has all of these that suit its transport, bar atomics. */
 	if (unlikely(!sq->plain_opcodes))
 		return NO_SITE;
-	if (TRANSPORT == ETHERNET && opcode == IBV_WR_TSO)
+	if (transport_is(ETHERNET) && opcode == IBV_WR_TSO)
 		return append_tso(sq, wr);
 	if (!REMOTE_ACCESS)
 		return NO_SITE;

@@ -79,7 +79,7 @@ INLINE union unit *open_wqe(struct ibv_qp_ex *qp, unsigned int opcode, __be32 im
 			    immediate);
 	sq->head.whole = site.end;
 	await_setters(sq, site.wqe, header, room_left_by(opcode));
-	if (TRANSPORT == ETHERNET)
+	if (transport_is(ETHERNET))
 		put_ethernet(site.wqe + 1, qp->wr_flags & IBV_SEND_IP_CSUM, FRAME_HEADER, 0);
 	return site.wqe + 1 + TRANSPORT_UNITS;
 }
@@ -207,7 +207,7 @@ void WITH_SENDER(offer_builders)(struct ibv_qp_ex *qp)
 	qp->wr_start = start;
 	qp->wr_complete = complete;
 	qp->wr_send = send_plain;
-	if (TRANSPORT == ETHERNET)
+	if (transport_is(ETHERNET))
 		qp->wr_send_tso = send_tso;
 	else
 		qp->wr_send_imm = send_imm;

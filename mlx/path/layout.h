@@ -15,6 +15,11 @@
 /* The size of a WQE with one pointer, whatever its opcode but an atomic's on XRC. */
 #define USUAL_BLOCKS blocks_for(LONG_HEADER + 1)
 
+INLINE bool transport_is(enum transport transport)
+{
+	return transport == TRANSPORT;
+}
+
 /* In bytes. */
 INLINE size_t header_size(unsigned int opcode)
 {
@@ -28,5 +33,5 @@ INLINE size_t header_size(unsigned int opcode)
 
 INLINE bool port_refuses(const struct sq *sq, unsigned int send_flags)
 {
-	return TRANSPORT == ETHERNET && unlikely(send_flags & sq->refused_flags);
+	return transport_is(ETHERNET) && unlikely(send_flags & sq->refused_flags);
 }

@@ -113,7 +113,7 @@ INLINE bool measure_payload(const struct sq *sq, struct quick_payload *payload)
 	switch (payload->form) {
 	case NO_PAYLOAD:
 		payload->units = 0;
-		return TRANSPORT != ETHERNET;
+		return !transport_is(ETHERNET);
 	case POINTER:
 	case ONE_SGE:
 		return likely(fits_a_segment(payload->length)) && has_frame_header(payload);

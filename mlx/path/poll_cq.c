@@ -1,9 +1,10 @@
 /*
- * ibv_poll_cq. An empty queue is seen without its lock. The usual thread takes ordinary completions
- * of one sort in a loop that fits the registers that need no saving. From the first completion that
- * is different a loop for all sorts takes over, and after that one that knows the careful path.
+ * ibv_poll_cq. An empty queue is seen without its lock. The usual thread takes one ordinary
+ * completion without a loop, and several of one sort in a loop that fits the registers that need no
+ * saving. From the first completion that is different a loop for all sorts takes over, and after
+ * that one that knows the careful path.
  *
- * All of them count down the entries `left` of the cq->wanted that the caller has room for.
+ * The loops count down the entries `left` of the cq->wanted that the caller has room for.
  */
 #include <errno.h>
 
@@ -137,11 +138,13 @@ INLINE int poll_one(struct cq *cq, struct ibv_wc *wc, const struct mlx5_cqe64 *c
 		    struct thread_mark *mark)
 {
 	unsigned int state = cqe_state(cqe, cq->lap_parity);
+	bool retired = false;
 
-	if (is_of_sort(state, SENDS)
-		    ? unlikely(!retire(cq, cqe, state, SENDS, into_wc(wc), false))
-		    : unlikely(!is_of_sort(state, RECEIVES) ||
-			       !retire(cq, cqe, state, RECEIVES, into_wc(wc), false)))
+	if (is_of_sort(state, SENDS))
+		retired = retire(cq, cqe, state, SENDS, into_wc(wc), false);
+	else if (is_of_sort(state, RECEIVES))
+		retired = retire(cq, cqe, state, RECEIVES, into_wc(wc), false);
+	if (unlikely(!retired))
 		return poll_one_other(cq, wc, cqe);
 	cq_publish(cq, cq_advance(cq, cq_step(cq, cqe), 1));
 	lock_leave(mark);

@@ -77,8 +77,9 @@ static int next_poll(struct ibv_cq_ex *ex)
 		return make_current(cq, cqe);
 	if (!has_arrived(state))
 		return ENOENT;
-	return state >> CQE_KIND_SHIFT > MLX5_CQE_RESP_SEND_INV ? step_carefully(cq, cqe)
-								: step_thoroughly(cq, cqe, state);
+	if (cqe_kind(cqe) == MLX5_CQE_REQ || cqe_is_receive(cqe))
+		return step_thoroughly(cq, cqe, state);
+	return step_carefully(cq, cqe);
 }
 
 static void end_poll(struct ibv_cq_ex *ex)

@@ -26,13 +26,6 @@ static OUT_OF_LINE int post_without_site(struct ibv_qp *qp, struct ibv_send_wr *
 	return ENOMEM;
 }
 
-STEP(post_nothing);
-
-STEP(post_unmeasured)
-{
-	return is_empty(wr) ? post_nothing(qp, wr, bad_wr) : WITH_SENDER(post_any)(qp, wr, bad_wr);
-}
-
 INLINE int finish_alone(struct ibv_qp *qp, struct site site, bool bare, bool inlined)
 {
 	ring_for_one(sq_of(qp), site, bare, inlined);
@@ -40,24 +33,39 @@ INLINE int finish_alone(struct ibv_qp *qp, struct site site, bool bare, bool inl
 	return 0;
 }
 
-/* A payload that is `oversize` and one that is not get a function each, to save registers. */
-INLINE int post_plain(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
-		      struct quick_payload payload, bool oversize)
+/* For a plain request that has been measured. */
+INLINE int post_measured(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
+			 struct quick_payload payload, bool oversize)
 {
+	bool empty = payload.form == NO_PAYLOAD;
 	unsigned int opcode = wr->opcode;
 	struct sq *sq = sq_of(qp);
 	struct site site;
 
 	assume(opcode < PLAIN_OPCODES_END);
-	if (!measure_transfer(sq, wr, opcode, &payload))
-		return payload.form == NO_PAYLOAD ? WITH_SENDER(post_any)(qp, wr, bad_wr)
-						  : post_unmeasured(qp, wr, bad_wr);
 	site = append_measured(sq, sq->head.cursor, wr, opcode, payload, oversize);
 	if (unlikely(!site.wqe))
 		return post_without_site(qp, wr, bad_wr, site.blocks);
-	return finish_alone(qp, site,
-			    payload.form == NO_PAYLOAD && header_size(opcode) == UNIT_SIZE,
-			    payload.form == NO_PAYLOAD ? has_inline(wr) : is_inline(&payload));
+	return finish_alone(qp, site, empty && header_size(opcode) == UNIT_SIZE,
+			    empty ? has_inline(wr) : is_inline(&payload));
+}
+
+STEP(post_if_empty)
+{
+	struct quick_payload nothing = PAYLOAD(NO_PAYLOAD);
+
+	if (!is_empty(wr) || !measure_transfer(sq_of(qp), wr, wr->opcode, &nothing))
+		return WITH_SENDER(post_any)(qp, wr, bad_wr);
+	return post_measured(qp, wr, bad_wr, nothing, false);
+}
+
+/* A payload that is `oversize` and one that is not get a function each, to save registers. */
+INLINE int post_plain(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
+		      struct quick_payload payload, bool oversize)
+{
+	if (!measure_transfer(sq_of(qp), wr, wr->opcode, &payload))
+		return post_if_empty(qp, wr, bad_wr);
+	return post_measured(qp, wr, bad_wr, payload, oversize);
 }
 
 STEP(post_few_bytes)
@@ -84,11 +92,6 @@ STEP(post_pieces)
 {
 	/* Counted as oversize, a WQE of any length gets the right number of blocks. */
 	return post_plain(qp, wr, bad_wr, list_of(INLINE_SGES, wr), true);
-}
-
-STEP(post_nothing)
-{
-	return post_plain(qp, wr, bad_wr, PAYLOAD(NO_PAYLOAD), false);
 }
 
 INLINE int post_other(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
@@ -136,7 +139,7 @@ INLINE int post_list(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_
 	struct quick_payload list = list_of(SGE_LIST, wr);
 
 	if (!wr->num_sge)
-		return post_nothing(qp, wr, bad_wr);
+		return post_if_empty(qp, wr, bad_wr);
 	if (unlikely(!wr->sg_list))
 		return WITH_SENDER(post_any)(qp, wr, bad_wr);
 	if (wr->send_flags & IBV_SEND_INLINE)

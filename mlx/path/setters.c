@@ -79,7 +79,7 @@ INLINE bool set_payload(struct sq *sq, uint32_t room_for, struct quick_payload p
 /* An operation may have no payload, unless it is a frame. */
 INLINE bool set_nothing(struct sq *sq, uint32_t room_for)
 {
-	if (TRANSPORT == ETHERNET || unlikely(!(sq->obstacles & room_for)))
+	if (transport_is(ETHERNET) || unlikely(!(sq->obstacles & room_for)))
 		return false;
 	if (USUAL_BLOCKS == 1)
 		add_units(sq->batch.last, -1U);
@@ -103,7 +103,7 @@ INLINE bool set_range(struct sq *sq, uint32_t lkey, uint64_t address, uint32_t l
 		return set_payload(sq, ROOM_FOR_RESULT, range);
 	}
 	range.skipped = 0;
-	return TRANSPORT == ETHERNET && fits_tso_payload(sq, length) &&
+	return transport_is(ETHERNET) && fits_tso_payload(sq, length) &&
 	       set_payload(sq, ROOM_FOR_TSO_DATA, range);
 }
 
@@ -164,8 +164,8 @@ void WITH_SENDER(offer_setters)(struct ibv_qp_ex *qp)
 	qp->wr_set_sge_list = set_sge_list;
 	qp->wr_set_inline_data = set_inline_data;
 	qp->wr_set_inline_data_list = set_inline_data_list;
-	if (TRANSPORT == DATAGRAM)
+	if (transport_is(DATAGRAM))
 		qp->wr_set_ud_addr = set_ud_addr;
-	if (TRANSPORT == XRC)
+	if (transport_is(XRC))
 		qp->wr_set_xrc_srqn = set_xrc_srqn;
 }

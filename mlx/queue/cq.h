@@ -94,7 +94,7 @@ INLINE uintptr_t cq_next(const struct cq *cq)
  */
 INLINE bool cq_stayed_at(const struct cq *cq, uintptr_t next)
 {
-	return acquire_if(&cq->next, == next);
+	return acquire_if(&cq->next, ==, next);
 }
 
 /* The CQE after `cqe`, for the holder of the lock. A run of steps ends with cq_advance. */

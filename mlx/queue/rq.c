@@ -53,7 +53,8 @@ uint32_t rq_find_vacant(const struct rq *rq, uint32_t head)
 	begin_racing_reads();
 	found = memchr(map + head + 1, true, rq->search_mask - head) ?: memchr(map, true, head);
 	end_racing_reads();
-	return found && acquire_if(&rq->vacant[found - map], != 0) ? (uint32_t)(found - map) : head;
+	return found && acquire_if(&rq->vacant[found - map], !=, 0) ? (uint32_t)(found - map)
+								    : head;
 }
 
 static int check(const struct rq *rq, const struct ibv_recv_wr *wr)

@@ -92,8 +92,8 @@ INLINE uint32_t rq_successor(const struct rq *rq, bool shared, uint32_t head)
 INLINE bool rq_may_advance(const struct rq *rq, bool shared, uint32_t head, uint32_t successor)
 {
 	if (shared)
-		return acquire_if(&rq->vacant[successor], != 0);
-	return acquire_if(&rq->limit, != head);
+		return acquire_if(&rq->vacant[successor], !=, 0);
+	return acquire_if(&rq->limit, !=, head);
 }
 
 /* Makes a shared queue's slot, whose segments are given, lead to `successor`. */

@@ -307,7 +307,7 @@ static void asking_for_an_unfit_builder_is_refused(void)
 }
 
 #define UNCHECKED "it does not check the order of the calls"
-#define NEEDS_RTR "before RTR it refuses even an empty batch"
+#define NEEDS_RTS "before RTS it refuses even an empty batch"
 #define COUNTS_REQUESTS "it counts requests, not blocks, and overwrites live ones"
 
 static const struct test tests[] = {
@@ -337,8 +337,8 @@ static const struct test tests[] = {
 	     .explains = { "needs a WQE above the adapter's limit" }),
 	TEST(empty_sges_take_no_room, .variants = VIA_WR),
 	TEST(a_qp_without_a_send_queue_takes_empty_batches, .variants = VIA_WR,
-	     .stock_differs = NEEDS_RTR),
-	TEST(a_reset_empties_an_open_batch, .variants = UD | VIA_WR, .stock_differs = NEEDS_RTR),
+	     .stock_differs = NEEDS_RTS),
+	TEST(a_reset_empties_an_open_batch, .variants = UD | VIA_WR, .stock_differs = NEEDS_RTS),
 	TEST(a_plain_qp_has_no_builders),
 	TEST(asking_for_an_unfit_builder_is_refused, .variants = OWN_RECEIVES),
 };
