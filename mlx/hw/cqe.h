@@ -132,3 +132,8 @@ INLINE const struct mlx5_err_cqe *cqe_error(const struct mlx5_cqe64 *cqe)
 {
 	return (const void *)cqe;
 }
+
+INLINE bool cqe_is_flushed(const struct mlx5_cqe64 *cqe)
+{
+	return cqe_error(cqe)->syndrome == MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
+}

@@ -24,7 +24,8 @@ static OUT_OF_LINE int poll_any(struct cq *cq, int left, struct ibv_wc *wc)
 
 		if (!has_arrived(state))
 			break;
-		if (!retire_any(cq, cqe, state, into_wc(wc), true))
+		if (!retire_any(cq, cqe, state, into_wc(wc), true) &&
+		    !retire_flushed_receive(cq, cqe, state, wc))
 			verdict = complete_carefully(cq, cqe, wc);
 		/* An error would hide the completions before it, so it waits for the next call. */
 		if (unlikely(verdict == UNDECODED) && polled)

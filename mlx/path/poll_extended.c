@@ -25,16 +25,23 @@ INLINE int make_current(struct cq *cq, const struct mlx5_cqe64 *cqe)
 	return 0;
 }
 
+/* The same for one that was described in careful_wc. */
+INLINE int make_current_as_described(struct cq *cq, const struct mlx5_cqe64 *cqe)
+{
+	cq->verbs.ex.wr_id = cq->careful_wc.wr_id;
+	cq->verbs.ex.status = cq->careful_wc.status;
+	cq->careful_cqe = *cqe;
+	cq->current = &cq->careful_cqe;
+	move_past(cq, cqe);
+	return 0;
+}
+
 /* Returns EAGAIN for a CQE that was not for the caller. */
 INLINE int take_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe)
 {
 	enum verdict verdict = complete_carefully(cq, cqe, &cq->careful_wc);
 
-	cq->careful_cqe = *cqe;
-	cq->current = &cq->careful_cqe;
-	cq->verbs.ex.wr_id = cq->careful_wc.wr_id;
-	cq->verbs.ex.status = cq->careful_wc.status;
-	move_past(cq, cqe);
+	make_current_as_described(cq, cqe);
 	if (likely(verdict == COMPLETED))
 		return 0;
 	return verdict == SWALLOWED ? EAGAIN : EIO;
@@ -67,6 +74,14 @@ static OUT_OF_LINE int step_thoroughly(struct cq *cq, const struct mlx5_cqe64 *c
 							     : step_carefully(cq, cqe);
 }
 
+static OUT_OF_LINE int step_past_error(struct cq *cq, const struct mlx5_cqe64 *cqe,
+				       unsigned int state)
+{
+	if (retire_flushed_receive(cq, cqe, state, &cq->careful_wc))
+		return make_current_as_described(cq, cqe);
+	return step_carefully(cq, cqe);
+}
+
 static int next_poll(struct ibv_cq_ex *ex)
 {
 	struct cq *cq = cq_of_ex(ex);
@@ -79,7 +94,7 @@ static int next_poll(struct ibv_cq_ex *ex)
 		return ENOENT;
 	if (cqe_kind(cqe) == MLX5_CQE_REQ || cqe_is_receive(cqe))
 		return step_thoroughly(cq, cqe, state);
-	return step_carefully(cq, cqe);
+	return step_past_error(cq, cqe, state);
 }
 
 static void end_poll(struct ibv_cq_ex *ex)

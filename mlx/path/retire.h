@@ -1,6 +1,6 @@
 /*
- * The quick path's completions, for both polling interfaces: a success on a queue that we know.
- * All else is declined, and stays in the queue.
+ * The quick path's completions, for both polling interfaces: a success or a flushed receive, on a
+ * queue that we know. All else is declined, and stays in the queue.
  */
 #pragma once
 
@@ -205,4 +205,20 @@ INLINE bool retire_any(const struct cq *cq, const struct mlx5_cqe64 *cqe, unsign
 		return retire(cq, cqe, state, RECEIVES_WITH_PAYLOAD, to, thorough);
 	return is_of_sort(state, SENDS_WITH_PAYLOAD) &&
 	       retire(cq, cqe, state, SENDS_WITH_PAYLOAD, to, thorough);
+}
+
+/* The one error that is common: a QP that closes flushes every receive that it still has. */
+INLINE bool retire_flushed_receive(const struct cq *cq, const struct mlx5_cqe64 *cqe,
+				   unsigned int state, struct ibv_wc *wc)
+{
+	struct rq *rq;
+
+	if (state != MLX5_CQE_RESP_ERR << CQE_KIND_SHIFT || !cqe_is_flushed(cqe))
+		return false;
+	rq = cq_receiver(cq, cqe);
+	if (unlikely(!rq))
+		return false;
+	describe_failed_receive(wc, cqe, IBV_WC_WR_FLUSH_ERR);
+	rq_retire(rq, rq_is_shared(rq), cqe_wqe_index_in(cqe, rq->slot_mask), &wc->wr_id);
+	return true;
 }

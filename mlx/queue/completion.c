@@ -55,21 +55,6 @@ INLINE enum ibv_wc_status status_of(const struct mlx5_cqe64 *cqe)
 	return IBV_WC_GENERAL_ERR;
 }
 
-INLINE bool is_flushed(const struct mlx5_cqe64 *cqe)
-{
-	return cqe_error(cqe)->syndrome == MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
-}
-
-INLINE void describe_error(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe,
-			   enum ibv_wc_status status)
-{
-	wc->status = status;
-	wc->vendor_err = cqe_error(cqe)->vendor_err_synd;
-	wc->byte_len = 0;
-	wc->wc_flags = 0;
-	wc->qp_num = cqe_qp_number(cqe);
-}
-
 static OUT_OF_LINE enum ibv_wc_status scatter_result(const struct cq *cq, const struct sq *sq,
 						     const struct mlx5_cqe64 *cqe, uint32_t length)
 {
@@ -115,7 +100,7 @@ static OUT_OF_LINE enum verdict complete_send(const struct cq *cq, struct sq *sq
 		describe_error(wc, cqe, status_of(cqe));
 	else if (cqe->op_own & CQE_HAS_PAYLOAD)
 		wc->status = scatter_result(cq, sq, cqe, wc->byte_len);
-	if (failed && !is_flushed(cqe))
+	if (failed && !cqe_is_flushed(cqe))
 		explain_send(sq, index, wc);
 	sq_retire(sq, index, &wc->wr_id);
 	return COMPLETED;
@@ -133,13 +118,6 @@ static void complete_receive(const struct cq *cq, struct rq *rq, const struct ml
 	rq_retire(rq, rq_is_shared(rq), slot, &wc->wr_id);
 }
 
-INLINE void describe_failed_receive(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe,
-				    enum ibv_wc_status status)
-{
-	*wc = (struct ibv_wc){ .opcode = IBV_WC_RECV };
-	describe_error(wc, cqe, status);
-}
-
 static enum verdict fail_receive(struct rq *rq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
 {
 	uint32_t slot = cqe_wqe_index_in(cqe, rq->slot_mask);
@@ -151,7 +129,7 @@ static enum verdict fail_receive(struct rq *rq, const struct mlx5_cqe64 *cqe, st
 	}
 	describe_failed_receive(wc, cqe, status_of(cqe));
 	wc->wr_id = rq->wr_ids[slot];
-	if (!is_flushed(cqe))
+	if (!cqe_is_flushed(cqe))
 		explain_failure(wc, NULL, rq_segments(rq, slot), 0);
 	rq_retire(rq, rq_is_shared(rq), slot, &wc->wr_id);
 	return COMPLETED;
@@ -200,19 +178,11 @@ static OUT_OF_LINE enum verdict complete_any(struct cq *cq, const struct mlx5_cq
 	return verdict;
 }
 
-/* A QP that closes flushes every request that it still has, so those take a short cut. */
+/* A QP that closes flushes every request that it still has, so failed sends take a short cut. */
 enum verdict complete_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
 {
-	unsigned int last_byte = cqe->op_own & ~LAP_PARITY;
-	struct sq *sq;
-	struct rq *rq;
+	bool failed_send = (cqe->op_own & ~LAP_PARITY) == MLX5_CQE_REQ_ERR << CQE_KIND_SHIFT;
+	struct sq *sq = failed_send ? cq_sender(cq, cqe) : NULL;
 
-	if (last_byte == MLX5_CQE_REQ_ERR << CQE_KIND_SHIFT && (sq = cq_sender(cq, cqe)))
-		return complete_send(cq, sq, cqe, wc);
-	if (last_byte != MLX5_CQE_RESP_ERR << CQE_KIND_SHIFT || !(rq = cq_receiver(cq, cqe)) ||
-	    !is_flushed(cqe))
-		return complete_any(cq, cqe, wc);
-	describe_failed_receive(wc, cqe, IBV_WC_WR_FLUSH_ERR);
-	rq_retire(rq, rq_is_shared(rq), cqe_wqe_index_in(cqe, rq->slot_mask), &wc->wr_id);
-	return COMPLETED;
+	return sq ? complete_send(cq, sq, cqe, wc) : complete_any(cq, cqe, wc);
 }

@@ -98,3 +98,20 @@ INLINE void describe_receive(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe)
 	wc->sl = cqe_service_level(cqe);
 	wc->dlid_path_bits = cqe_path_bits(cqe);
 }
+
+INLINE void describe_error(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe,
+			   enum ibv_wc_status status)
+{
+	wc->status = status;
+	wc->vendor_err = cqe_error(cqe)->vendor_err_synd;
+	wc->byte_len = 0;
+	wc->wc_flags = 0;
+	wc->qp_num = cqe_qp_number(cqe);
+}
+
+INLINE void describe_failed_receive(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe,
+				    enum ibv_wc_status status)
+{
+	*wc = (struct ibv_wc){ .opcode = IBV_WC_RECV };
+	describe_error(wc, cqe, status);
+}

@@ -65,21 +65,16 @@ int cq_arm(struct ibv_cq *ibv, int solicited_only)
 	/* The adapter ignores a request that does not count every event that it has sent. */
 	uint32_t request = atomic_load_explicit(&cq->arm_sequence, memory_order_relaxed) |
 			   (cq_consumed(cq) & NUMBER_MASK);
-	union {
-		__be32 words[2];
-		__be64 whole;
-	} doorbell;
 
+	/* Programs always ask for the same kind of event, so a branch is cheaper than a select. */
 	if (unlikely(solicited_only)) {
 		request |= MLX5_CQ_DB_REQ_NOT_SOL;
 		settle(request);
 	}
-	doorbell.words[0] = htobe32(request);
-	doorbell.words[1] = cq->number_for_doorbell;
 	__atomic_store_n((FORCE uint32_t *)&cq->record[ARM_RECORD],
-			 (FORCE uint32_t)doorbell.words[0], __ATOMIC_RELAXED);
+			 (FORCE uint32_t)htobe32(request), __ATOMIC_RELAXED);
 	order_record_before_doorbell();
-	mmio_write64(cq->arm_register, doorbell.whole);
+	mmio_write64(cq->arm_register, htobe64((uint64_t)request << 32 | cq->number));
 	flush_doorbell();
 	return 0;
 }

@@ -48,7 +48,6 @@ struct cq {
 	const struct clock *clock;
 	uintptr_t arm_register;
 	_Atomic uint32_t arm_sequence; /* counts events, in its place in the doorbell */
-	__be32 number_for_doorbell;
 	uint32_t number;
 	bool extended;
 	atomic_bool exposed; /* the caller knows where the ring is, and may be consuming it */

@@ -121,7 +121,6 @@ static int create_in_kernel(struct context *context, struct cq *cq, struct ibv_c
 				     WITH_DRIVER(request), WITH_DRIVER(reply),
 				     VERBS_CQ_TIMESTAMPS_NEED_NO_EXTENSION);
 	cq->number = reply.driver.cqn;
-	cq->number_for_doorbell = htobe32(cq->number);
 	cq->arm_register = (uintptr_t)page->base + MLX5_CQ_DOORBELL;
 	return explain_pinning(error, "a CQ", (size_t)cq->ring->entries * cq->stride);
 }

@@ -58,7 +58,7 @@ MUTATIONS = (
     Mutation(
         "armed-for-the-wrong-event",
         "queue/cq.c",
-        "solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL",
-        "!solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL",
+        "unlikely(solicited_only)",
+        "unlikely(!solicited_only)",
     ),
 )
