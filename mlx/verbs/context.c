@@ -1,7 +1,6 @@
 /* Opening, importing and closing a device. */
 #include "mlx/verbs/context.h"
 
-#include <malloc.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 
@@ -12,7 +11,7 @@
 
 void *alloc_queue(size_t size, size_t slots_size)
 {
-	void *queue = memalign(CACHE_LINE, size + slots_size);
+	void *queue = aligned_alloc(CACHE_LINE, round_up(size + slots_size, CACHE_LINE));
 
 	return queue ? memset(queue, 0, size) : NULL;
 }
