@@ -109,6 +109,9 @@ def test_qperf(guest: Guest, provider: Provider, through_rdma_cm: bool) -> None:
     else:
         options, names = ["--loc_id", "mlx5_0", "--rem_id", "mlx5_1"], QPERF_TESTS
     client = ["qperf", SERVER, *port, "--time", "1", *options, *names, "quit"]
+    if through_rdma_cm:
+        # The server names its port before it listens there, so the client must not preempt it.
+        client = ["chrt", "--idle", "0", *client]
     output, _ = run_pair(guest, provider, ["qperf", *port], client)
     for name in names:
         assert re.search(rf"^{name}:\n(mlxv: .*\n)* +\w+ += +[\d.]*[1-9]", output, re.M), output
