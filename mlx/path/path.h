@@ -5,8 +5,9 @@
  */
 #pragma once
 
-#include "mlx/queue/cq.h"
 #include "mlx/queue/sq.h"
+
+struct cq;
 
 struct sender {
 	post_send_function *post_send;

@@ -13,6 +13,7 @@
 #include "mlx/hw/dma_buffer.h"
 #include "mlx/hw/uar.h"
 #include "mlx/path/path.h"
+#include "mlx/queue/cq.h"
 #include "mlx/verbs/extension.h"
 #include "mlx/verbs/firmware.h"
 

@@ -20,6 +20,7 @@ class Mutation:
         return source.replace(self.original, self.broken)
 
 
+# Those that rebuild the whole send path come together, since undoing one rebuilds it too.
 MUTATIONS = (
     Mutation(
         "no-doorbell",
@@ -36,22 +37,22 @@ MUTATIONS = (
         stops_all_traffic=True,
     ),
     Mutation(
-        "wrong-owner-bit",
-        "path/retire.h",
-        "^ lap_parity",
-        "^ lap_parity ^ LAP_PARITY",
-        stops_all_traffic=True,
-    ),
-    Mutation(
         "wrong-wqe-size",
         "queue/sq.h",
         "{ shape, sq->identity,",
         "{ shape - 1, sq->identity,",
         stops_all_traffic=True,
     ),
+    Mutation("half-a-blueflame-block", "hw/doorbell.h", "to[i] = from[i];", "to[i] = from[i & 1];"),
+    Mutation(
+        "wrong-owner-bit",
+        "path/retire.h",
+        "^ lap_parity",
+        "^ lap_parity ^ LAP_PARITY",
+        stops_all_traffic=True,
+    ),
     Mutation("owner-bit-never-flips", "queue/cq.h", "^= LAP_PARITY", "^= 0"),
     Mutation("stale-cq-record", "queue/cq.h", "htobe32(consumed & NUMBER_MASK)", "0"),
-    Mutation("half-a-blueflame-block", "hw/doorbell.h", "to[i] = from[i];", "to[i] = from[i & 1];"),
     Mutation("no-fence", "queue/sq.c", "? MLX5_WQE_CTRL_FENCE", "? 0"),
     Mutation("payload-from-wrong-place", "hw/cqe.h", "? cqe : cqe - 1", "? cqe - 1 : cqe"),
     Mutation("service-level-cut-short", "hw/cqe.h", "CQE_SL_BITS 0x0f", "CQE_SL_BITS 0x07"),
