@@ -47,9 +47,7 @@ endmacro()
 
 add_data_path(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
-	set(AVX2_OPTIONS -mavx2 -mbmi -mbmi2 -mmovbe)
-	add_data_path(avx2 ${AVX2_OPTIONS})
-	add_data_path(avx512 ${AVX2_OPTIONS} -mavx512bw -mavx512vl -mavx512vbmi)
+	add_data_path(avx2 -mavx2 -mbmi -mbmi2 -mmovbe)
 endif()
 
 set(DIRECT_VERBS

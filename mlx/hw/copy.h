@@ -19,33 +19,6 @@ INLINE void copy_32(void *target, const void *source)
 #endif
 }
 
-#if defined(__AVX512BW__)
-
-/* Touches no byte outside either range. */
-INLINE void copy_short(void *to, const void *from, size_t length)
-{
-	uint8_t *target = to;
-	const uint8_t *source = from;
-	__mmask64 rest;
-
-	for (; unlikely(length > sizeof(__m512i)); length -= sizeof(__m512i)) {
-		_mm512_storeu_si512(target, _mm512_loadu_si512(source));
-		target += sizeof(__m512i);
-		source += sizeof(__m512i);
-	}
-	rest = _bzhi_u64(UINT64_MAX, length);
-	_mm512_mask_storeu_epi8(target, rest, _mm512_maskz_loadu_epi8(rest, source));
-}
-
-INLINE void copy_up_to_32(void *to, const void *from, size_t length)
-{
-	__mmask32 lanes = _bzhi_u32(UINT32_MAX, length);
-
-	_mm256_mask_storeu_epi8(to, lanes, _mm256_maskz_loadu_epi8(lanes, from));
-}
-
-#else
-
 /* Covers any length from `size` to twice that, with two moves that may overlap. */
 INLINE void copy_both_ends(uint8_t *target, const uint8_t *source, size_t length, size_t size)
 {
@@ -82,11 +55,3 @@ INLINE void copy_short(void *to, const void *from, size_t length)
 		copy_both_ends(target, source, length, 1);
 	}
 }
-
-INLINE void copy_up_to_32(void *to, const void *from, size_t length)
-{
-	assume(length <= 32);
-	copy_short(to, from, length);
-}
-
-#endif

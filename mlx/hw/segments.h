@@ -85,71 +85,16 @@ INLINE void put_inline_count(union unit *at, uint32_t length)
 	at->inlined.byte_count = htobe32(length | MLX5_INLINE_SEG);
 }
 
-#ifdef __AVX512BW__
-
-/*
- * Stores the part of a block from `at` on, where `at` is unit `first` or the one after. In that
- * case the first store has the wrong unit, and the next replaces it.
- */
-INLINE void put_block_from(union unit *block, unsigned int first, union unit *at, __m512i image)
-{
-	if (__builtin_constant_p(at == block) && at == block) {
-		_mm512_store_si512(block, image);
-	} else if (first <= 1) {
-		if (first == 0)
-			store_unit(at, _mm512_castsi512_si128(image));
-		store_unit(first == 1 ? at : block + 1, _mm512_extracti32x4_epi32(image, 1));
-		_mm256_store_si256((void *)(block + 2), _mm512_extracti64x4_epi64(image, 1));
-	} else {
-		if (first == 2)
-			store_unit(at, _mm512_extracti32x4_epi32(image, 2));
-		store_unit(block + 3, _mm512_extracti32x4_epi32(image, 3));
-	}
-}
-
-/*
- * The whole segment, for one or more bytes. It starts `offset` bytes into `wqe`: after `least`
- * units, which is a constant, or after one more. `one_block` says that it ends in the block where
- * it starts. Masked loads read the payload as if it lay in blocks already, so that every store is
- * of whole units (see unit_avx2.h) and splits no cache line.
- */
-INLINE void put_inline(union unit *wqe, unsigned int least, size_t offset, const void *bytes,
-		       size_t length, bool one_block)
-{
-	union unit *block = wqe + least / UNITS_PER_BLOCK * UNITS_PER_BLOCK;
-	union unit *at = unit_at(wqe, offset);
-	__m512i counts = _mm512_set1_epi32((int)htobe32(length | MLX5_INLINE_SEG));
-	size_t start = offset - least / UNITS_PER_BLOCK * BLOCK_SIZE + INLINE_COUNT_SIZE;
-	const uint8_t *source = pointer_from((uintptr_t)bytes - start);
-	size_t done = BLOCK_SIZE;
-	uint64_t lanes = (one_block ? _bzhi_u64(UINT64_MAX, length) : UINT64_MAX) << start;
-
-	put_block_from(block, least % UNITS_PER_BLOCK, at,
-		       _mm512_mask_loadu_epi8(counts, lanes, source));
-	if (one_block)
-		return;
-	for (; done + BLOCK_SIZE < start + length; done += BLOCK_SIZE)
-		_mm512_store_si512(unit_at(block, done), _mm512_loadu_si512(source + done));
-	_mm512_store_si512(unit_at(block, done),
-			   _mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, start + length - done),
-						   source + done));
-}
-
-#else
-
 /* Beyond this, the C library's wider moves repay the call. */
 #define LONGEST_SHORT_COPY 320
 
-INLINE void put_inline(union unit *wqe, unsigned int least, size_t offset, const void *bytes,
-		       size_t length, bool one_block)
+/* The whole segment. `one_block` says that it ends in the block where it starts. */
+INLINE void put_inline(union unit *at, const void *bytes, size_t length, bool one_block)
 {
-	(void)least;
 	assume(!one_block || length < BLOCK_SIZE);
-	put_inline_count(unit_at(wqe, offset), length);
+	put_inline_count(at, length);
 	if (length > LONGEST_SHORT_COPY)
-		memcpy(inline_bytes(unit_at(wqe, offset)), bytes, length);
+		memcpy(inline_bytes(at), bytes, length);
 	else
-		copy_short(inline_bytes(unit_at(wqe, offset)), bytes, length);
+		copy_short(inline_bytes(at), bytes, length);
 }
-
-#endif

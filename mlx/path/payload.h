@@ -176,8 +176,8 @@ INLINE bool put_payload(union unit *wqe, size_t header, const struct quick_paylo
 				    payload->sges->length - skipped, payload->sges->lkey);
 		break;
 	case INLINE_BYTES:
-		put_inline(wqe, SHORT_HEADER, header, pointer_from(payload->address + skipped),
-			   payload->length - skipped, !payload->oversize);
+		put_inline(at, pointer_from(payload->address + skipped), payload->length - skipped,
+			   !payload->oversize);
 		break;
 	case INLINE_SGES:
 	case INLINE_BUFFERS:

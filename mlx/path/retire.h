@@ -70,7 +70,7 @@ INLINE bool scatter_at_once(const struct cq *cq, const struct mlx5_cqe64 *cqe, u
 	    unlikely(length > be32toh(segment->pointer.byte_count)) ||
 	    unlikely(segment->pointer.lkey == cq->null_key))
 		return false;
-	copy_up_to_32(pointer_from(be64toh(segment->pointer.addr)), cqe, length);
+	copy_short(pointer_from(be64toh(segment->pointer.addr)), cqe, length);
 	return true;
 }
 

@@ -11,7 +11,7 @@ from differential.scenarios import DATA_PATH, LONG, OTHERS, Scenario
 from support.launch import OURS, STOCK
 
 # With the flag by which the kernel shows that the processor has the last of its instructions.
-INSTRUCTION_SETS = {"baseline": "", "avx2": "avx2", "avx512": "avx512_vbmi2"}
+INSTRUCTION_SETS = {"baseline": "", "avx2": "avx2"}
 BEST = ""
 
 

@@ -19,6 +19,7 @@ static const struct test tests[] = {
 	TEST(traffic_flows, .setting = "MLX5_SINGLE_THREADED=1",
 	     .variants = RC | RC_SRQ | BOTH_POSTS | BOTH_POLLS),
 	TEST(traffic_flows, .setting = "MLX5_POST_SEND_PREFER_BF=0", .variants = BOTH_POSTS),
+	TEST(traffic_flows, .setting = "MLXV_ISA=avx512"),
 	TEST(traffic_flows, .setting = "MLX5_TOTAL_UUARS=64"),
 	TEST(traffic_flows, .setting = "MLX5_NUM_LOW_LAT_UUARS=0"),
 	TEST(traffic_flows, .setting = "MLX5_QP_SIGNATURE=1", .variants = BOTH_POSTS),

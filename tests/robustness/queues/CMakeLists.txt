@@ -14,7 +14,7 @@ foreach(program properties scenarios)
 	target_link_libraries(queue-${program} PRIVATE queue-rig)
 endforeach()
 
-foreach(isa baseline avx2 avx512)
+foreach(isa baseline avx2)
 	add_test(NAME robustness.properties.${isa} COMMAND queue-properties 1 500)
 	add_test(NAME robustness.scenarios.${isa} COMMAND queue-scenarios)
 	set_tests_properties(robustness.properties.${isa} robustness.scenarios.${isa} PROPERTIES

@@ -6,7 +6,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-	static const char *const instruction_sets[] = { "baseline", "avx2", "avx512" };
+	static const char *const instruction_sets[] = { "baseline", "avx2" };
 	struct choices choices = { bytes, size };
 
 	/* Outside a cmocka test, this is what makes a failed check speak. */

@@ -33,7 +33,6 @@ static const struct choice {
 	{ .bit = CQE_128, "cqe128", "MLX5_CQE_SIZE", "128" },
 	{ .bit = BLUEFLAME, "blueflame", "MLX5_SHUT_UP_BF", "0" },
 	{ .bit = PLAIN_DOORBELL, "doorbell", "MLX5_SHUT_UP_BF", "1" },
-	{ .bit = ISA_AVX512, "avx512", "MLXV_ISA", "avx512" },
 	{ .bit = ISA_AVX2, "avx2", "MLXV_ISA", "avx2" },
 	{ .bit = ISA_BASELINE, "baseline", "MLXV_ISA", "baseline" },
 };
@@ -85,10 +84,9 @@ GArray *variants_expand(unsigned int wanted, bool thinned)
 unsigned int variants_beyond_cpu(void)
 {
 #ifdef __x86_64__
-	return (__builtin_cpu_supports("avx2") ? 0 : ISA_AVX2) |
-	       (__builtin_cpu_supports("avx512f") ? 0 : ISA_AVX512);
+	return __builtin_cpu_supports("avx2") ? 0 : ISA_AVX2;
 #else
-	return ISA_AVX2 | ISA_AVX512;
+	return ISA_AVX2;
 #endif
 }
 

@@ -42,10 +42,9 @@ enum {
 	PLAIN_DOORBELL = 1 << 14,
 	BOTH_DOORBELLS = BLUEFLAME | PLAIN_DOORBELL,
 
-	ISA_AVX512 = 1 << 15,
-	ISA_AVX2 = 1 << 16,
-	ISA_BASELINE = 1 << 17,
-	EVERY_ISA = ISA_AVX512 | ISA_AVX2 | ISA_BASELINE,
+	ISA_AVX2 = 1 << 15,
+	ISA_BASELINE = 1 << 16,
+	EVERY_ISA = ISA_AVX2 | ISA_BASELINE,
 };
 
 /* The combinations of `wanted`: all, or if `thinned` just enough that each bit occurs. */
