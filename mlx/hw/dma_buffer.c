@@ -47,7 +47,7 @@ static int take_from(struct dma_pool *pool, struct dma_buffer *buffer, size_t si
 	int error = dma_alloc(pool, size, alignment, &buffer->block);
 
 	if (!error)
-		buffer->address = buffer->block->address;
+		buffer->address = memset(buffer->block->address, 0, size);
 	return error;
 }
 

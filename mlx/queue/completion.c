@@ -149,7 +149,8 @@ static enum verdict complete_tagged(const struct cq *cq, struct rq *rq,
 
 static enum verdict decode(struct cq *cq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
 {
-	struct sq *sq = cq_sender(cq, cqe) ?: directory_diverted(&cq->queues, cqe_user_index(cqe));
+	struct sq *sq =
+		cq_sender(cq, cqe) ?: directory_find(cq->queues, diverted, cqe_user_index(cqe));
 	struct rq *rq = cq_receiver(cq, cqe);
 
 	if (cqe_is_title(cqe) && !cq_expand(cq, (uintptr_t)cqe | cq->lap_parity))

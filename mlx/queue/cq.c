@@ -26,7 +26,6 @@ static void set_last_byte(uintptr_t place, unsigned int byte)
 
 void cq_clear_ring(const struct cq *cq, const struct cq_ring *ring, uint32_t first)
 {
-	memset(ring->buffer.address, 0, ring->entries * cq->stride);
 	for (uint32_t i = 0; i < ring->entries; i++) {
 		uintptr_t place = place_of(cq, ring, first + i);
 

@@ -15,8 +15,7 @@
 struct cq_ring {
 	struct dma_buffer buffer;
 	uint32_t entries;
-	struct cq_ring
-		*older; /* the caller's memory that a resize replaced, kept for late pollers */
+	struct cq_ring *older; /* what a resize replaced, kept for late pollers */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are grouped by cache line. */
@@ -28,7 +27,7 @@ struct cq {
 	size_t stride;
 	uintptr_t lap_parity; /* of the CQE that the lock's holder has got to */
 	__be32 *record;
-	struct directory_view queues;
+	const struct directory *queues;
 
 	_Atomic uint32_t consumed;
 	__be32 null_key;		  /* of the region that discards what is written to it */
@@ -134,16 +133,11 @@ INLINE void cq_publish(const struct cq *cq, uint32_t consumed)
 	*cq->record = htobe32(consumed & NUMBER_MASK);
 }
 
-INLINE uint32_t cq_index_of(const struct cq *cq, const struct mlx5_cqe64 *cqe)
-{
-	return be32toh(cqe->srqn_uidx) & cq->queues.index_mask;
-}
-
 /* These are null for a CQE that names no such queue. */
 INLINE struct sq *cq_sender(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 {
-	struct sq *sq =
-		__atomic_load_n(&cq->queues.senders[cq_index_of(cq, cqe)], __ATOMIC_ACQUIRE);
+	uint32_t index = cqe_user_index(cqe);
+	struct sq *sq = directory_find(cq->queues, senders, index);
 
 	returns_from_adapter(sq);
 	return sq;
@@ -151,8 +145,8 @@ INLINE struct sq *cq_sender(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 
 INLINE struct rq *cq_receiver(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 {
-	struct rq *rq =
-		__atomic_load_n(&cq->queues.receivers[cq_index_of(cq, cqe)], __ATOMIC_ACQUIRE);
+	uint32_t index = cqe_user_index(cqe);
+	struct rq *rq = directory_find(cq->queues, receivers, index);
 
 	returns_from_adapter(rq);
 	return rq;

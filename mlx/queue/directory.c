@@ -4,90 +4,124 @@
 
 #include "mlx/base/explain.h"
 
-#define FEWEST_INDICES (1U << 16)
-#define MOST_INDICES (1U << 22)
+#define FEWEST_INDICES 128U /* their tables fit a page */
+#define MOST_INDICES (1U << 23)
 
-static size_t tables_size(size_t indices)
+/* A mapping: on the heap, it would keep all the queues below it from going back to the system. */
+struct directory_tables {
+	struct directory_tables *older;
+	size_t size;
+	void *entries[]; /* senders, receivers and diverted, and then a byte each for `taken` */
+};
+
+void directory_init(struct directory *directory)
 {
-	return indices * (2 * sizeof(struct sq *) + sizeof(struct rq *) + sizeof(uint8_t));
-}
-
-int directory_init(struct directory *directory, uint32_t most_qps)
-{
-	/* Work queues and XRC SRQs take indices too. */
-	size_t indices =
-		smaller(larger(ceil_power_of_two(2ULL * most_qps), FEWEST_INDICES), MOST_INDICES);
-	void **tables = mmap(NULL, tables_size(indices), PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	if (tables == MAP_FAILED)
-		return explain_mapping(errno, "the table of queues", tables_size(indices));
-	madvise(tables, tables_size(indices), MADV_NOHUGEPAGE);
-	*directory = (struct directory){
-		.view = { (void *)tables, (void *)(tables + indices), (uint32_t)indices - 1 },
-		.taken = (void *)(tables + 3 * indices),
-	};
+	*directory = (struct directory){ 0 };
 	pthread_mutex_init(&directory->mutex, NULL);
-	return 0;
 }
 
 void directory_destroy(struct directory *directory)
 {
-	if (directory->view.senders)
-		munmap((void *)directory->view.senders,
-		       tables_size((size_t)directory->view.index_mask + 1));
+	for (struct directory_tables *tables = directory->newest, *older; tables; tables = older) {
+		older = tables->older;
+		munmap(tables, tables->size);
+	}
+}
+
+/* Writes no null, so that the pages of a table that is not in use stay untouched. */
+static void *copy_table(void **to, const void *from, size_t count)
+{
+	void *const *entries = from;
+
+	for (size_t i = 0; i < count; i++)
+		if (entries[i])
+			to[i] = entries[i];
+	return to;
+}
+
+static int grow(struct directory *directory)
+{
+	size_t old = directory->indices, indices = larger(2 * old, FEWEST_INDICES);
+	size_t size = sizeof(struct directory_tables) + indices * (3 * sizeof(void *) + 1);
+	struct directory_tables *tables;
+
+	if (indices > MOST_INDICES) {
+		explain(LOG_ERRORS,
+			"this context has its %zu queues; open the device again for more", old);
+		return ENOMEM;
+	}
+	tables = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (tables == MAP_FAILED)
+		return explain_mapping(errno, "the table of queues", size);
+	*tables = (struct directory_tables){ directory->newest, size };
+	directory->newest = tables;
+	__atomic_store_n(&directory->senders, copy_table(tables->entries, directory->senders, old),
+			 __ATOMIC_RELEASE);
+	__atomic_store_n(&directory->receivers,
+			 copy_table(tables->entries + indices, directory->receivers, old),
+			 __ATOMIC_RELEASE);
+	__atomic_store_n(&directory->diverted,
+			 copy_table(tables->entries + 2 * indices, directory->diverted, old),
+			 __ATOMIC_RELEASE);
+	directory->taken = memset(tables->entries + 3 * indices, true, old);
+	atomic_store(&directory->indices, indices);
+	return 0;
+}
+
+/* Returns the number of indices if all are taken. */
+static uint32_t lowest_free(const struct directory *directory)
+{
+	uint32_t first = directory->none_free_below, end = directory->indices;
+	const uint8_t *found =
+		first < end ? memchr(directory->taken + first, false, end - first) : NULL;
+
+	return found ? (uint32_t)(found - directory->taken) : end;
 }
 
 int directory_reserve(struct directory *directory, uint32_t *index)
 {
-	uint32_t indices = directory->view.index_mask + 1;
-	uint8_t *lowest;
+	uint32_t lowest;
+	int error;
 
 	pthread_mutex_lock(&directory->mutex);
-	lowest = memchr(directory->taken + directory->none_free_below, false,
-			indices - directory->none_free_below);
-	if (lowest) {
-		*lowest = true;
-		*index = (uint32_t)(lowest - directory->taken);
-		directory->none_free_below = *index + 1;
+	lowest = lowest_free(directory);
+	error = lowest == directory->indices ? grow(directory) : 0;
+	if (!error) {
+		directory->taken[lowest] = true;
+		directory->none_free_below = lowest + 1;
+		*index = lowest;
 	}
 	pthread_mutex_unlock(&directory->mutex);
-	if (lowest)
-		return 0;
-	explain(LOG_ERRORS, "this context has its %u queues; open the device again for more",
-		indices);
-	return ENOMEM;
+	return error;
+}
+
+static void set_entry(struct directory *directory, uint32_t index, struct sq *sq, struct rq *rq,
+		      struct sq *diverted)
+{
+	if (directory->diverted[index] != diverted)
+		__atomic_store_n(&directory->diverted[index], diverted, __ATOMIC_RELEASE);
+	__atomic_store_n(&directory->senders[index], sq, __ATOMIC_RELEASE);
+	__atomic_store_n(&directory->receivers[index], rq, __ATOMIC_RELEASE);
 }
 
 void directory_enter(struct directory *directory, uint32_t index, struct sq *sq, struct rq *rq)
 {
-	__atomic_store_n(&directory->view.senders[index], sq, __ATOMIC_RELEASE);
-	__atomic_store_n(&directory->view.receivers[index], rq, __ATOMIC_RELEASE);
-}
-
-/* This table follows the other two. */
-static struct sq **diverted_senders(const struct directory_view *view)
-{
-	return (void *)(view->receivers + view->index_mask + 1);
+	pthread_mutex_lock(&directory->mutex);
+	set_entry(directory, index, sq, rq, NULL);
+	pthread_mutex_unlock(&directory->mutex);
 }
 
 void directory_divert(struct directory *directory, uint32_t index)
 {
-	diverted_senders(&directory->view)[index] = directory->view.senders[index];
-	directory->view.senders[index] = NULL;
-}
-
-struct sq *directory_diverted(const struct directory_view *view, uint32_t index)
-{
-	return diverted_senders(view)[index & view->index_mask];
+	pthread_mutex_lock(&directory->mutex);
+	set_entry(directory, index, NULL, directory->receivers[index], directory->senders[index]);
+	pthread_mutex_unlock(&directory->mutex);
 }
 
 void directory_remove(struct directory *directory, uint32_t index)
 {
-	if (!directory->view.senders[index] && directory_diverted(&directory->view, index))
-		diverted_senders(&directory->view)[index] = NULL;
-	directory_enter(directory, index, NULL, NULL);
 	pthread_mutex_lock(&directory->mutex);
+	set_entry(directory, index, NULL, NULL, NULL);
 	directory->taken[index] = false;
 	directory->none_free_below = smaller(directory->none_free_below, index);
 	pthread_mutex_unlock(&directory->mutex);

@@ -6,9 +6,9 @@ static size_t map_size(uint32_t slots)
 	return round_up(slots, sizeof(uint16_t));
 }
 
-size_t srq_size(uint32_t slots)
+size_t srq_tables_size(uint32_t slots)
 {
-	return sizeof(struct srq) + slots * (sizeof(uint64_t) + sizeof(uint16_t)) + map_size(slots);
+	return slots * (sizeof(uint64_t) + sizeof(uint16_t)) + map_size(slots);
 }
 
 void srq_attach(struct srq *srq, const struct rq_shape *shape, uint32_t in_use)
@@ -16,10 +16,10 @@ void srq_attach(struct srq *srq, const struct rq_shape *shape, uint32_t in_use)
 	uint8_t *map = (uint8_t *)(srq->tables + shape->slots);
 	struct rq *rq = &srq->rq;
 
-	memset(srq->ring.address, 0, (size_t)shape->slots << shape->slot_shift);
 	rq_attach(rq, shape, srq->ring.address, srq->tables, srq->record.address);
 	rq->vacant = (_Atomic uint8_t *)map;
 	rq->search_mask = in_use - 1;
+	memset(map, false, shape->slots);
 	memset(map + 1, true, in_use - 1);
 	for (uint32_t slot = 0; slot + 1 < in_use; slot++)
 		rq_segments(rq, slot)[-1].link.next_wqe_index = htobe16(slot + 1);

@@ -29,8 +29,7 @@ INLINE struct srq *srq_of(struct ibv_srq *srq)
 	return container_of(srq, struct srq, verbs.ibv);
 }
 
-/* The size of a struct srq with its tables. */
-size_t srq_size(uint32_t slots);
+size_t srq_tables_size(uint32_t slots);
 /* `in_use` is the power of two of slots that circulate. The ring and the record must be there. */
 void srq_attach(struct srq *srq, const struct rq_shape *shape, uint32_t in_use);
 /* Posts the receive in a slot again, after the adapter has dropped it for a page fault. */

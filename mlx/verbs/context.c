@@ -131,13 +131,13 @@ static int set_up(struct context *context)
 	pthread_mutex_init(&context->capabilities.mutex, NULL);
 	uar_pool_init(&context->uars, ibv, &context->settings, features->bf_reg_size,
 		      larger(features->num_uars_per_page, 1));
+	directory_init(&context->directory);
 	dma_pools_init(&context->pools);
 	context->memory.pools = &context->pools;
 	clock_init(&context->clock, ibv, features);
 	context->path = best_data_path();
 	install_verbs(context);
-	return directory_init(&context->directory, features->qp_tab_size)
-		       ?: context_learn_limits(context);
+	return context_learn_limits(context);
 }
 
 /* Without options, the kernel has the context already. */

@@ -154,7 +154,7 @@ static int set_up(struct context *context, struct cq *cq, const struct ibv_cq_in
 	lock_init(&cq->lock, is_single_threaded(context, cq->domain) ||
 				     attr->flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED);
 	cq->record = cq->record_buffer.address;
-	cq->queues = context->directory.view;
+	cq->queues = &context->directory;
 	cq->null_key = htobe32(null_key(context));
 	cq_clear_ring(cq, cq->ring, 0);
 	cq_use_ring(cq, cq->ring);

@@ -167,7 +167,7 @@ static struct ibv_srq *create(struct context *context, const struct ibv_srq_init
 		return null_with_errno(error);
 	if (attr->srq_type == IBV_SRQT_TM)
 		shape.kind = RQ_TAGGED;
-	srq = alloc_queue(srq_size(shape.slots), 0);
+	srq = alloc_queue(sizeof(*srq), srq_tables_size(shape.slots));
 	if (!srq)
 		return NULL;
 	srq->domain = domain_hold(attr->pd);
