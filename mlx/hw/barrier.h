@@ -21,6 +21,7 @@
 #define LOADS_BEFORE_ACCESSES "lwsync"
 #define DRAIN_STORES "sync"
 #elif defined(__s390x__)
+#include <sys/auxv.h>
 #define STORES_BEFORE_STORES ""
 #define LOADS_BEFORE_ACCESSES ""
 #define DRAIN_STORES ""
@@ -43,6 +44,11 @@ INLINE void order_record_before_doorbell(void)
 /* Empties this core's write-combining buffers, so that the next doorbell cannot overtake. */
 INLINE void flush_doorbell(void)
 {
+#if defined(__s390x__)
+	/* Only models with the newer PCI instructions combine stores. This one is PCIWB. */
+	if (getauxval(AT_HWCAP) & HWCAP_S390_PCI_MIO)
+		__asm__ volatile(".insn rre, 0xb9d50000, 0, 0" ::: "memory");
+#endif
 	__asm__ volatile(DRAIN_STORES ::: "memory");
 }
 
@@ -56,6 +62,12 @@ INLINE void order_owner_before_cqe(void)
 INLINE void order_cqes_before_record(void)
 {
 	__asm__ volatile(LOADS_BEFORE_ACCESSES ::: "memory");
+}
+
+/* A store of ours into a CQ's ring must not land on the CQE that the adapter puts there next. */
+INLINE void order_cq_stores_before_record(void)
+{
+	__asm__ volatile(STORES_BEFORE_STORES ::: "memory");
 }
 
 /* The clock page is good only if its version, read afterwards, has not moved. */

@@ -5,6 +5,7 @@
 #include "mlx/base/explain.h"
 #include "mlx/hw/barrier.h"
 #include "mlx/hw/dma_pool.h"
+#include "mlx/hw/mmio.h"
 
 #define CONVERSION_ATTEMPTS 10
 
@@ -61,20 +62,23 @@ int clock_locate_counter(struct clock *clock, void **counter)
 	return error;
 }
 
+static uint32_t counter_word(const __be32 *counter, size_t index)
+{
+	return be32toh((FORCE __be32)mmio_read32((uintptr_t)(counter + index)));
+}
+
 int clock_read_counter(struct clock *clock, uint64_t *cycles)
 {
-	const volatile __be32 *words;
 	uint32_t high, low;
 	void *counter;
 	int error = clock_locate_counter(clock, &counter);
 
 	if (error)
 		return error;
-	words = counter;
 	do {
-		high = be32toh(words[0]);
-		low = be32toh(words[1]);
-	} while (high != be32toh(words[0]));
+		high = counter_word(counter, 0);
+		low = counter_word(counter, 1);
+	} while (high != counter_word(counter, 0));
 	*cycles = (uint64_t)high << 32 | low;
 	return 0;
 }

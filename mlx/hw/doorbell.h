@@ -9,6 +9,7 @@
 
 #include "mlx/base/lock.h"
 #include "mlx/hw/barrier.h"
+#include "mlx/hw/mmio.h"
 #include "mlx/hw/segments.h"
 
 /* Half a register on every adapter so far. A longer WQE gets a plain doorbell. */
@@ -27,30 +28,6 @@ struct doorbell {
 	struct doorbell_list *home;
 	TAILQ_ENTRY(doorbell) neighbours;
 };
-
-/* The adapter must see the eight bytes as one store, also from a 32-bit program. */
-INLINE void mmio_write64(uintptr_t address, __be64 value)
-{
-	__atomic_store_n((volatile uint64_t *)pointer_from(address), (FORCE uint64_t)value,
-			 __ATOMIC_RELAXED);
-}
-
-#if defined(__SSE2__) || defined(__aarch64__)
-typedef uint64_t mmio_word __attribute__((vector_size(16)));
-#else
-typedef uint64_t mmio_word;
-#endif
-
-/* Whole and ascending, which memcpy would not promise. */
-INLINE void mmio_write_block(uintptr_t address, const union unit *block)
-{
-	volatile mmio_word *to = pointer_from(address);
-	const mmio_word *from = (const void *)block;
-
-#pragma GCC unroll 8
-	for (size_t i = 0; i < BLOCK_SIZE / sizeof(mmio_word); i++)
-		to[i] = from[i];
-}
 
 /* From one to MOST_FLAME_BLOCKS. */
 INLINE void mmio_write_blocks(uintptr_t address, const union unit *first, unsigned int count)

@@ -1,7 +1,7 @@
 /*
  * The calls of unit_plain.h, each as one byte shuffle and one store. That is fewer instructions,
- * but the greater gain is that BlueFlame reads the unit straight back: a load that spans several
- * recent stores has to wait for them all to reach the cache.
+ * and BlueFlame can read the unit straight back: a load that spans several recent stores has to
+ * wait for them all to reach the cache.
  */
 #pragma once
 

@@ -1,7 +1,4 @@
-/*
- * The calls of unit_plain.h for little-endian aarch64, where NEON is always there. Each unit is one
- * store, so that BlueFlame can read it straight back as one load.
- */
+/* The calls of unit_plain.h for little-endian aarch64, where NEON is always there. */
 #pragma once
 
 #include <arm_neon.h>

@@ -50,5 +50,6 @@ bool cq_expand(const struct cq *cq, uintptr_t title_place)
 			memcpy(minis, cqe_at(i ? place : place_after(cq, place)), sizeof(minis));
 		write_out(place, title, &minis[i % MINIS_PER_PLACE], i);
 	}
+	order_cq_stores_before_record();
 	return true;
 }

@@ -140,10 +140,10 @@ static void purge(struct cq *cq, uint32_t user_index)
 			move_cqe(cq, place_of(cq, cq->ring, first + i + dropped), place);
 		}
 	}
+	order_cq_stores_before_record();
 	skip(cq, dropped);
 	/* Otherwise the caller is in mid-poll, and may still read its current CQE. */
 	if (seized) {
-		order_wqes_before_record();
 		cq_publish(cq, cq_consumed(cq));
 		lock_release(&cq->lock);
 	}
@@ -172,7 +172,7 @@ int cq_move_to(struct cq *cq, struct cq_ring *ring)
 	}
 	atomic_store(&cq->consumed, first + 1);
 	cq_use_ring(cq, ring);
-	order_wqes_before_record();
+	order_cq_stores_before_record();
 	cq_publish(cq, first + 1);
 	if (found_marker)
 		return 0;

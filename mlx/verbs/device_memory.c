@@ -5,9 +5,11 @@
 #include <rdma/mlx5_user_ioctl_cmds.h>
 #include <sys/mman.h>
 
+#include "mlx/hw/mmio.h"
+
 #define WORD sizeof(uint32_t)
 
-static int locate(struct ibv_dm *dm, uint64_t offset, size_t length, volatile uint32_t **words)
+static int locate(struct ibv_dm *dm, uint64_t offset, size_t length, uintptr_t *address)
 {
 	const struct device_memory *memory = memory_of(dm);
 
@@ -24,31 +26,31 @@ static int locate(struct ibv_dm *dm, uint64_t offset, size_t length, volatile ui
 		return invalid("a device memory copy has offset %" PRIu64
 			       " and length %zu; both must be multiples of %zu",
 			       offset, length, WORD);
-	*words = (void *)(memory->mapping + memory->start % page_size() + offset);
+	*address = (uintptr_t)(memory->mapping + memory->start % page_size() + offset);
 	return 0;
 }
 
 static int copy_to_device(struct ibv_dm *dm, uint64_t offset, const void *from, size_t length)
 {
-	volatile uint32_t *words = NULL;
-	int error = locate(dm, offset, length, &words);
+	uintptr_t address = 0;
+	int error = locate(dm, offset, length, &address);
 
 	for (size_t i = 0; !error && i < length / WORD; i++) {
 		uint32_t word;
 
 		memcpy(&word, (const uint8_t *)from + i * WORD, WORD);
-		words[i] = word;
+		mmio_write32(address + i * WORD, word);
 	}
 	return error;
 }
 
 static int copy_from_device(void *to, struct ibv_dm *dm, uint64_t offset, size_t length)
 {
-	volatile uint32_t *words = NULL;
-	int error = locate(dm, offset, length, &words);
+	uintptr_t address = 0;
+	int error = locate(dm, offset, length, &address);
 
 	for (size_t i = 0; !error && i < length / WORD; i++) {
-		uint32_t word = words[i];
+		uint32_t word = mmio_read32(address + i * WORD);
 
 		memcpy((uint8_t *)to + i * WORD, &word, WORD);
 	}

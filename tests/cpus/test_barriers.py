@@ -14,6 +14,7 @@ from support.launch import BUILD, succeed
 
 LIBRARY = "lib/mlxv/libmlx5.so.1"
 FENCE = re.compile(r"[lsm]fence|d[ms]b |isb|(hw|lw|i)?sync|eieio")
+DOORBELL_STORES = {"mmio_write64", "mmio_write_block"}
 DOORBELL_FENCES = {"order_record_before_doorbell", "flush_doorbell"}
 
 # Written out from the adapter's rules, not taken from barrier.h. objdump calls sync "hwsync".
@@ -23,6 +24,7 @@ BARRIERS = {
     "order_record_before_doorbell": ("sfence", "dsb st", "hwsync"),
     "flush_doorbell":               ("sfence", "dsb st", "hwsync"),
     "order_owner_before_cqe":       (None, "dmb oshld", "lwsync"),
+    "order_cq_stores_before_record": (None, "dmb oshst", "hwsync"),
     "order_cqes_before_record":     (None, "dmb oshld", "lwsync"),
 }  # fmt: skip
 COLUMNS = {"x86_64": 0, "i686": 0, "aarch64": 1, "ppc64le": 2}
@@ -52,7 +54,7 @@ def check(code: list[Instruction], column: int) -> None:
         is_fence = FENCE.match(instruction.text)
         if is_fence:
             fences_of[innermost].add(instruction.text)
-        if is_fence or innermost.startswith("mmio_write"):
+        if is_fence or innermost in DOORBELL_STORES:
             inlined_into[holder].add(innermost)
 
     for barrier, row in BARRIERS.items():
@@ -62,7 +64,7 @@ def check(code: list[Instruction], column: int) -> None:
     ringers = {
         holder: parts
         for holder, parts in inlined_into.items()
-        if any(part.startswith("mmio_write") for part in parts)
+        if parts & DOORBELL_STORES
     }
     assert len(ringers) >= 3  # ibv_post_send, ibv_wr_complete and arming a CQ, at the least
     assert [holder for holder, parts in ringers.items() if not DOORBELL_FENCES <= parts] == []
