@@ -98,10 +98,8 @@ INLINE bool set_range(struct sq *sq, uint32_t lkey, uint64_t address, uint32_t l
 		return true;
 	if (!length)
 		return set_nothing(sq, ROOM_FOR_POINTERS);
-	if (REMOTE_ACCESS) {
-		range.form = RESULT_BUFFER;
-		return set_payload(sq, ROOM_FOR_RESULT, range);
-	}
+	if (REMOTE_ACCESS)
+		return likely(length >= ATOMIC_BYTES) && set_payload(sq, ROOM_FOR_RESULT, range);
 	range.skipped = 0;
 	return transport_is(ETHERNET) && fits_tso_payload(sq, length) &&
 	       set_payload(sq, ROOM_FOR_TSO_DATA, range);

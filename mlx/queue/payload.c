@@ -122,43 +122,41 @@ static int add_inline(const struct sq *sq, union unit *wqe, struct reader *reade
 	return 0;
 }
 
-static int add_pointers(const struct sq *sq, union unit *wqe, struct reader *reader)
+/* Each gets `fixed_length` in place of its own, unless that is zero. */
+static int add_pointers(const struct sq *sq, union unit *wqe, struct reader *reader,
+			uint32_t fixed_length)
 {
 	unsigned int units = wqe_units(wqe);
 
 	for (; more_to_read(reader); reader->piece.length = 0) {
 		const struct piece *piece = &reader->piece;
 		/* A frame's header may have taken the start of it. */
-		uint32_t whole_length = reader->payload->sges[reader->next - 1].length;
+		uint32_t whole_length =
+			fixed_length ?: reader->payload->sges[reader->next - 1].length;
 
 		if (whole_length > SEGMENT_MOST_BYTES)
 			return invalid("QP %#x: an SGE's length is %u; the limit is %u",
 				       sq->qp->qp_num, whole_length, SEGMENT_MOST_BYTES);
 		if (units >= sq->most_units)
 			return refuse_size(sq);
-		put_pointer(wqe + units++, piece->address, piece->length, piece->lkey);
+		put_pointer(wqe + units++, piece->address, fixed_length ?: piece->length,
+			    piece->lkey);
 	}
 	wqe->byte[CONTROL_UNITS_BYTE] = units;
 	return 0;
 }
 
-/* The old value comes back into one buffer, of which the adapter uses eight bytes. */
-static int add_result_buffer(const struct sq *sq, union unit *wqe, struct reader *reader)
+/* The old value fills the first eight bytes of the list. The adapter ignores the rest. */
+static int add_result_buffers(const struct sq *sq, union unit *wqe, struct reader *reader)
 {
-	struct piece buffer;
+	bool whole_words = reader->payload->atomic_sges_are_words;
+	uint64_t room =
+		whole_words && more_to_read(reader) ? reader->piece.length : bytes_left(*reader);
 
-	more_to_read(reader);
-	buffer = reader->piece;
-	reader->piece.length = 0;
-	if (buffer.length < ATOMIC_BYTES || buffer.length > SEGMENT_MOST_BYTES)
+	if (room < ATOMIC_BYTES)
 		return invalid("QP %#x: an atomic's SGE has length %" PRIu64 "; it needs %u bytes",
-			       sq->qp->qp_num, buffer.length, ATOMIC_BYTES);
-	if (more_to_read(reader))
-		return invalid("QP %#x: an atomic has num_sge %zu; it takes one SGE",
-			       sq->qp->qp_num, reader->payload->count);
-	put_pointer(wqe + wqe->byte[CONTROL_UNITS_BYTE]++, buffer.address, ATOMIC_BYTES,
-		    buffer.lkey);
-	return 0;
+			       sq->qp->qp_num, room, ATOMIC_BYTES);
+	return add_pointers(sq, wqe, reader, whole_words ? ATOMIC_BYTES : 0);
 }
 
 int request_add_payload(const struct sq *sq, union unit *wqe, const struct payload *payload)
@@ -177,10 +175,10 @@ int request_add_payload(const struct sq *sq, union unit *wqe, const struct paylo
 		return invalid("QP %#x: a read or an atomic cannot be inline (IBV_SEND_INLINE)",
 			       sq->qp->qp_num);
 	if (atomic)
-		return add_result_buffer(sq, wqe, &reader);
+		return add_result_buffers(sq, wqe, &reader);
 	if (sq->transport == ETHERNET || sq->transport == UNDERLAY)
 		error = add_frame_headers(sq, wqe, &reader);
 	if (error)
 		return error;
-	return payload->inlined ? add_inline(sq, wqe, &reader) : add_pointers(sq, wqe, &reader);
+	return payload->inlined ? add_inline(sq, wqe, &reader) : add_pointers(sq, wqe, &reader, 0);
 }

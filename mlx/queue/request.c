@@ -131,6 +131,7 @@ static int put_destination_and_payload(const struct sq *sq, union unit *wqe,
 		.sges = wr->sg_list,
 		.count = (size_t)wr->num_sge,
 		.inlined = has_inline(wr),
+		.atomic_sges_are_words = true,
 	};
 
 	return put_destination(sq, wqe, wr) ?: request_add_payload(sq, wqe, &payload);

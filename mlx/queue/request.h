@@ -171,7 +171,8 @@ struct payload {
 	const struct ibv_data_buf *buffers;
 	size_t count;
 	bool inlined;
-	bool any_count; /* max_send_sge does not apply */
+	bool any_count;		    /* max_send_sge does not apply */
+	bool atomic_sges_are_words; /* eight bytes each, as libmlx5's ibv_post_send has them */
 };
 
 /* The careful path. Each of these explains a refusal and returns an errno value. */

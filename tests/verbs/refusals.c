@@ -165,12 +165,14 @@ static void an_sge_of_two_gib_or_more(void)
 	}
 }
 
-static void an_atomic_without_one_sge_of_eight_bytes(void)
+static void an_atomic_without_room_for_its_result(void)
 {
+	/* ibv_post_send does not split the result. */
+	const uint32_t longest_part = variant_has(VIA_WR) ? ATOMIC_BYTES / 2 - 1 : ATOMIC_BYTES - 1;
 	const struct {
 		int pieces;
 		uint32_t length;
-	} lists[] = { { 0, 0 }, { 1, 0 }, { 1, 4 }, { 1, 7 }, { 2, 4 }, { 2, 8 } };
+	} lists[] = { { 0, 0 }, { 1, 0 }, { 1, 4 }, { 1, 7 }, { 2, longest_part } };
 	struct link *link = LINK_OPEN();
 
 	FOR_EACH_OPCODE(opcode) {
@@ -275,9 +277,9 @@ static const struct test tests[] = {
 	     .stock_differs = QUEUES_IT ", or crashes in the inline copy",
 	     .explains = { "length is 2147483648; the limit is 2147483647",
 			   "2147483648 bytes are inline" }),
-	TEST(an_atomic_without_one_sge_of_eight_bytes, .variants = RELIABLE | BOTH_POSTS,
+	TEST(an_atomic_without_room_for_its_result, .variants = RELIABLE | BOTH_POSTS,
 	     .stock_differs = "it lets the result overrun the buffer",
-	     .explains = { "an atomic has num_sge", "an atomic's SGE has length" }),
+	     .explains = { "an atomic's SGE has length" }),
 	TEST(a_datagram_without_an_address, .variants = UD | BOTH_POSTS,
 	     .stock_differs = "it crashes", .explains = { " is null" }),
 	TEST(a_receive_with_too_many_sges, .variants = EVERY_TRANSPORT,

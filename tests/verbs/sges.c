@@ -87,12 +87,53 @@ static void an_empty_scatter_entry_takes_nothing(void)
 	}
 }
 
+/* Signalled, the result arrives in the CQE. Unsignalled, the adapter puts it in place. */
+static void fetch_into_list(struct link *link, struct shape atomic, uint32_t spare_length)
+{
+	struct message *messages = OWN_ARRAY(struct message, 2);
+	struct ibv_sge *sges = OWN_ARRAY(struct ibv_sge, ENTRIES);
+	struct region spare;
+
+	message_init(&messages[0], link, atomic);
+	message_init(&messages[1], link, PLAIN_READ);
+	region_take(&spare, &link->from, ATOMIC_BYTES + spare_length, 1);
+	memcpy(sges, messages->local.sges, messages->wr.num_sge * sizeof(*sges));
+	sges[messages->wr.num_sge] = spare.sges[0];
+	sges[messages->wr.num_sge++].length = spare_length;
+	messages->wr.sg_list = sges;
+	messages_deliver(messages, 2);
+	message_check_one_sided(messages);
+	region_expect_blank(&spare);
+}
+
+static void an_atomic_fills_the_start_of_a_list(void)
+{
+	const uint32_t spare_lengths[] = { 0, 1, ATOMIC_BYTES, PLAIN_LENGTH };
+	/* Only ibv_wr_* passes lengths on, and so can split the result. */
+	const int most_pieces = variant_has(VIA_WR) ? ENTRIES - 1 : 1;
+	struct link *link = LINK_OPEN();
+
+	FOR_EACH_OPCODE(opcode) {
+		for (int pieces = 1; opcode_is_atomic(opcode) && pieces <= most_pieces; pieces++) {
+			FOR_EACH(spare, spare_lengths) {
+				struct shape atomic = { opcode, .pieces = pieces };
+
+				fetch_into_list(link, atomic, *spare);
+				atomic.unsignalled = true;
+				fetch_into_list(link, atomic, *spare);
+			}
+		}
+	}
+}
+
 static const struct test tests[] = {
 	TEST(each_count_gathers_and_scatters, .variants = EVERY_TRANSPORT | BOTH_POSTS | EVERY_ISA),
 	TEST(a_short_receive_list_ends_where_it_should, .variants = RC | RC_SRQ | EVERY_ISA,
 	     .explains = { "RECV*local length error" }),
 	TEST(an_empty_gather_entry_adds_nothing,
 	     .variants = EVERY_QP_TYPE | BOTH_POSTS | EVERY_ISA),
+	TEST(an_atomic_fills_the_start_of_a_list,
+	     .variants = RELIABLE | BOTH_POSTS | BOTH_POLLS | EVERY_ISA),
 	TEST(an_empty_scatter_entry_takes_nothing, .variants = OWN_RECEIVES | EVERY_ISA),
 	TEST(an_empty_scatter_entry_takes_nothing, .variants = SHARED_RECEIVES | EVERY_ISA,
 	     .stock_differs = "on an SRQ it passes on a count of 0, which means 2 GiB"),

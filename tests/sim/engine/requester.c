@@ -15,6 +15,14 @@ static bool fetches(const struct wqe *wqe)
 	return wqe->header.opcode == MLX5_OPCODE_RDMA_READ || (wqe->parts & PART_ATOMIC);
 }
 
+/* ConnectX runs an atomic whose list is too long: see FetchAddSplitSgl in rdma-unit-test. */
+static uint32_t bytes_used(const struct wqe *wqe, const struct data_segment *segment,
+			   uint64_t earlier_bytes)
+{
+	return wqe->parts & PART_ATOMIC ? MIN(segment->length, sizeof(uint64_t) - earlier_bytes)
+					: segment->length;
+}
+
 /* Returns a syndrome, or 0. */
 static uint8_t resolve_data(const struct qp *qp, const struct wqe *wqe, struct span *data)
 {
@@ -24,15 +32,17 @@ static uint8_t resolve_data(const struct qp *qp, const struct wqe *wqe, struct s
 	span_add_bytes(data, wqe->frame_head, wqe->frame_head_bytes);
 	for (unsigned int i = 0; i < wqe->segment_count; i++) {
 		const struct data_segment *segment = &wqe->segments[i];
+		uint32_t used = bytes_used(wqe, segment, data->length);
 
-		if (data->length + segment->length > UINT64_C(1) << LOG_MAX_MESSAGE)
+		if (!used && (wqe->parts & PART_ATOMIC))
+			break;
+		if (data->length + used > UINT64_C(1) << LOG_MAX_MESSAGE)
 			return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
 		if (segment->inline_bytes && fetches(wqe))
 			return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 		if (segment->inline_bytes)
 			span_add_bytes(data, segment->inline_bytes, segment->length);
-		else if (!mkey_resolve(&accessor, segment->key, segment->address, segment->length,
-				       data))
+		else if (!mkey_resolve(&accessor, segment->key, segment->address, used, data))
 			return MLX5_CQE_SYNDROME_LOCAL_PROT_ERR;
 	}
 	if ((wqe->parts & PART_ATOMIC) && data->length != sizeof(uint64_t))

@@ -190,17 +190,24 @@ bool scatter_list_from(struct scatter_list *list, const struct ibv_sge *sges, in
 	return true;
 }
 
-static bool put_pointers(struct wqe *wqe, const struct ibv_sge *sges, int count, bool atomic)
+/* ibv_post_send makes a word of each SGE, so the first must hold the result. Builders do not. */
+static bool size_result_buffers(struct ibv_sge *sges, int count, bool builders)
+{
+	uint64_t room = builders ? total_length(sges, count) : 0;
+
+	for (int i = 0; i < count && !builders; i++) {
+		room = room ?: sges[i].length;
+		sges[i].length = sges[i].length ? ATOMIC_SIZE : 0;
+	}
+	return room >= ATOMIC_SIZE;
+}
+
+static bool put_pointers(struct wqe *wqe, const struct ibv_sge *sges, int count)
 {
 	struct scatter_list *data = &wqe->data;
 
 	if (!scatter_list_from(data, sges, count))
 		return false;
-	if (atomic) {
-		if (data->count != 1 || data->sges->length < ATOMIC_SIZE)
-			return false;
-		data->sges->length = ATOMIC_SIZE;
-	}
 	for (int i = 0; i < data->count; i++) {
 		put_number(wqe, data->sges[i].length, 4);
 		put_number(wqe, data->sges[i].lkey, 4);
@@ -221,11 +228,13 @@ static bool put_payload(struct wqe *wqe, const struct wqe_setting *setting,
 
 	if ((uint32_t)count > most_sges || (count && !wr->sg_list))
 		return false;
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; i < count; i++)
 		sges[i] = wr->sg_list[i];
+	if (is_atomic_operation(wr->opcode) && !size_result_buffers(sges, count, builders))
+		return false;
+	for (int i = 0; i < count; i++)
 		if (sges[i].length > INT32_MAX)
 			return false;
-	}
 	if (wr->opcode == IBV_WR_TSO) {
 		if (total_length(sges, count) > MOST_TSO_PAYLOAD)
 			return false;
@@ -238,7 +247,7 @@ static bool put_payload(struct wqe *wqe, const struct wqe_setting *setting,
 	if (inlined)
 		return !fetches_data(wr->opcode) &&
 		       put_inline(wqe, sges, count, setting->cap.max_inline_data);
-	return put_pointers(wqe, sges, count, is_atomic_operation(wr->opcode));
+	return put_pointers(wqe, sges, count);
 }
 
 static bool is_valid_operation(enum ibv_qp_type type, const struct ibv_send_wr *wr)
