@@ -13,9 +13,10 @@
 #define CQE_SIZE 64U
 #define NUMBER_MASK 0xffffffU /* of queues, user indices and the consumer's position */
 
-/* The last byte: a kind in the high half, then how the payload arrived, then the owner. */
+/* The last byte, from the top: a kind, how the payload arrived, the solicited bit, the owner. */
 #define CQE_KIND_SHIFT 4
 #define CQE_HAS_PAYLOAD (MLX5_INLINE_SCATTER_32 | MLX5_INLINE_SCATTER_64)
+#define CQE_SOLICITED 0x2U /* any kind may have it, errors too */
 
 #define CQE_TAG_MATCHING 1 /* in `app` */
 

@@ -44,16 +44,15 @@ INLINE bool carries_payload(unsigned int state)
 /* False for a CQE that has not arrived. */
 INLINE bool is_of_sort(unsigned int state, enum sort sort)
 {
-	const unsigned int solicited = 1 << 1;
 	/* The kinds of receive are 1 to 4, which this brings into two bits. */
 	const unsigned int receive = state - (MLX5_CQE_RESP_WR_IMM << CQE_KIND_SHIFT);
-	const unsigned int any_receive = solicited | 3 << CQE_KIND_SHIFT;
+	const unsigned int any_receive = CQE_SOLICITED | 3 << CQE_KIND_SHIFT;
 
 	switch (sort) {
 	case SENDS:
-		return !(state & ~solicited);
+		return !(state & ~CQE_SOLICITED);
 	case SENDS_WITH_PAYLOAD:
-		return !(state & ~(solicited | CQE_HAS_PAYLOAD)) && carries_payload(state);
+		return !(state & ~(CQE_SOLICITED | CQE_HAS_PAYLOAD)) && carries_payload(state);
 	case RECEIVES:
 		return !(receive & ~any_receive);
 	case RECEIVES_WITH_PAYLOAD:
@@ -177,6 +176,8 @@ INLINE bool retire_receive(const struct cq *cq, const struct mlx5_cqe64 *cqe, un
 		if (to.wc)
 			to.wc->wc_flags |= checksum_flag(rq, cqe);
 		rq_retire(rq, false, cqe_wqe_index_in(cqe, rq->slot_mask), to.wr_id);
+	} else if (thorough && rq->kind == RQ_OWN_UNORDERED) {
+		rq_retire_any(rq, cqe_wqe_index_in(cqe, rq->slot_mask), to.wr_id);
 	} else {
 		return false;
 	}
@@ -213,12 +214,12 @@ INLINE bool retire_flushed_receive(const struct cq *cq, const struct mlx5_cqe64 
 {
 	struct rq *rq;
 
-	if (state != MLX5_CQE_RESP_ERR << CQE_KIND_SHIFT || !cqe_is_flushed(cqe))
+	if ((state & ~CQE_SOLICITED) != MLX5_CQE_RESP_ERR << CQE_KIND_SHIFT || !cqe_is_flushed(cqe))
 		return false;
 	rq = cq_receiver(cq, cqe);
 	if (unlikely(!rq))
 		return false;
 	describe_failed_receive(wc, cqe, IBV_WC_WR_FLUSH_ERR);
-	rq_retire(rq, rq_is_shared(rq), cqe_wqe_index_in(cqe, rq->slot_mask), &wc->wr_id);
+	rq_retire_any(rq, cqe_wqe_index_in(cqe, rq->slot_mask), &wc->wr_id);
 	return true;
 }

@@ -115,7 +115,7 @@ static void complete_receive(const struct cq *cq, struct rq *rq, const struct ml
 	wc->wc_flags |= checksum_flag(rq, cqe);
 	if (cqe->op_own & CQE_HAS_PAYLOAD)
 		wc->status = scatter(cq, cqe, wc->byte_len, rq_segments(rq, slot), rq->most_sges);
-	rq_retire(rq, rq_is_shared(rq), slot, &wc->wr_id);
+	rq_retire_any(rq, slot, &wc->wr_id);
 }
 
 static enum verdict fail_receive(struct rq *rq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
@@ -131,7 +131,7 @@ static enum verdict fail_receive(struct rq *rq, const struct mlx5_cqe64 *cqe, st
 	wc->wr_id = rq->wr_ids[slot];
 	if (!cqe_is_flushed(cqe))
 		explain_failure(wc, NULL, rq_segments(rq, slot), 0);
-	rq_retire(rq, rq_is_shared(rq), slot, &wc->wr_id);
+	rq_retire_any(rq, slot, &wc->wr_id);
 	return COMPLETED;
 }
 
@@ -182,7 +182,7 @@ static OUT_OF_LINE enum verdict complete_any(struct cq *cq, const struct mlx5_cq
 /* A QP that closes flushes every request that it still has, so failed sends take a short cut. */
 enum verdict complete_carefully(struct cq *cq, const struct mlx5_cqe64 *cqe, struct ibv_wc *wc)
 {
-	bool failed_send = (cqe->op_own & ~LAP_PARITY) == MLX5_CQE_REQ_ERR << CQE_KIND_SHIFT;
+	bool failed_send = cqe_kind(cqe) == MLX5_CQE_REQ_ERR && !cqe_is_title(cqe);
 	struct sq *sq = failed_send ? cq_sender(cq, cqe) : NULL;
 
 	return sq ? complete_send(cq, sq, cqe, wc) : complete_any(cq, cqe, wc);

@@ -15,6 +15,7 @@ void rq_attach(struct rq *rq, const struct rq_shape *shape, void *ring, uint64_t
 	rq->signatures = shape->signatures;
 	rq->segments = (uint8_t *)ring + (rq_is_shared(rq) || rq->signatures ? UNIT_SIZE : 0);
 	rq->wr_ids = wr_ids;
+	rq->polled_early = rq->kind == RQ_OWN_UNORDERED ? (bool *)(wr_ids + shape->slots) : NULL;
 	rq->record = record;
 	rq->slot_mask = shape->slots - 1;
 	rq->capacity = shape->slots - shape->spare_slots;
@@ -37,7 +38,9 @@ void rq_reset(struct rq *rq)
 
 	atomic_store(&rq->ready, false);
 	atomic_store(&rq->limit, 0);
-	rq->head = 0;
+	rq->head = rq->oldest_unpolled = rq->polled = 0;
+	if (rq->polled_early)
+		memset(rq->polled_early, false, rq->slot_mask + 1);
 	if (rq->record)
 		*rq->record = 0;
 	if (seized)
@@ -55,6 +58,19 @@ uint32_t rq_find_vacant(const struct rq *rq, uint32_t head)
 	end_racing_reads();
 	return found && acquire_if(&rq->vacant[found - map], !=, 0) ? (uint32_t)(found - map)
 								    : head;
+}
+
+/* Each completion makes room for a receive, but the head must not lap one that is still due. */
+void rq_free_unordered(struct rq *rq, uint32_t slot)
+{
+	uint32_t room;
+
+	rq->polled++;
+	rq->polled_early[slot] = true;
+	for (; rq->polled_early[rq->oldest_unpolled & rq->slot_mask]; rq->oldest_unpolled++)
+		rq->polled_early[rq->oldest_unpolled & rq->slot_mask] = false;
+	room = smaller(rq->polled - rq->oldest_unpolled + rq->capacity, rq->slot_mask + 1);
+	atomic_store_explicit(&rq->limit, rq->oldest_unpolled + room, memory_order_release);
 }
 
 static int check(const struct rq *rq, const struct ibv_recv_wr *wr)

@@ -16,7 +16,8 @@
 
 enum rq_kind {
 	RQ_OWN,
-	RQ_OWN_FRAMES, /* whose CQEs say whether checksums were good */
+	RQ_OWN_FRAMES,	  /* whose CQEs say whether checksums were good */
+	RQ_OWN_UNORDERED, /* whose slots the adapter takes in turn, but completes in any order */
 	RQ_SHARED,
 	RQ_TAGGED, /* shared, with a tag list in front of it */
 };
@@ -42,6 +43,10 @@ struct rq {
 	const char *name; /* "QP", "WQ" or "SRQ", for explanations */
 	uint32_t number;
 	uint32_t capacity; /* own: the limit of an empty queue */
+
+	/* Unordered, and the poller's. */
+	bool *polled_early; /* by slot: whether it was polled before an older one */
+	uint32_t oldest_unpolled, polled;
 };
 
 struct rq_shape {
@@ -53,6 +58,14 @@ struct rq_shape {
 	unsigned int most_sges;
 	bool signatures;
 };
+
+/* How many of the words at `wr_ids` a queue needs. An unordered one has its marks there too. */
+INLINE uint32_t rq_words(const struct rq_shape *shape)
+{
+	uint32_t marks = shape->kind == RQ_OWN_UNORDERED ? shape->slots : 0;
+
+	return shape->slots + round_up(marks, sizeof(uint64_t)) / sizeof(uint64_t);
+}
 
 /* Takes zeroed memory. A queue that is never attached refuses every request. */
 void rq_init(struct rq *rq, const char *name, bool one_at_a_time);
@@ -67,6 +80,7 @@ void rq_reset(struct rq *rq);
 int rq_append(struct rq *rq, const struct ibv_recv_wr *wr, uint32_t first_of_chain);
 /* The first vacant slot of a shared queue after `head`, going round; or `head`, which never is. */
 uint32_t rq_find_vacant(const struct rq *rq, uint32_t head);
+void rq_free_unordered(struct rq *rq, uint32_t slot);
 
 INLINE bool rq_is_shared(const struct rq *rq)
 {
@@ -122,4 +136,15 @@ INLINE void rq_retire(struct rq *rq, bool shared, uint32_t slot, uint64_t *wr_id
 		atomic_store_explicit(&rq->vacant[slot], true, memory_order_release);
 	else
 		count_up(&rq->limit);
+}
+
+/* The same for a queue of any kind. */
+INLINE void rq_retire_any(struct rq *rq, uint32_t slot, uint64_t *wr_id)
+{
+	if (likely(rq->kind != RQ_OWN_UNORDERED)) {
+		rq_retire(rq, rq_is_shared(rq), slot, wr_id);
+		return;
+	}
+	*wr_id = rq->wr_ids[slot];
+	rq_free_unordered(rq, slot);
 }

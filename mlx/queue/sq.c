@@ -63,7 +63,10 @@ void sq_attach(struct sq *sq, const struct sq_shape *shape, void *ring, __be32 *
 	sq->identity = CONTROL_QUEUE(sq->qp->qp_num);
 	sq->capacity = shape->requests * ONE_REQUEST + shape->blocks;
 	sq->block_mask = shape->blocks - 1;
-	sq->inline_flame_blocks = smaller(doorbell->half_size / BLOCK_SIZE, MOST_FLAME_BLOCKS);
+	/* A thread domain has a BlueFlame register even when BlueFlame is turned off. */
+	if (!shape->no_blueflame)
+		sq->inline_flame_blocks =
+			smaller(doorbell->half_size / BLOCK_SIZE, MOST_FLAME_BLOCKS);
 	sq->flame_blocks = shape->flame_without_inline ? sq->inline_flame_blocks : 0;
 	set_quick_limits(sq);
 	if (shape->signatures)

@@ -128,7 +128,7 @@ struct sq_shape {
 	uint32_t opcodes;
 	uint32_t most_sges, most_inline, most_units, most_tso_header;
 	uint8_t frame_header_size;
-	bool signal_all, signatures, flame_without_inline;
+	bool signal_all, signatures, no_blueflame, flame_without_inline;
 };
 
 /* Takes zeroed memory. A queue that is never attached refuses every request. */

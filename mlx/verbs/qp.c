@@ -288,7 +288,7 @@ struct ibv_qp *qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *at
 	error = error ?: shape_queues(&plan);
 	if (error)
 		return null_with_errno(error);
-	qp = qp_new(plan.context, &plan.send, plan.receive.slots,
+	qp = qp_new(plan.context, &plan.send, rq_words(&plan.receive),
 		    attr->comp_mask & IBV_QP_INIT_ATTR_PD ? attr->pd : NULL);
 	return qp ? qp_finish(plan.context, qp, set_up(&plan, qp)) : NULL;
 }

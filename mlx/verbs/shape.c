@@ -122,6 +122,7 @@ int shape_send_queue(const struct context *context, const struct ibv_qp_init_att
 	*shape = (struct sq_shape){
 		.signal_all = attr->sq_sig_all,
 		.signatures = signatures,
+		.no_blueflame = context->settings.no_blueflame,
 		.flame_without_inline = context->settings.blueflame_without_inline,
 	};
 	error = choose_transport(attr, options, shape);
@@ -186,7 +187,11 @@ int shape_receive_queue(const struct context *context, const struct receive_orde
 	/* The send ring follows, and must start on a block. */
 	shape->slots = larger(ceil_power_of_two(order->receives) * spread,
 			      BLOCK_SIZE >> shape->slot_shift);
-	shape->spare_slots = shape->slots - shape->slots / spread;
+	/* That may have made several slots out of one, and those can complete out of order too. */
+	if (order->out_of_order && shape->slots > 1) {
+		shape->kind = RQ_OWN_UNORDERED;
+		shape->spare_slots = shape->slots - shape->slots / OUT_OF_ORDER_SPREAD;
+	}
 	return error;
 }
 
