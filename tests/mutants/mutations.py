@@ -43,7 +43,12 @@ MUTATIONS = (
         "{ shape - 1, sq->identity,",
         stops_all_traffic=True,
     ),
-    Mutation("half-a-blueflame-block", "hw/doorbell.h", "to[i] = from[i];", "to[i] = from[i & 1];"),
+    Mutation(
+        "half-a-blueflame-block",
+        "hw/mmio.h",
+        "STORE_64(address + i * sizeof(*words), words[i])",
+        "STORE_64(address + i * sizeof(*words), words[i % 4])",
+    ),
     Mutation(
         "wrong-owner-bit",
         "path/retire.h",
