@@ -11,9 +11,12 @@ add_executable(mlxv-bench
 	bench/compare.c
 	bench/contender.c
 	bench/control.c
+	bench/delivery.c
+	bench/handover.c
 	bench/host.c
 	bench/lane.c
 	bench/main.c
+	bench/paced.c
 	bench/poll-loops.c
 	bench/post-loops.c
 	bench/queues.c

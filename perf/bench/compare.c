@@ -6,6 +6,7 @@
  */
 #include "compare.h"
 #include "control.h"
+#include "percentile.h"
 #include "worker.h"
 
 struct effort {
@@ -19,6 +20,8 @@ static struct effort effort_for(const struct comparison *comparison, const struc
 		return (struct effort){ .launches = 1, .rounds = 0 };
 	if (row_group(row) == CONTROL_PATH)
 		return (struct effort){ .launches = 1, .rounds = CONTROL_BURSTS };
+	if (row_group(row) == HAND_OVER)
+		return (struct effort){ .launches = 1, .rounds = 7 };
 	if (row->threads > 1)
 		return (struct effort){ .launches = 1, .rounds = 9 };
 	if (row->queues >= MANY_QPS)
@@ -26,21 +29,14 @@ static struct effort effort_for(const struct comparison *comparison, const struc
 	return (struct effort){ .launches = 3, .rounds = 11 };
 }
 
-static int by_value(const void *left, const void *right)
-{
-	double difference = *(const double *)left - *(const double *)right;
-
-	return (difference > 0) - (difference < 0);
-}
-
 static void summarise_times(json_t *figures, GArray *times)
 {
-	const double *sorted = (const double *)times->data;
+	double *ns = (double *)times->data;
 
-	g_array_sort(times, by_value);
-	json_object_set_new(figures, "ns", json_real(sorted[times->len / 2]));
-	json_object_set_new(figures, "ns_quartiles",
-			    json_pack("[ff]", sorted[times->len / 4], sorted[times->len * 3 / 4]));
+	json_object_set_new(figures, "ns", json_real(percentile(ns, times->len, 50)));
+	json_object_set_new(
+		figures, "ns_quartiles",
+		json_pack("[ff]", percentile(ns, times->len, 25), percentile(ns, times->len, 75)));
 }
 
 static void time_round(struct comparison *comparison, int round, GArray **times)

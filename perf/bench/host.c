@@ -22,17 +22,59 @@ int64_t host_nanoseconds(void)
 	return (int64_t)now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
 }
 
-void host_pin(int index)
+static cpu_set_t allowed_cpus(void)
 {
 	cpu_set_t cpus;
-	int cpu = -1;
 
 	MUST(sched_getaffinity(0, sizeof(cpus), &cpus));
+	return cpus;
+}
+
+int host_cpu_count(void)
+{
+	cpu_set_t cpus = allowed_cpus();
+
+	return CPU_COUNT(&cpus);
+}
+
+void host_pin(int index)
+{
+	cpu_set_t cpus = allowed_cpus();
+	int cpu = -1;
+
 	for (int left = index % CPU_COUNT(&cpus); left >= 0; left -= CPU_ISSET(cpu, &cpus) != 0)
 		cpu++;
 	CPU_ZERO(&cpus);
 	CPU_SET(cpu, &cpus);
 	MUST(sched_setaffinity(0, sizeof(cpus), &cpus));
+}
+
+struct pinned_call {
+	int cpu;
+	void (*function)(void *);
+	void *argument;
+};
+
+static void *call_pinned(void *argument)
+{
+	const struct pinned_call *call = argument;
+
+	host_pin(call->cpu);
+	call->function(call->argument);
+	return NULL;
+}
+
+void host_run_on_two_cpus(void (*first)(void *), void (*second)(void *), void *argument)
+{
+	struct pinned_call calls[] = { { 0, first, argument }, { 1, second, argument } };
+
+	if (host_cpu_count() < 2)
+		errx(EXIT_FAILURE, "this row needs two CPUs");
+
+	GThread *other = g_thread_new("first", call_pinned, &calls[0]);
+
+	g_thread_join(g_thread_new("second", call_pinned, &calls[1]));
+	g_thread_join(other);
 }
 
 void host_evict_caches(void)

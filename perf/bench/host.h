@@ -5,8 +5,14 @@
 
 int64_t host_nanoseconds(void);
 
+/* How many CPUs the calling thread may use. */
+int host_cpu_count(void);
+
 /* Confines the calling thread to one of the CPUs that it may use, counting round them. */
 void host_pin(int index);
+
+/* Runs each function on a new thread with a CPU of its own, and waits for both. */
+void host_run_on_two_cpus(void (*first)(void *), void (*second)(void *), void *argument);
 
 /* Pushes everything out of the caches and the TLB. */
 void host_evict_caches(void);

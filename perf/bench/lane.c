@@ -18,7 +18,7 @@ static int *shuffled_indices(int count, GRand *random)
 	return order;
 }
 
-struct lane *lane_create(const struct testbed *testbed, const struct queues *queues,
+struct lane *lane_create(const struct testbed *testbed, struct queues *queues,
 			 const struct row *row, int requests)
 {
 	struct lane *lane = g_new0(struct lane, 1);
@@ -33,6 +33,15 @@ struct lane *lane_create(const struct testbed *testbed, const struct queues *que
 	requests_build(&lane->requests, testbed, queues, row, lane->random);
 	lane->qp_order = shuffled_indices(row->queues, lane->random);
 	return lane;
+}
+
+void lane_destroy(struct lane *lane)
+{
+	g_free(lane->qp_order);
+	g_rand_free(lane->random);
+	g_free(lane->receives);
+	g_free(lane->sends);
+	g_free(lane);
 }
 
 static struct ibv_qp *next_qp(struct lane *lane)

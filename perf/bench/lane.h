@@ -32,7 +32,7 @@ struct tally {
 struct lane {
 	const struct row *row;
 	const struct testbed *testbed;
-	const struct queues *queues;
+	struct queues *queues;
 	struct send_call *sends, *next_send, *end_of_sends;
 	struct receive_call *receives, *next_receive, *end_of_receives;
 	struct tally due;  /* from one pass through the plan */
@@ -41,12 +41,13 @@ struct lane {
 	GRand *random;
 	int *qp_order;
 	int next_in_order;
-	int planned_requests;
+	int planned_requests; /* may be lowered between plans */
 };
 
-/* Each of the lane's plans will send `requests` requests, a multiple of MAX_BATCH. */
-struct lane *lane_create(const struct testbed *testbed, const struct queues *queues,
+/* Each of the lane's plans will send `requests` requests, in whole chains. */
+struct lane *lane_create(const struct testbed *testbed, struct queues *queues,
 			 const struct row *row, int requests);
+void lane_destroy(struct lane *lane);
 void lane_plan(struct lane *lane);
 void lane_rewind(struct lane *lane);
 

@@ -1,4 +1,5 @@
 /* mlxv-bench: compares the CPU cost of mlxv and stock libmlx5. This file reads the command line. */
+#include "host.h"
 #include "report.h"
 #include "worker.h"
 
@@ -106,6 +107,7 @@ static void run(const GArray *rows)
 						.count = 2 };
 	struct report report = { .name_width = LEAST_NAME_WIDTH };
 	const struct row *first = (const struct row *)rows->data;
+	bool whole_run = !options.short_set && !options.counts_only && !options.pattern;
 
 	signal(SIGPIPE, SIG_IGN); /* so that a dead worker is reported, with its row */
 	comparison.counts_only = options.counts_only;
@@ -121,11 +123,16 @@ static void run(const GArray *rows)
 		err(EXIT_USAGE, "%s", options.json_path);
 	for (const struct row *row = first; row < first + rows->len; row++)
 		report.name_width = MAX(report.name_width, (int)strlen(row->name));
-	for (const struct row *row = first; row < first + rows->len; row++)
-		report_add(&report, row, compare_row(&comparison, row));
+	for (const struct row *row = first; row < first + rows->len; row++) {
+		if (row_group(row) == HAND_OVER && host_cpu_count() < 2) {
+			warnx("leaving out %s, which needs two CPUs", row->name);
+			whole_run = false;
+		} else {
+			report_add(&report, row, compare_row(&comparison, row));
+		}
+	}
 
 	json_auto_t *document = report_finish(&report, &comparison);
-	bool whole_run = !options.short_set && !options.counts_only && !options.pattern;
 
 	json_object_set_new(document, "whole_run", json_boolean(whole_run));
 	if (json &&

@@ -173,3 +173,15 @@ struct queues *queues_create(const struct testbed *testbed, const struct row *ro
 	create_qps(queues, testbed, row, queue_depth(row, in_flight));
 	return queues;
 }
+
+void queues_destroy(struct queues *queues, const struct row *row)
+{
+	g_assert(row->qp_type == IBV_QPT_RC && !queues->srq && !queues->window);
+	for (int i = 0; i < row->queues; i++)
+		MUST(ibv_destroy_qp(queues->qps[i]));
+	if (queues->receive_cq != queues->send_cq)
+		MUST(ibv_destroy_cq(ibv_cq_ex_to_cq(queues->receive_cq)));
+	MUST(ibv_destroy_cq(ibv_cq_ex_to_cq(queues->send_cq)));
+	g_free(queues->qps);
+	g_free(queues);
+}

@@ -1,6 +1,6 @@
 /*
  * The queues that a row runs on. Every QP is connected to itself, so one set of queues gives both
- * ends of the traffic. They last until the worker exits.
+ * ends of the traffic.
  */
 #pragma once
 
@@ -8,7 +8,8 @@
 #include "testbed.h"
 
 enum {
-	USUAL_DEPTH = 128 /* a power of two, so that no provider rounds it up */
+	USUAL_DEPTH = 128, /* a power of two, so that no provider rounds it up */
+	DEEPEST_SEND_QUEUE = 32768,
 };
 
 struct queues {
@@ -27,3 +28,7 @@ struct queues {
 
 /* Makes queues that hold `in_flight` sends and as many receives, spread evenly over the QPs. */
 struct queues *queues_create(const struct testbed *testbed, const struct row *row, int in_flight);
+
+/* Only for RC QPs and their CQs. Rows with anything more keep their queues until the worker exits.
+ */
+void queues_destroy(struct queues *queues, const struct row *row);

@@ -32,8 +32,10 @@ static const struct {
 	const char *title;
 } groups[] = {
 	[DATA_PATH] = { "data_path", "One thread, default locking" },
+	[UNBIASED] = { "unbiased", "One thread, without the bias" },
 	[UNLOCKED] = { "unlocked", "One thread, locks turned off" },
 	[THREADED] = { "threaded", "Several threads" },
+	[HAND_OVER] = { "hand_over", "Hand-over and waiting" },
 	[CONTROL_PATH] = { "control_path", "Control path" },
 };
 

@@ -19,6 +19,9 @@ static const char *const workload_names[][2] = {
 	[POLL_MIXED] = { "poll/mixed", "poll_ex/mixed" },
 	[SERVE_RPCS] = { "rpc", "rpc_ex" },
 	[POST_BESIDE_POLL] = { "post+poll", "wr+poll_ex" },
+	[HAND_OVER_SENDS] = { "hand_over/post_send" },
+	[HAND_OVER_RECEIVES] = { "hand_over/post_recv" },
+	[POST_BESIDE_BUSY] = { "p99/post_send", "p99/wr" },
 	[OPEN_DEVICES] = { "open_device" },
 	[CREATE_CQS] = { "create_cq" },
 	[CREATE_QPS] = { "create_qp" },
@@ -49,6 +52,7 @@ static const char *const mix_names[] = {
 
 static const char *const locking_names[] = {
 	[THREAD_SAFE] = "",
+	[PLAIN_LOCKS] = "/plain-locks",
 	[SINGLE_THREADED] = "/single-threaded",
 	[THREAD_DOMAIN] = "/thread-domain",
 };
@@ -89,13 +93,16 @@ static char *name_of(const struct row *row)
 	append_count(name, posts ? "chain" : "batch", row->batch, 1);
 	append_count(name, "signal", row->signal_every, 1);
 	append_if(name, row->signal_all, "/signal-all");
+	append_count(name, "uses", row->uses, 0);
 	append_count(name, row_group(row) == CONTROL_PATH ? "count" : "qps", row->queues, 1);
 	append_if(name, row->out_of_order, "/out-of-order");
 	append_if(name, row->fresh, "/fresh");
 	append_if(name, row->used, "/used");
 	append_if(name, row->cold, "/cold");
+	append_if(name, row->new_queues, "/new");
+	append_if(name, row->busy, "/busy");
 	g_string_append(name, locking_names[row->locking]);
-	append_count(name, "threads", row->threads, 1);
+	append_count(name, "threads", row->threads, row_group(row) == HAND_OVER ? 2 : 1);
 	append_if(name, row->shared, "/shared");
 	return g_string_free(name, false);
 }
@@ -136,8 +143,12 @@ enum group row_group(const struct row *row)
 {
 	if (row->workload >= OPEN_DEVICES)
 		return CONTROL_PATH;
+	if (row->workload >= HAND_OVER_SENDS)
+		return HAND_OVER;
 	if (row->threads > 1)
 		return THREADED;
+	if (row->new_queues || row->locking == PLAIN_LOCKS)
+		return UNBIASED;
 	return row->locking == THREAD_SAFE ? DATA_PATH : UNLOCKED;
 }
 

@@ -11,7 +11,8 @@
 enum {
 	MAX_SGES = 16,
 	MAX_BATCH = 64,
-	MANY_QPS = 1000, /* so many are kept shallow, and made only once */
+	MANY_QPS = 1000,     /* so many are kept shallow, and made only once */
+	SETTLED_USES = 5000, /* by one thread, after which a queue is in its steady state */
 	SHUFFLED_MAX_SGES = 2,
 	SHUFFLED_MAX_INLINE = 64,
 	TSO_HEADER_BYTES = 54, /* Ethernet, IPv4 and TCP */
@@ -30,6 +31,9 @@ enum workload {
 	POLL_MIXED,	  /* sends and receives complete on one CQ */
 	SERVE_RPCS,	  /* poll such a CQ and replace each request that completes */
 	POST_BESIDE_POLL, /* one thread posts while another polls */
+	HAND_OVER_SENDS,  /* a thread's first post to each QP that another has used */
+	HAND_OVER_RECEIVES,
+	POST_BESIDE_BUSY, /* the p99 of a paced thread, beside one that never pauses */
 	OPEN_DEVICES,
 	CREATE_CQS,
 	CREATE_QPS,
@@ -45,6 +49,7 @@ enum mix {
 
 enum locking {
 	THREAD_SAFE,
+	PLAIN_LOCKS,	 /* MLXV_LOCKS=plain */
 	SINGLE_THREADED, /* MLX5_SINGLE_THREADED=1 */
 	THREAD_DOMAIN,	 /* with single-threaded CQs */
 };
@@ -52,8 +57,10 @@ enum locking {
 /* Rows are summarised by group, and only the first makes the headline. */
 enum group {
 	DATA_PATH,
+	UNBIASED,
 	UNLOCKED,
 	THREADED,
+	HAND_OVER,
 	CONTROL_PATH,
 	GROUP_COUNT,
 };
@@ -72,6 +79,7 @@ struct row {
 	int signal_every; /* one send in this many completes */
 	int queues;	  /* QPs on the CQ, or objects that a control row makes */
 	int threads;
+	int uses;      /* of each queue, before it is handed over */
 	bool extended; /* ibv_wr_* and the extended CQ */
 	bool no_data;
 	bool inline_data;
@@ -80,8 +88,10 @@ struct row {
 	bool out_of_order; /* the SRQ's slots are freed in another order than they were posted */
 	bool fresh;	   /* a lone write, send or receive of one SGE, filled in for each post */
 	bool cold;
-	bool used;   /* memory is measured after every slot of the new QPs has held a request */
-	bool shared; /* the threads use the same queues */
+	bool new_queues; /* for each burst */
+	bool busy;	 /* the thread that has handed its queues over posts to another */
+	bool used;	 /* memory is measured after every slot of the new QPs has held a request */
+	bool shared;	 /* the threads use the same queues */
 	bool in_short_set;
 };
 

@@ -11,6 +11,7 @@
 #define XRC .qp_type = IBV_QPT_XRC_SEND, .srq = true
 #define RAW .qp_type = IBV_QPT_RAW_PACKET
 #define INLINE_BYTES(count) .inline_data = true, .bytes = (count)
+#define HANDED(times, qps) .threads = 2, .uses = (times), .queues = (qps)
 #define SHORT .in_short_set = true
 
 /* What a 1024-byte WQE leaves on an RC QP that may post every opcode. */
@@ -110,6 +111,14 @@ const struct row row_table[] = {
 	{ TIME(SERVE_RPCS), .mix = SHUFFLED, .batch = 16, SHORT },
 	{ TIME(SERVE_RPCS), .mix = SHUFFLED, .batch = 16, .queues = 128 },
 
+	{ TIME(POST_SENDS), .new_queues = true },
+	{ TIME(POST_RECEIVES), SEND, .new_queues = true },
+	{ TIME(POLL_SENDS), .new_queues = true },
+	{ TIME(POST_SENDS), .locking = PLAIN_LOCKS },
+	{ TIME(POST_RECEIVES), SEND, .locking = PLAIN_LOCKS },
+	{ TIME(POLL_SENDS), .locking = PLAIN_LOCKS },
+	{ TIME(SERVE_RPCS), .mix = SHUFFLED, .batch = 16, .locking = PLAIN_LOCKS },
+
 	{ TIME(POST_SENDS), .locking = SINGLE_THREADED },
 	{ TIME(POST_SENDS), SEND, INLINE_BYTES(32), .locking = SINGLE_THREADED },
 	{ TIME(POST_RECEIVES), SEND, .locking = SINGLE_THREADED },
@@ -131,6 +140,21 @@ const struct row row_table[] = {
 	{ TIME(POLL_SENDS), .threads = 16, .shared = true },
 	{ TIME(POLL_EMPTY), .threads = 2, .shared = true },
 	{ TIME(POLL_EMPTY), .threads = 16, .shared = true },
+
+	{ TIME(HAND_OVER_SENDS), HANDED(1, 256) },
+	{ TIME(HAND_OVER_SENDS), HANDED(1, 256), .busy = true },
+	{ TIME(HAND_OVER_SENDS), HANDED(1000, 32) },
+	{ TIME(HAND_OVER_SENDS), HANDED(1000, 32), .busy = true },
+	{ TIME(HAND_OVER_SENDS), HANDED(1000000, 8) },
+	{ TIME(HAND_OVER_SENDS), HANDED(1000000, 8), .busy = true },
+	{ TIME(HAND_OVER_RECEIVES), SEND, HANDED(1, 256) },
+	{ TIME(HAND_OVER_RECEIVES), SEND, HANDED(1, 256), .busy = true },
+	{ TIME(HAND_OVER_RECEIVES), SEND, HANDED(1000, 32) },
+	{ TIME(HAND_OVER_RECEIVES), SEND, HANDED(1000, 32), .busy = true },
+	{ TIME(HAND_OVER_RECEIVES), SEND, HANDED(1000000, 8) },
+	{ TIME(HAND_OVER_RECEIVES), SEND, HANDED(1000000, 8), .busy = true },
+	/* Of the requests that the model gets through soonest */
+	{ TIME(POST_BESIDE_BUSY), .threads = 2, .no_data = true, .signal_every = MAX_BATCH },
 
 	{ TIME(OPEN_DEVICES), .queues = 25 },
 	{ TIME(CREATE_CQS), .queues = 5000 },

@@ -12,9 +12,17 @@ void testbed_open(struct testbed *testbed, enum provider provider)
 	const int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND | REMOTE_ACCESS;
 	const size_t bytes = sizeof(struct buffers);
 
+	testbed->provider = provider;
 	adapter_open(&testbed->adapter, &choice);
 	testbed->buffers = memset(MUST_GET(aligned_alloc(BUFFER_BYTES, bytes)), 0, bytes);
 	testbed->mr = MUST_GET(ibv_reg_mr(testbed->adapter.pd, testbed->buffers, bytes, access));
+}
+
+void testbed_close(struct testbed *testbed)
+{
+	MUST(ibv_dereg_mr(testbed->mr));
+	free(testbed->buffers);
+	adapter_close(&testbed->adapter);
 }
 
 char *testbed_library(const struct testbed *testbed)

@@ -16,14 +16,15 @@ struct buffers {
 };
 
 struct testbed {
+	enum provider provider;
 	struct adapter adapter;
 	struct buffers *buffers;
 	struct ibv_mr *mr;
 };
 
-/* Opens the model's first device for the rest of the process's life, on that provider or not at
- * all. */
+/* Opens the model's first device, on that provider or not at all. */
 void testbed_open(struct testbed *testbed, enum provider provider);
+void testbed_close(struct testbed *testbed);
 
 /* Returns the real path of the provider's library. The caller frees it. */
 char *testbed_library(const struct testbed *testbed);

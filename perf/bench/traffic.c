@@ -6,6 +6,7 @@
  * Even a single lane gets a thread of its own, so that no provider sees a process without threads.
  */
 #include "traffic.h"
+#include "delivery.h"
 #include "host.h"
 #include "loops.h"
 #include "stepper.h"
@@ -16,6 +17,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 
 enum {
 	/* Operations just before the measured ones, to undo what the model did to the caches. */
@@ -32,9 +34,12 @@ enum {
 	/* By each thread: a time slice's worth, so that some are preempted while they hold a lock.
 	 */
 	TIMED_EMPTY_POLLS_BY_THREAD = 32768,
+	/* Single-stepping is slow, so operations that are all alike get the fewest. */
+	COUNTED_IF_ALIKE = 8,
 	COUNTED = 32,
-	COUNTED_IN_A_MIX = 128,
+	COUNTED_IN_A_MIX = 64,
 	WARM_UP_BURSTS = 3,
+	DOORBELL_REGISTERS = 16, /* that a context spreads its QPs over, by default */
 };
 
 struct role {
@@ -86,21 +91,6 @@ static void flush_receives(struct lane *lane)
 	testbed_run(lane->testbed);
 }
 
-/*
- * Finishes the pass. The model empties one QP after another, so it gets one request of each at a
- * time: runs of completions from one QP would be easier to poll than real traffic is.
- */
-static void deliver(struct lane *lane)
-{
-	const struct row *row = lane->row;
-
-	post_all_receives(lane);
-	do {
-		post_sends(lane, row->queues > 1 ? row->queues * row_send_chain(row) : INT_MAX);
-		testbed_run(lane->testbed);
-	} while (lane->next_send < lane->end_of_sends);
-}
-
 static void deliver_and_rewind(struct lane *lane)
 {
 	deliver(lane);
@@ -144,6 +134,27 @@ static int planned_by_each_thread(const struct row *row)
 	return roles[row->workload].passes ? LEAD_IN + timed_by_each_thread(row) : 0;
 }
 
+static int counted(const struct row *row)
+{
+	if (row->mix == SHUFFLED)
+		return COUNTED_IN_A_MIX;
+	if (row->queues > 1 || row->signal_every > 1)
+		return COUNTED;
+	return MAX(COUNTED_IF_ALIKE, row->batch);
+}
+
+static struct queues *create_queues(const struct testbed *testbed, const struct row *row)
+{
+	int plans = MAX(role_of(row, 0)->passes, row->shared ? row->threads : 1);
+
+	return queues_create(testbed, row, MAX(plans * planned_by_each_thread(row), LEAD_IN));
+}
+
+static bool reaches_steady_state(const struct row *row)
+{
+	return row->queues < MANY_QPS && !row->new_queues;
+}
+
 /* A barrier's sleepers wake one by one, and the first would be done before the last began. */
 static void start_together(struct traffic *traffic)
 {
@@ -174,7 +185,7 @@ static void measure(struct runner *runner)
 	int count = LEAD_IN + timed_by_each_thread(row) - runner->role->loop(runner->lane, LEAD_IN);
 
 	if (traffic->counting) {
-		count = row->mix == SHUFFLED ? COUNTED_IN_A_MIX : COUNTED;
+		count = counted(row);
 		step_loop(runner, 0);
 		traffic->loop_setup = stepper_count();
 		step_loop(runner, count);
@@ -192,6 +203,10 @@ static void run_burst(struct runner *runner)
 	pthread_barrier_t *all_runners = &runner->traffic->all_runners;
 	struct lane *lane = runner->lane;
 
+	if (lane->row->new_queues) {
+		queues_destroy(lane->queues, lane->row);
+		lane->queues = create_queues(lane->testbed, lane->row);
+	}
 	lane_plan(lane);
 	runner->role->prepare(lane);
 	pthread_barrier_wait(all_runners);
@@ -203,14 +218,32 @@ static void run_burst(struct runner *runner)
 		poll_leftovers(lane);
 }
 
+/* The model is too slow to give each of many QPs its uses. An empty list still takes the lock. */
+static void post_empty_lists(const struct lane *lane)
+{
+	struct ibv_send_wr *refused_send;
+	struct ibv_recv_wr *refused_receive;
+
+	for (int i = 0; i < lane->row->queues * SETTLED_USES; i++) {
+		struct ibv_qp *qp = lane->queues->qps[i / SETTLED_USES];
+
+		MUST(ibv_post_send(qp, NULL, &refused_send));
+		if (!qp->srq)
+			MUST(ibv_post_recv(qp, NULL, &refused_receive));
+	}
+}
+
 static void *run_bursts(void *argument)
 {
 	struct runner *runner = argument;
+	const struct row *row = runner->traffic->row;
 
-	if (runner->traffic->row->threads > 1)
+	if (row->threads > 1)
 		host_pin(runner->index);
-	for (;;) {
+	for (bool first = true;; first = false) {
 		pthread_barrier_wait(&runner->traffic->all_threads);
+		if (first && row->queues > 1 && reaches_steady_state(row))
+			post_empty_lists(runner->lane);
 		run_burst(runner);
 		pthread_barrier_wait(&runner->traffic->all_threads);
 	}
@@ -222,19 +255,9 @@ static void check_completions(const struct traffic *traffic)
 {
 	struct tally missing = { 0 };
 
-	for (int i = 0; i < traffic->row->threads; i++) {
-		const struct lane *lane = traffic->runners[i].lane;
-		int passes = traffic->runners[i].role->passes;
-
-		missing.completions += passes * lane->due.completions - lane->seen.completions;
-		missing.sum_of_ids += passes * lane->due.sum_of_ids - lane->seen.sum_of_ids;
-		missing.bytes_received +=
-			passes * lane->due.bytes_received - lane->seen.bytes_received;
-	}
-	if (missing.completions)
-		errx(EXIT_FAILURE, "the count of completions is off by %ld", -missing.completions);
-	if (missing.sum_of_ids || missing.bytes_received)
-		errx(EXIT_FAILURE, "a completion has the wrong wr_id or length");
+	for (int i = 0; i < traffic->row->threads; i++)
+		tally_missing(&missing, traffic->runners[i].lane, traffic->runners[i].role->passes);
+	check_none_missing(missing);
 }
 
 static void burst(struct traffic *traffic, bool counting)
@@ -250,14 +273,13 @@ static void start_runners(struct traffic *traffic, const struct testbed *testbed
 {
 	const struct row *row = traffic->row;
 	int requests = planned_by_each_thread(row);
-	int in_flight = requests * MAX(role_of(row, 0)->passes, row->shared ? row->threads : 1);
-	const struct queues *queues = NULL;
+	struct queues *queues = NULL;
 
 	for (int i = 0; i < row->threads; i++) {
 		struct runner *runner = &traffic->runners[i];
 
 		if (!queues || !row->shared)
-			queues = queues_create(testbed, row, MAX(in_flight, LEAD_IN));
+			queues = create_queues(testbed, row);
 		runner->traffic = traffic;
 		runner->index = i;
 		runner->role = role_of(row, i);
@@ -267,10 +289,43 @@ static void start_runners(struct traffic *traffic, const struct testbed *testbed
 	}
 }
 
-/* Enough to visit every QP. One burst of several threads already goes round their queues. */
-static int warm_up_bursts(const struct row *row)
+static bool times_shared_registers(const struct row *row)
 {
-	return row->threads > 1 ? 1 : WARM_UP_BURSTS + row->queues / (LEAD_IN + TIMED);
+	return row->queues > 1 && (row->workload == POST_SENDS || row->workload == SERVE_RPCS);
+}
+
+/* Enough bursts of lone calls to settle each timed queue, or the registers that QPs share. */
+static int settling_bursts(const struct row *row)
+{
+	int calls = LEAD_IN + timed_by_each_thread(row);
+
+	if (times_shared_registers(row))
+		return howmany(SETTLED_USES * DOORBELL_REGISTERS, calls * role_of(row, 0)->passes);
+	return howmany(SETTLED_USES, calls);
+}
+
+static void warm_up(struct traffic *traffic, int bursts)
+{
+	while (bursts--)
+		burst(traffic, false);
+}
+
+/*
+ * A chain or a batch is one use however long it is, so the queues settle under lone calls. The
+ * registers take many, and the model is quickest without data.
+ */
+static void settle_with_cheaper_calls(struct traffic *traffic)
+{
+	struct lane *lane = traffic->runners->lane;
+	struct row lone = *traffic->row;
+
+	lone.batch = 1;
+	if (times_shared_registers(&lone)) {
+		lone.mix = ONE_OPCODE;
+		lone.sges = 0;
+	}
+	traffic->runners->lane = lane;
+	warm_up(traffic, 1);
 }
 
 struct traffic *traffic_create(const struct testbed *testbed, const struct row *row)
@@ -282,8 +337,13 @@ struct traffic *traffic_create(const struct testbed *testbed, const struct row *
 	MUST(pthread_barrier_init(&traffic->all_threads, NULL, row->threads + 1));
 	MUST(pthread_barrier_init(&traffic->all_runners, NULL, row->threads));
 	start_runners(traffic, testbed);
-	for (int i = 0; i < warm_up_bursts(row); i++)
-		burst(traffic, false);
+	if (!reaches_steady_state(row))
+		warm_up(traffic,
+			WARM_UP_BURSTS + row->queues / (LEAD_IN + TIMED)); /* visits every QP */
+	else if (row->batch > 1 || times_shared_registers(row))
+		settle_with_cheaper_calls(traffic);
+	else
+		warm_up(traffic, settling_bursts(row));
 	return traffic;
 }
 
@@ -305,8 +365,6 @@ double traffic_time(struct traffic *traffic)
 
 json_t *traffic_count(struct traffic *traffic)
 {
-	if (traffic->row->threads > 1)
-		return json_object();
 	lane_reseed(traffic->runners->lane);
 	burst(traffic, true);
 

@@ -1,6 +1,8 @@
 /* Answers the driver's requests. */
 #include "worker.h"
 #include "control.h"
+#include "handover.h"
+#include "paced.h"
 #include "stepper.h"
 #include "traffic.h"
 
@@ -12,14 +14,28 @@ enum {
 
 /* Lives as long as the process, whose exit releases everything at once. */
 static struct {
+	const struct row *row;
 	struct testbed testbed;
 	struct traffic *traffic;
 	struct control *control;
 } worker;
 
+static double time_burst(void)
+{
+	if (worker.traffic)
+		return traffic_time(worker.traffic);
+	if (worker.control)
+		return control_time(worker.control);
+	if (worker.row->workload == POST_BESIDE_BUSY)
+		return paced_time(&worker.testbed, worker.row);
+	return handover_time(&worker.testbed, worker.row);
+}
+
 static json_t *count(void)
 {
-	return worker.traffic ? traffic_count(worker.traffic) : control_count(worker.control);
+	if (worker.control)
+		return control_count(worker.control);
+	return worker.row->threads == 1 ? traffic_count(worker.traffic) : json_object();
 }
 
 static json_t *answer(const char *request)
@@ -30,8 +46,7 @@ static json_t *answer(const char *request)
 		return json_string(library);
 	}
 	if (g_str_equal(request, ASK_TIME))
-		return json_real(worker.traffic ? traffic_time(worker.traffic)
-						: control_time(worker.control));
+		return json_real(time_burst());
 	if (g_str_equal(request, ASK_COUNT))
 		return count();
 	if (g_str_equal(request, ASK_LISTING)) {
@@ -43,18 +58,22 @@ static json_t *answer(const char *request)
 	errx(EXIT_FAILURE, "unknown request '%s'", request);
 }
 
+static void set_only_if(bool condition, const char *variable, const char *value)
+{
+	MUST(condition ? setenv(variable, value, true) : unsetenv(variable));
+}
+
 void worker_serve(const struct row *row, enum provider provider)
 {
 	char request[REQUEST_BYTES];
 
-	if (row->locking == SINGLE_THREADED)
-		MUST(setenv("MLX5_SINGLE_THREADED", "1", true));
-	else
-		MUST(unsetenv("MLX5_SINGLE_THREADED"));
+	set_only_if(row->locking == SINGLE_THREADED, "MLX5_SINGLE_THREADED", "1");
+	set_only_if(row->locking == PLAIN_LOCKS, "MLXV_LOCKS", "plain");
+	worker.row = row;
 	testbed_open(&worker.testbed, provider);
 	if (row_group(row) == CONTROL_PATH)
 		worker.control = control_create(&worker.testbed, row);
-	else
+	else if (row_group(row) != HAND_OVER)
 		worker.traffic = traffic_create(&worker.testbed, row);
 
 	while (fgets(request, sizeof(request), stdin)) {
