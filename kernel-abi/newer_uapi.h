@@ -5,9 +5,11 @@
  */
 #pragma once
 
+#include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 
 #define UAPI_FIRST_DRIVER_ID (1U << UVERBS_ID_NS_SHIFT)
+#define UAPI_DEVICE_CC_DMA_BOUNCE (1ULL << 41) /* in device_cap_flags_ex */
 
 enum {
 	UAPI_CONTEXT_UPDATES_KEY_TAGS = 1 << 5, /* in mlx5_ib_alloc_ucontext_resp.comp_mask */
@@ -22,6 +24,7 @@ enum {
 	UAPI_UMEM_DMABUF_FD = MLX5_IB_ATTR_DEVX_UMEM_REG_PGSZ_BITMAP + 1,
 	UAPI_VAR_FLAGS = MLX5_IB_ATTR_VAR_OBJ_ALLOC_PAGE_ID + 1,
 	UAPI_MATCHER_IB_PORT = MLX5_IB_ATTR_FLOW_MATCHER_FT_TYPE + 1,
+	UAPI_CQ_UAR_INDEX = UVERBS_ATTR_UHW_OUT + 1,
 	UAPI_DMABUF_MR_ACCESS = UAPI_FIRST_DRIVER_ID,
 
 	UAPI_METHOD_DATA_DIRECT_PATH = MLX5_IB_METHOD_QUERY_PORT + 1,

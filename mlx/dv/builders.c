@@ -82,7 +82,7 @@ static void copy(struct mlx5dv_qp_ex *calls, uint32_t to_key, uint64_t to, uint3
 		return;
 	}
 	builder_put_control(qp, wqe, COPY_MODIFIER + SHAPE(MMO, UNITS_PER_BLOCK), 0);
-	put_pointer(wqe + 1, (uintptr_t)builders->notes->address, 0, builders->notes_region->lkey);
+	put_pointer(wqe + 1, (uintptr_t)builders->notes.address, 0, builders->notes_region->lkey);
 	put_pointer(wqe + 2, from, count, from_key);
 	put_pointer(wqe + 3, to, count, to_key);
 	builder_append(&qp->sq, wqe, qp->verbs.ex.wr_id);
@@ -132,8 +132,8 @@ static void release(struct extension *extension)
 
 	if (builders->notes_region)
 		ibv_dereg_mr(builders->notes_region);
-	if (builders->notes)
-		dma_free(builders->notes);
+	if (builders->notes.chunk)
+		dma_free(&builders->notes);
 	free(builders->raw_marks);
 	free(builders);
 }
@@ -163,7 +163,7 @@ static struct builders *find_builders(struct qp *qp)
 static int prepare_copies(struct builders *builders)
 {
 	struct ibv_qp *qp = &builders->qp->verbs.ibv;
-	int error = dma_alloc(&context_of(qp->context)->pools.records, NOTES_SIZE, NOTES_SIZE,
+	int error = dma_alloc(&context_of(qp->context)->memory.pools->records, NOTES_SIZE,
 			      &builders->notes);
 
 	if (error)
@@ -171,7 +171,7 @@ static int prepare_copies(struct builders *builders)
 	builders->longest_copy = longest_copy(qp->context);
 	builders->qp->needs_copy_engine = firmware_capability(qp->context, COPIES_ON_ENABLED_QP);
 	builders->notes_region =
-		ibv_reg_mr(qp->pd, builders->notes->address, NOTES_SIZE, IBV_ACCESS_LOCAL_WRITE);
+		ibv_reg_mr(qp->pd, builders->notes.address, NOTES_SIZE, IBV_ACCESS_LOCAL_WRITE);
 	return builders->notes_region ? 0 : errno;
 }
 

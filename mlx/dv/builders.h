@@ -15,7 +15,7 @@ struct builders {
 
 	/* A copy's WQE has to name memory in which the adapter can keep notes. */
 	uint64_t longest_copy;
-	struct dma_block *notes;
+	struct dma_block notes;
 	struct ibv_mr *notes_region;
 
 	/* A key's configuration joins the queue when its last setter has run. */

@@ -4,7 +4,7 @@
 
 #include "mlx/base/explain.h"
 #include "mlx/hw/barrier.h"
-#include "mlx/hw/dma_pool.h"
+#include "mlx/hw/dma_pages.h"
 #include "mlx/hw/mmio.h"
 
 #define CONVERSION_ATTEMPTS 10

@@ -6,9 +6,9 @@
 
 #include "mlx/hw/barrier.h"
 
-/* Call this when the WQEs are whole. The record's upper half stays zero. */
+/* Call this when the WQEs are whole. A caller's record may not start as zero: write all of it. */
 INLINE void write_record(__be32 *record, uint32_t count)
 {
 	order_wqes_before_record();
-	((FORCE __be16 *)record)[1] = htobe16(count);
+	*record = htobe32((uint16_t)count);
 }

@@ -19,7 +19,7 @@ void *alloc_queue(size_t size, size_t slots_size)
 static void free_context(struct ibv_context *ibv)
 {
 	struct context *context = context_of(ibv);
-	struct dma_pools pools = context->pools;
+	struct dma_pools *pools = context->memory.pools;
 
 	extension_release(context->allocator);
 	extension_release(context->reserved_numbers);
@@ -28,7 +28,7 @@ static void free_context(struct ibv_context *ibv)
 	directory_destroy(&context->directory);
 	verbs_context_free(&context->verbs);
 	/* Only now has the kernel stopped any queue that the caller left behind. */
-	dma_pools_destroy(&pools);
+	dma_pools_free(pools);
 }
 
 static void async_event(struct ibv_context *ibv, struct ibv_async_event *event)
@@ -132,8 +132,10 @@ static int set_up(struct context *context)
 	uar_pool_init(&context->uars, ibv, &context->settings, features->bf_reg_size,
 		      larger(features->num_uars_per_page, 1));
 	directory_init(&context->directory);
-	dma_pools_init(&context->pools);
-	context->memory.pools = &context->pools;
+	context->memory.pools = dma_pools_new();
+	if (!context->memory.pools)
+		return ENOMEM;
+	context->memory.records = &context->memory.pools->records;
 	clock_init(&context->clock, ibv, features);
 	context->path = best_data_path();
 	install_verbs(context);

@@ -36,7 +36,6 @@ struct context {
 	const struct data_path *path;
 
 	struct uar_pool uars;
-	struct dma_pools pools;
 	struct dma_source memory; /* for queues that have no protection domain */
 	struct directory directory;
 	struct clock clock;

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "kernel-abi/newer_uapi.h"
 #include "mlx/verbs/domain.h"
 
 #define KNOWN_ATTRIBUTES (IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)
@@ -89,6 +90,50 @@ static bool stamps_time_of_day(const struct context *context, uint64_t fields)
 	       !(fields & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP);
 }
 
+static uint32_t kernel_flags(const struct ibv_cq_init_attr_ex *attr)
+{
+	bool stamps = attr->wc_flags & (IBV_WC_EX_WITH_COMPLETION_TIMESTAMP |
+					IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK);
+	bool overruns = attr->flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN;
+
+	return (stamps ? IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION : 0) |
+	       (overruns ? IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN : 0);
+}
+
+/*
+ * An index beyond the request's 16 bits is an attribute, since Linux 6.11. No helper before release
+ * 53 could add it, so we call the method ourselves.
+ */
+static int create_with_wide_uar_index(struct ibv_context *ibv, struct ibv_cq *cq,
+				      const struct ibv_cq_init_attr_ex *attr, uint32_t index,
+				      const struct mlx5_ib_create_cq *request,
+				      struct mlx5_ib_create_cq_resp *reply)
+{
+	const struct ib_uverbs_attr *handle;
+	uint32_t flags = kernel_flags(attr);
+	struct method create;
+	int error;
+
+	method_init(&create, UVERBS_OBJECT_CQ, UVERBS_METHOD_CQ_CREATE);
+	handle = method_object(&create, UVERBS_ATTR_CREATE_CQ_HANDLE, 0);
+	method_in(&create, UVERBS_ATTR_CREATE_CQ_CQE, &attr->cqe, sizeof(attr->cqe));
+	method_in(&create, UVERBS_ATTR_CREATE_CQ_COMP_VECTOR, &attr->comp_vector,
+		  sizeof(attr->comp_vector));
+	method_in(&create, UVERBS_ATTR_CREATE_CQ_FLAGS, &flags, sizeof(flags));
+	method_in(&create, UAPI_CQ_UAR_INDEX, &index, sizeof(index));
+	method_in(&create, UVERBS_ATTR_UHW_IN, request, sizeof(*request));
+	method_constant(&create, UVERBS_ATTR_CREATE_CQ_USER_HANDLE, (uintptr_t)cq);
+	method_object(&create, UVERBS_ATTR_CREATE_CQ_EVENT_FD, ibv->async_fd);
+	if (attr->channel)
+		method_object(&create, UVERBS_ATTR_CREATE_CQ_COMP_CHANNEL, attr->channel->fd);
+	method_out(&create, UVERBS_ATTR_CREATE_CQ_RESP_CQE, &cq->cqe, sizeof(cq->cqe));
+	method_out(&create, UVERBS_ATTR_UHW_OUT, reply, sizeof(*reply));
+	error = ibv_cmd.execute_ioctl(ibv, &create);
+	cq->context = ibv;
+	cq->handle = (uint32_t)handle->data;
+	return error;
+}
+
 static int create_in_kernel(struct context *context, struct cq *cq, struct ibv_cq_init_attr_ex attr,
 			    const struct cq_options *options)
 {
@@ -99,27 +144,28 @@ static int create_in_kernel(struct context *context, struct cq *cq, struct ibv_c
 
 	if (error)
 		return error;
-	if (page->page_id > UINT16_MAX)
-		return invalid(
-			"the doorbell page for CQs has index %u, but the kernel takes only 16 bits",
-			page->page_id);
 	request.driver = (struct mlx5_ib_create_cq){
 		.buf_addr = (uintptr_t)cq->ring->buffer.address,
 		.db_addr = (uintptr_t)cq->record_buffer.address,
 		.cqe_size = cq->stride,
 		.cqe_comp_en = options->compression != 0,
 		.cqe_comp_res_format = options->compression,
-		.flags = MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX,
-		.uar_page_index = page->page_id,
 	};
 	if (stamps_time_of_day(context, attr.wc_flags))
 		request.driver.flags |= MLX5_IB_CREATE_CQ_FLAGS_REAL_TIME_TS;
 	if (options->padded)
 		request.driver.flags |= MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD;
 	attr.cqe = cq->ring->entries - 1;
-	error = ibv_cmd.create_cq_ex(ibv_context_of(context), &attr, NULL, &cq->verbs,
-				     WITH_DRIVER(request), WITH_DRIVER(reply),
-				     VERBS_CQ_TIMESTAMPS_NEED_NO_EXTENSION);
+	if (page->page_id <= UINT16_MAX) {
+		request.driver.flags |= MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX;
+		request.driver.uar_page_index = page->page_id;
+		error = ibv_cmd.create_cq_ex(ibv_context_of(context), &attr, NULL, &cq->verbs,
+					     WITH_DRIVER(request), WITH_DRIVER(reply),
+					     VERBS_CQ_TIMESTAMPS_NEED_NO_EXTENSION);
+	} else {
+		error = create_with_wide_uar_index(ibv_context_of(context), &cq->verbs.ibv, &attr,
+						   page->page_id, &request.driver, &reply.driver);
+	}
 	cq->number = reply.driver.cqn;
 	cq->arm_register = (uintptr_t)page->base + MLX5_CQ_DOORBELL;
 	return explain_pinning(error, "a CQ", (size_t)cq->ring->entries * cq->stride);
@@ -153,7 +199,8 @@ static int set_up(struct context *context, struct cq *cq, const struct ibv_cq_in
 
 	lock_init(&cq->lock, is_single_threaded(context, cq->domain) ||
 				     attr->flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED);
-	cq->record = cq->record_buffer.address;
+	/* Even in the caller's memory, as libmlx5 does for a CQ alone. */
+	cq->record = memset(cq->record_buffer.address, 0, 2 * sizeof(*cq->record));
 	cq->queues = &context->directory;
 	cq->null_key = htobe32(null_key(context));
 	cq_clear_ring(cq, cq->ring, 0);
@@ -237,11 +284,35 @@ static int resize_in_kernel(struct cq *cq, const struct cq_ring *ring)
 	return explain_pinning(error, "a CQ", (size_t)ring->entries * cq->stride);
 }
 
+/* Takes the ring of that size from among those that were replaced, if there is one. */
+static struct cq_ring *revive_ring(struct cq *cq, uint32_t entries)
+{
+	struct cq_ring **link = &cq->ring->older, *ring;
+
+	while (*link && (*link)->entries != entries)
+		link = &(*link)->older;
+	ring = *link;
+	if (ring)
+		*link = ring->older;
+	return ring;
+}
+
+/*
+ * A poller may still look at the ring, at any time. So the CQ keeps it for a later resize to that
+ * size, and the rings that it keeps add up to less than twice the largest.
+ */
+static void retire_ring(struct cq *cq, struct cq_ring *ring)
+{
+	dma_buffer_discard(&ring->buffer);
+	ring->older = cq->ring->older;
+	cq->ring->older = ring;
+}
+
 static int resize_locked(struct context *context, struct cq *cq, uint32_t completions)
 {
 	uint32_t unpolled = cq_count_unpolled(cq);
 	struct cq_ring *old = cq->ring;
-	struct cq_ring *ring;
+	struct cq_ring *ring, *revived;
 	int error;
 
 	if (completions < unpolled)
@@ -249,20 +320,23 @@ static int resize_locked(struct context *context, struct cq *cq, uint32_t comple
 			       cq->number, completions, unpolled);
 	if (ring_entries(completions) == old->entries)
 		return 0;
-	error = alloc_ring(context, cq, ring_entries(completions), &ring)
-			?: resize_in_kernel(cq, ring);
+	ring = revived = revive_ring(cq, ring_entries(completions));
+	error = revived ? 0 : alloc_ring(context, cq, ring_entries(completions), &ring);
+	error = error ?: resize_in_kernel(cq, ring);
 	if (error) {
-		free_rings(ring);
+		if (revived)
+			retire_ring(cq, revived);
+		else
+			free_rings(ring);
 		return error;
 	}
+	ring->older = old->older;
+	old->older = NULL;
 	error = cq_move_to(cq, ring);
-	/* A poller may still read the old ring. Our memory stays mapped; the caller's may not. */
-	ring->older = old;
-	if (!old->buffer.source || cq->lock.one_at_a_time) {
-		ring->older = old->older;
-		old->older = NULL;
+	if (cq->lock.one_at_a_time)
 		free_rings(old);
-	}
+	else
+		retire_ring(cq, old);
 	return error;
 }
 

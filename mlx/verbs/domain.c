@@ -3,6 +3,11 @@
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 
+#include "kernel-abi/newer_uapi.h"
+
+/* IBV_PARENT_DOMAIN_INIT_ATTR_*, from release 64. */
+#define ALLOW_CC_UNPROTECTED_ALLOC (1U << 2)
+
 struct domain *domain_hold(struct ibv_pd *pd)
 {
 	if (!pd || !domain_of(pd)->protection)
@@ -48,14 +53,20 @@ static struct ibv_pd *import_pd(struct ibv_context *ibv, uint32_t handle)
 static struct ibv_pd *alloc_parent_domain(struct ibv_context *ibv,
 					  struct ibv_parent_domain_init_attr *attr)
 {
-	const uint32_t known =
-		IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS | IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT;
+	const uint32_t known = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
+			       IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT | ALLOW_CC_UNPROTECTED_ALLOC;
+	const struct context *context = context_of(ibv);
 	struct domain *domain;
 
 	if (!attr->pd || attr->comp_mask & ~known)
 		return null_with_errno(invalid(
 			"a parent domain's pd is null, or its comp_mask (%#x) has bits beyond %#x",
 			attr->comp_mask, known));
+	/* It is only a permission, which matters where the adapter cannot reach private memory. */
+	if (attr->comp_mask & ALLOW_CC_UNPROTECTED_ALLOC &&
+	    context->limits.device_cap_flags_ex & UAPI_DEVICE_CC_DMA_BOUNCE)
+		return null_with_errno(unsupported(
+			"this adapter needs rings in a confidential guest's shared memory, which we cannot allocate"));
 	domain = calloc(1, sizeof(*domain));
 	if (!domain)
 		return NULL;
@@ -67,8 +78,11 @@ static struct ibv_pd *alloc_parent_domain(struct ibv_context *ibv,
 		domain->threads = container_of(attr->td, struct thread_domain, ibv);
 		domain->threads->users++;
 	}
-	domain->memory =
-		(struct dma_source){ .pools = &context_of(ibv)->pools, .pd = &domain->ibv };
+	domain->memory = (struct dma_source){
+		.pools = context->memory.pools,
+		.records = &context->memory.pools->records,
+		.pd = &domain->ibv,
+	};
 	if (attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS) {
 		domain->memory.alloc = attr->alloc;
 		domain->memory.free = attr->free;

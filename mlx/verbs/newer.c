@@ -84,7 +84,7 @@ static void *alloc_buf(struct ibv_pd *pd, size_t size, struct verbs_buffer **han
 	if (!buffer)
 		return NULL;
 	buffer->parent = domain_hold(pd);
-	error = dma_buffer_for_ring(&buffer->memory,
+	error = dma_buffer_for_data(&buffer->memory,
 				    memory_for(context_of(pd->context), buffer->parent), &order);
 	if (error) {
 		free_buf(&buffer->verbs);

@@ -27,6 +27,7 @@ static char *const keys[KEY_COUNT + 1] = {
 	[INJECT_COMMAND] = "command",
 	[INJECT_WQE] = "wqe",
 	[INJECT_UARS] = "uars",
+	[INJECT_FIRST_UAR] = "first-uar",
 	[INJECT_LOCKED_MEMORY] = "locked-memory",
 	[INJECT_PORT_DOWN] = "port-down",
 	[INJECT_PORT_UP] = "port-up",

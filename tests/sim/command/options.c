@@ -15,6 +15,7 @@ static const char faults_help[] =
 	"  command=N[,name=NAME][,error=ENOMEM][,repeat]  Fail the Nth kernel command\n"
 	"  wqe=N[,status=RETRY_EXC_ERR][,repeat]          Fail the Nth send WQE\n"
 	"  uars=N                                         Give each device only N doorbell pages\n"
+	"  first-uar=N                                    Number the doorbell pages from N\n"
 	"  locked-memory=BYTES                            Let each process pin only so much\n"
 	"  port-down=DEVICE, port-up=DEVICE               Pull the cable, or plug it in\n"
 	"  remove=DEVICE                                  Remove the device\n"

@@ -6,6 +6,8 @@
 #include "uverbs/file.h"
 #include "uverbs/identity.h"
 
+#define LOG_UAR_NUMBERS 24
+
 struct command_failure {
 	struct injection injection;
 	uint64_t countdown; /* 0 once spent */
@@ -39,6 +41,19 @@ static void remove_device(struct device *device)
 	set_link(device->kernel, IBV_PORT_DOWN);
 }
 
+/* As on a machine whose other functions have the lower numbers. No page may have been allocated. */
+static int number_uars_from(struct kernel *kernel, uint64_t first)
+{
+	if (first > (1U << LOG_UAR_NUMBERS) - (1U << LOG_MAX_UARS))
+		return EINVAL;
+	for (unsigned int i = 0; i < FABRIC_ADAPTERS; i++)
+		if (kernel->devices[i].adapter->uars.slots->len)
+			return EBUSY;
+	for (unsigned int i = 0; i < FABRIC_ADAPTERS; i++)
+		kernel->devices[i].adapter->uars.first = first;
+	return 0;
+}
+
 int inject(struct kernel *kernel, const struct injection *injection)
 {
 	struct command_failure *failure;
@@ -58,6 +73,8 @@ int inject(struct kernel *kernel, const struct injection *injection)
 	case INJECT_UARS:
 		kernel->uar_limit = injection->value;
 		return 0;
+	case INJECT_FIRST_UAR:
+		return number_uars_from(kernel, injection->value);
 	case INJECT_LOCKED_MEMORY:
 		kernel->locked_memory_limit = injection->value;
 		return 0;
