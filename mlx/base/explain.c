@@ -59,6 +59,9 @@ int explain_mapping(int error, const char *what, size_t bytes)
 {
 	char most_mappings[24] = "?";
 
+	/* Under mlockall, a mapping counts as locked memory. */
+	if (error == EAGAIN)
+		return explain_pinning(ENOMEM, what, bytes);
 	if (error != ENOMEM)
 		return error;
 	ibv_read_sysfs_file("/proc/sys/vm", "max_map_count", most_mappings, sizeof(most_mappings));

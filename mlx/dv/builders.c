@@ -135,7 +135,7 @@ static void release(struct extension *extension)
 	if (builders->notes.chunk)
 		dma_free(&builders->notes);
 	free(builders->raw_marks);
-	free(builders);
+	free_queue(builders);
 }
 
 /* Returns null if out of memory. */

@@ -243,6 +243,7 @@ int dma_alloc(struct dma_pool *pool, size_t size, struct dma_block *block)
 
 	size = round_up(size, pool->unit);
 	pthread_mutex_lock(&pool->mutex);
+	pool->shrinking = false;
 	chunk = best_fit(pool, size);
 	if (chunk)
 		unlist(chunk);
@@ -275,12 +276,14 @@ void dma_free(const struct dma_block *block)
 	chunk->free |= units;
 	if (pool->supplier->discard)
 		chunk->cached |= units;
-	if (is_empty(chunk) && !chunk->cached)
+	/* After a teardown, a cached chunk's description would keep the heap from shrinking too. */
+	if (is_empty(chunk) && (!chunk->cached || pool->shrinking))
 		release(chunk);
 	else
 		enlist(chunk);
 	if (pool->cached > pool->most_cached) {
 		empty_cache(pool);
+		pool->shrinking = true;
 		pool->most_cached = USUAL_CACHE;
 		pool->largest_evicted = larger(pool->largest_evicted, block->size);
 	}

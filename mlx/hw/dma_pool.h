@@ -39,6 +39,7 @@ struct dma_pool {
 	/* The cache: chunks that are empty, or whose free units have not been discarded. */
 	struct dma_chunks with_cache;
 	size_t cached, most_cached, largest_evicted;
+	bool shrinking; /* the cache has overflowed since the last allocation */
 };
 
 /* The supplier deals in multiples of `page`, which is a power of two of at most 64 units. */

@@ -9,11 +9,26 @@
 /* The format in which a CQE carries its queue's user index. */
 #define CQE_VERSION 1
 
+/*
+ * The scraps that aligned_alloc cuts off linger in glibc's caches, and keep the heap from shrinking
+ * after the queues have gone. So we skip some bytes ourselves, and the last of them says how many.
+ */
 void *alloc_queue(size_t size, size_t slots_size)
 {
-	void *queue = aligned_alloc(CACHE_LINE, round_up(size + slots_size, CACHE_LINE));
+	uint8_t *block = malloc(CACHE_LINE + size + slots_size);
+	size_t skipped = CACHE_LINE - (uintptr_t)block % CACHE_LINE;
 
-	return queue ? memset(queue, 0, size) : NULL;
+	if (!block)
+		return NULL;
+	block[skipped - 1] = skipped;
+	return memset(block + skipped, 0, size);
+}
+
+void free_queue(void *queue)
+{
+	uint8_t *start = queue;
+
+	free(start - start[-1]);
 }
 
 static void free_context(struct ibv_context *ibv)

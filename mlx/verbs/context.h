@@ -86,6 +86,7 @@ int context_port(struct context *context, uint8_t number, struct port *port);
  * them before polls read them, and until then their pages need not be resident.
  */
 void *alloc_queue(size_t size, size_t slots_size);
+void free_queue(void *queue);
 
 /* How a creating verb ends: with its object, or with that freed and errno set. */
 static inline void *created(void *object, int error)

@@ -79,7 +79,7 @@ static void free_cq(struct cq *cq)
 	dma_buffer_free(&cq->record_buffer);
 	free_rings(cq->ring);
 	domain_drop(cq->domain);
-	free(cq);
+	free_queue(cq);
 }
 
 /* Some adapters can stamp the time of day themselves, but then not their own clock as well. */

@@ -57,7 +57,7 @@ static void free_qp(struct context *context, struct qp *qp)
 	dma_buffer_free(&qp->rings);
 	dma_buffer_free(&qp->send_ring);
 	domain_drop(qp->domain);
-	free(qp);
+	free_queue(qp);
 }
 
 struct ibv_qp *qp_finish(struct context *context, struct qp *qp, int error)

@@ -69,7 +69,7 @@ static void free_srq(struct context *context, struct srq *srq)
 	dma_buffer_free(&srq->record);
 	dma_buffer_free(&srq->ring);
 	domain_drop(srq->domain);
-	free(srq);
+	free_queue(srq);
 }
 
 static int create_in_kernel(struct context *context, struct srq *srq,

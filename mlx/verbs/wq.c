@@ -11,7 +11,7 @@ static void free_wq(struct context *context, struct wq *wq)
 	dma_buffer_free(&wq->record);
 	dma_buffer_free(&wq->ring);
 	domain_drop(wq->domain);
-	free(wq);
+	free_queue(wq);
 }
 
 /* A receive there completes many times, which a work completion has no way to say. */
