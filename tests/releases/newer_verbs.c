@@ -101,9 +101,17 @@ static void verbs_of_62(struct adapter *adapter)
 #if RELEASE >= 64
 static void verbs_of_64(struct adapter *adapter)
 {
+	struct ibv_parent_domain_init_attr unprotected = {
+		.pd = adapter->pd,
+		.comp_mask = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOW_CC_UNPROTECTED_ALLOC,
+	};
+	struct ibv_pd *parent = ibv_alloc_parent_domain(adapter->context, &unprotected);
 	struct ibv_buf *buffer;
 	uint8_t *bytes = MUST_GET(ibv_alloc_buf(adapter->pd, LENGTH, &buffer));
 
+	show("ibv_alloc_parent_domain that allows unprotected memory", parent);
+	if (parent)
+		MUST(ibv_dealloc_pd(parent));
 	printf("ibv_alloc_buf: %zu bytes into a page\n", (uintptr_t)bytes % getpagesize());
 	use_region(adapter, "ibv_reg_mr of it", ibv_reg_mr(adapter->pd, bytes, LENGTH, ACCESS));
 	use_region(adapter, "ibv_reg_buf_mr",

@@ -14,6 +14,11 @@ target_link_libraries(verbs-tests PRIVATE verbs-harness)
 include(harness/register.cmake)
 add_harness_tests(verbs)
 
+# Stock can pass such an index only from release 53.
+add_test(NAME verbs.ours.wide-uar-index COMMAND $<TARGET_FILE:mlxsim> --inject first-uar=65536 --
+	$<TARGET_FILE:mlxv> run -- $<TARGET_FILE:verbs-tests> --provider ours ${options_ib} --quick
+	notification extended_cq resize import)
+
 # A second build of the tests and the plugin, run on this build's model.
 function(add_sanitized_tests name sanitizers)
 	set(tree ${CMAKE_CURRENT_BINARY_DIR}/${name})

@@ -116,6 +116,15 @@ static void a_domain_that_cannot_be_valid_is_refused(void)
 	assert_refused(create_cq_in(near.pd), EINVAL);
 }
 
+/* IBV_PARENT_DOMAIN_INIT_ATTR_ALLOW_CC_UNPROTECTED_ALLOC, which only a confidential guest needs. */
+static void leave_to_use_unprotected_memory_is_accepted(void)
+{
+	struct ibv_parent_domain_init_attr attr = { .pd = near.pd, .comp_mask = 1 << 2 };
+
+	exercise(open_link_in(OWN(ibv_alloc_parent_domain(near.context, &attr)),
+			      own_parent(far.pd, NULL)));
+}
+
 static void expect_written(const struct allocator *allocator, uint64_t resource_type)
 {
 	const struct block *block = allocator_find(allocator, resource_type);
@@ -219,6 +228,8 @@ static const struct test tests[] = {
 	TEST(a_domain_that_cannot_be_valid_is_refused,
 	     .explains = { "thread domain's comp_mask", "parent domain's pd is null",
 			   "parent_domain is not from" }),
+	TEST(leave_to_use_unprotected_memory_is_accepted,
+	     .stock_differs = "it knows the flag only from release 64"),
 	TEST(rings_and_records_come_from_the_allocator,
 	     .variants = EVERY_TRANSPORT | BOTH_CQE_SIZES | EVERY_ISA,
 	     .stock_differs = "release 44 crashes when such an SRQ is destroyed",

@@ -1,10 +1,8 @@
 /* Running out of locked memory, address space or huge pages: the errno, the advice, the recovery.
  */
+#include "harness/limits.h"
 #include "harness/transfer.h"
 
-#include <linux/capability.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -12,39 +10,11 @@ enum {
 	LARGE_CQ = (1 << 18) - 1
 };
 
-/* Returns the limit that was in force. */
-static rlim_t set_limit(int resource, rlim_t value)
-{
-	struct rlimit limit;
-	rlim_t old;
-
-	MUST(getrlimit(resource, &limit));
-	old = limit.rlim_cur;
-	limit.rlim_cur = value;
-	MUST(setrlimit(resource, &limit));
-	return old;
-}
-
-/* CAP_IPC_LOCK lifts the limit on locked memory. */
-static void drop_capabilities(void)
-{
-	struct __user_cap_header_struct self = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	MUST(syscall(SYS_capset, &self, none));
-}
-
-static void limit_locked_memory(void)
-{
-	drop_capabilities();
-	set_limit(RLIMIT_MEMLOCK, LOCKED_KIB * 1024);
-}
-
 static void a_region_beyond_the_locked_memory(void)
 {
 	const size_t size = 2 * LOCKED_KIB * 1024;
 
-	limit_locked_memory();
+	limit_locked_memory(LOCKED_KIB * 1024);
 	assert_refused(ibv_reg_mr(near.pd, OWN_ARRAY(char, size), size, FULL_ACCESS), ENOMEM);
 	transfer(LINK_OPEN(), PLAIN_SEND);
 }
@@ -54,7 +24,7 @@ static void rings_beyond_the_locked_memory(void)
 	struct ibv_qp_init_attr_ex qp = qp_attr_on(&near, own_cq(&near, 1));
 	struct ibv_srq_init_attr srq = { .attr = { .max_wr = 8000, .max_sge = 15 } };
 
-	limit_locked_memory();
+	limit_locked_memory(LOCKED_KIB * 1024);
 	qp.cap.max_send_wr = 8192;
 	assert_refused(ibv_create_qp_ex(near.context, &qp), ENOMEM);
 	assert_refused(ibv_create_srq(near.pd, &srq), ENOMEM);

@@ -1,4 +1,5 @@
 /* Many QPs on shared CQs and doorbell registers, and what destroying one does to the others. */
+#include "harness/threads.h"
 #include "harness/transfer.h"
 
 enum {
@@ -127,7 +128,25 @@ static void objects_in_use_cannot_be_destroyed(void)
 	transfer_each_opcode(link);
 }
 
+static void transfer_or_create(int index, void *shared)
+{
+	struct link *link = shared;
+	struct ibv_qp_init_attr_ex attr = qp_attr_on(&near, link->from.cq);
+
+	if (index == 0)
+		transfer_many(link, SHORT_SEND, 2000, 5);
+	for (int i = 0; index > 0 && i < 600; i++)
+		OWN(ibv_create_qp_ex(near.context, &attr));
+}
+
+/* The table through which a poller finds its queue grows meanwhile. */
+static void polling_goes_on_while_qps_are_created(void)
+{
+	run_threads(2, transfer_or_create, LINK_OPEN());
+}
+
 static const struct test tests[] = {
+	TEST(polling_goes_on_while_qps_are_created, .variants = BOTH_POLLS),
 	TEST(a_crowd_shares_cqs_and_registers,
 	     .variants = RC | VIA_POST_SEND | VIA_POLL_CQ | BOTH_DOORBELLS),
 	TEST(a_crowd_shares_cqs_and_registers, .variants = UD | VIA_WR | VIA_CQ_EX),

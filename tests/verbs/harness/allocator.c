@@ -28,6 +28,9 @@ static void *allocate(struct ibv_pd *domain, void *context, size_t size, size_t 
 	mapping =
 		mmap(NULL, span + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	assert_ptr_not_equal(mapping, MAP_FAILED);
+	memset(mapping, allocator->filling, span);
+	if (allocator->read_only)
+		MUST(mprotect(mapping, span, PROT_READ));
 	MUST(mprotect(mapping + span, page, PROT_NONE));
 	*block = (struct block){ mapping + span - round_up(size, alignment), size, resource_type };
 	return block->bytes;

@@ -22,6 +22,8 @@ struct allocator {
 	int calls;
 	int failing_call; /* counts from one */
 	bool uses_default;
+	bool read_only;
+	uint8_t filling;
 };
 
 struct allocator *allocator_new(const struct adapter *adapter);
