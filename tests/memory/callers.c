@@ -60,9 +60,10 @@ static void nor_does_a_work_queue(void)
 static void a_cq_gets_only_its_owner_bytes(void)
 {
 	struct allocator *allocator = allocator_of_junk(&near);
-	struct ibv_cq *cq = own_cq_in(allocator->domain, 63);
+	struct ibv_cq *cq = own_cq_in(allocator->domain, 7);
 
-	assert_int_equal(bytes_written(allocator, MLX5DV_RES_TYPE_CQ), 64);
+	assert_int_equal(bytes_written(allocator, MLX5DV_RES_TYPE_CQ), 8);
+	assert_int_equal(bytes_written(allocator, MLX5DV_RES_TYPE_DBR), 2 * sizeof(__be32));
 	MUST(ibv_resize_cq(cq, 127));
 	assert_int_equal(bytes_written(allocator, MLX5DV_RES_TYPE_CQ), 128);
 }

@@ -11,9 +11,10 @@ static void *allocate_junk(struct ibv_pd *pd, void *context, size_t size, size_t
 {
 	void *memory;
 
-	(void)pd, (void)context, (void)resource;
+	(void)pd, (void)context;
 	MUST(posix_memalign(&memory, alignment, size));
-	return memset(memory, BLANK, size);
+	/* No provider clears a QP's record for the caller, and the adapter reads it at once. */
+	return memset(memory, resource == MLX5DV_RES_TYPE_DBR ? 0 : BLANK, size);
 }
 
 static void free_junk(struct ibv_pd *pd, void *context, void *memory, uint64_t resource)

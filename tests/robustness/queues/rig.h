@@ -12,7 +12,7 @@ struct rig_plan {
 	int cq_size;
 	bool long_cqes;
 	bool wants_frame_headers;
-	bool callers_memory; /* which, unlike the provider's, starts out full of junk */
+	bool callers_memory; /* whose rings, unlike the provider's, start out full of junk */
 	uint64_t more_wc_flags;
 	struct ibv_srq_attr srq;
 };

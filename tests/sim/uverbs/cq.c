@@ -34,13 +34,19 @@ const struct object_type cq_type = {
 static int pin_cq_ring(struct call *call, struct pin *pin, uint64_t address, uint64_t wanted,
 		       struct cq_ring *ring)
 {
+	uint64_t bytes;
+	int error;
+
 	if (wanted >= 1U << LOG_MAX_CQ_DEPTH ||
 	    (ring->entry_bytes != SMALL_CQE && ring->entry_bytes != LARGE_CQE))
 		return EINVAL;
 	ring->log_entries = wanted ? g_bit_storage(wanted) : 0;
-	return pin_ring(pin, call->caller, address,
-			(uint64_t)ring->entry_bytes << ring->log_entries, CQ_RING_ALIGNMENT,
-			&ring->buffer);
+	bytes = (uint64_t)ring->entry_bytes << ring->log_entries;
+	error = pin_ring(pin, call->caller, address, bytes, CQ_RING_ALIGNMENT, &ring->buffer);
+	/* This is the one kind of ring that Linux pins for writing. */
+	if (!error)
+		process_make_resident(call->caller, address, bytes);
+	return error;
 }
 
 static int check_creation(const struct call *call, const struct mlx5_ib_create_cq *driver)

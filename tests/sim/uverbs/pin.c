@@ -54,7 +54,6 @@ int pin_ring(struct pin *pin, struct process *process, uint64_t address, uint64_
 		pin_release(pin);
 		return EINVAL;
 	}
-	process_make_resident(process, address, length);
 	return 0;
 }
 

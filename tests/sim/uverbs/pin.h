@@ -21,6 +21,7 @@ struct pin {
 /* Each returns an errno value. */
 int pin_range(struct pin *pin, struct process *process, uint64_t address, uint64_t length,
 	      bool writable);
+/* For reading: since Linux 6.2, a page that was not written before still faults when it is. */
 int pin_ring(struct pin *pin, struct process *process, uint64_t address, uint64_t length,
 	     uint64_t alignment, struct buffer *ring);
 int pin_record(struct pin *pin, struct process *process, uint64_t address, struct record *record);

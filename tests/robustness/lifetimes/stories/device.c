@@ -75,50 +75,31 @@ static void thread_domain(struct adapter *adapter)
 	expect_completions(cq, 2);
 }
 
-/* What the allocator below gave out last for a CQ's ring. */
-struct ring_memory {
-	uint8_t *bytes;
-	size_t size;
-};
-
-static void *allocate(struct ibv_pd *pd, void *cq_ring, size_t size, size_t alignment,
+static void *allocate(struct ibv_pd *pd, void *context, size_t size, size_t alignment,
 		      uint64_t resource)
 {
 	void *memory;
 
-	(void)pd;
+	(void)pd, (void)context;
 	if (posix_memalign(&memory, alignment, size))
 		return NULL;
-	if (resource == MLX5DV_RES_TYPE_CQ)
-		*(struct ring_memory *)cq_ring = (struct ring_memory){ memory, size };
-	return memory;
+	/* memcheck cannot see the adapter write, and the caller's ring is the caller's to clear. */
+	return resource == MLX5DV_RES_TYPE_CQ ? memset(memory, 0, size) : memory;
 }
 
-static void deallocate(struct ibv_pd *pd, void *cq_ring, void *memory, uint64_t resource)
+static void deallocate(struct ibv_pd *pd, void *context, void *memory, uint64_t resource)
 {
-	(void)pd, (void)cq_ring, (void)resource;
+	(void)pd, (void)context, (void)resource;
 	free(memory);
-}
-
-/* memcheck cannot see the adapter write, so the CQEs must be defined, and no byte after them. */
-static void check_cq_ring(const struct ring_memory *ring, const struct ibv_cq *cq)
-{
-	size_t cqes = (cq->cqe + 1) * sizeof(struct mlx5_cqe64);
-
-	(void)VALGRIND_CHECK_MEM_IS_DEFINED(ring->bytes, cqes);
-	expect_undefined(ring->bytes + cqes, ring->size - cqes);
 }
 
 static void callers_allocator(struct adapter *adapter)
 {
-	static struct ring_memory cq_ring;
 	struct ibv_parent_domain_init_attr attr = {
 		.pd = adapter->pd,
-		.comp_mask = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
-			     IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT,
+		.comp_mask = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS,
 		.alloc = allocate,
 		.free = deallocate,
-		.pd_context = &cq_ring,
 	};
 	struct ibv_pd *domain = CREATE(ibv_alloc_parent_domain(adapter->context, &attr));
 	struct ibv_cq_init_attr_ex cq_attr = {
@@ -132,10 +113,8 @@ static void callers_allocator(struct adapter *adapter)
 	qp_attr.srq = CREATE(
 		ibv_create_srq(domain, &(struct ibv_srq_init_attr){ .attr = { DEPTH, 1, 0 } }));
 	send_to_self(adapter, new_looped_qp(adapter, qp_attr));
-	check_cq_ring(&cq_ring, cq);
 	ATTEMPT(ibv_resize_cq(cq, 2 * DEPTH));
 	expect_completions(cq, 2);
-	check_cq_ring(&cq_ring, cq);
 }
 
 const struct story device_stories[] = {
