@@ -21,7 +21,7 @@ add_provider_objects(mlxv-core
 	verbs/address.c verbs/context.c verbs/counters.c verbs/cq.c verbs/device_memory.c
 	verbs/devx.c verbs/domain.c verbs/firmware.c verbs/flow.c verbs/memory.c verbs/newer.c
 	verbs/qp.c verbs/qp_state.c verbs/query.c verbs/ringless_qp.c verbs/shape.c verbs/srq.c
-	verbs/wq.c)
+	verbs/refusal.c verbs/wq.c)
 
 # Sending, once for each layout of WQE that path/path.h knows.
 macro(add_sender isa name transport frame_header)
@@ -57,4 +57,5 @@ set(DIRECT_VERBS
 	dv/reserved_numbers.c dv/routing.c dv/sharing.c dv/unimplemented.c)
 
 include(packaging/libraries.cmake)
+add_subdirectory(startup)
 add_subdirectory(mlxv)

@@ -7,5 +7,7 @@ add_executable(mlxv
 target_link_libraries(mlxv PRIVATE kernel-abi PkgConfig::MLXV_PLUMBING)
 target_compile_definitions(mlxv PRIVATE
 	STAND_IN_FROM_BINDIR="${LIBDIR_FROM_BINDIR}/mlxv/$<TARGET_FILE_NAME:mlxv-stand-in>"
+	PRELOAD_FROM_BINDIR="${LIBDIR_FROM_BINDIR}/mlxv/run/$<TARGET_PROPERTY:mlxv-preload,LINKS>"
+	USHER_FROM_BINDIR="${LIBDIR_FROM_BINDIR}/mlxv/run/${USHER_SONAME}"
 	PLUGIN_FROM_BINDIR="${LIBDIR_FROM_BINDIR}/libibverbs/$<TARGET_FILE_NAME:mlxv-plugin>")
-add_dependencies(mlxv mlxv-stand-in)
+add_dependencies(mlxv mlxv-preload mlxv-stand-in mlxv-usher)

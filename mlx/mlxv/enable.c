@@ -93,6 +93,7 @@ static bool set_our_line(const char *path, char *our_line)
 static char *line_for_plugin(uid_t config_owner)
 {
 	g_autofree char *plugin = plugin_path();
+	g_autofree char *driver = driver_name(plugin);
 	uid_t owner;
 
 	if (access(plugin, R_OK))
@@ -105,9 +106,7 @@ static char *line_for_plugin(uid_t config_owner)
 		errx(EXIT_FAILURE,
 		     "every verbs program would load %s, which user %u can change; install mlxv as root",
 		     plugin, owner);
-	/* libibverbs adds the suffix that suits its release. */
-	*g_strrstr(plugin, "-rdmav") = '\0';
-	return g_strdup_printf("driver %s # `mlxv disable` removes this line", plugin);
+	return g_strdup_printf("driver %s # `mlxv disable` removes this line", driver);
 }
 
 static int enable_without_stock(const char *folder)

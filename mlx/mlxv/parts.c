@@ -25,3 +25,18 @@ char *plugin_path(void)
 {
 	return from_own_folder(PLUGIN_FROM_BINDIR);
 }
+
+char *preload_path(void)
+{
+	return from_own_folder(PRELOAD_FROM_BINDIR);
+}
+
+char *usher_path(void)
+{
+	return from_own_folder(USHER_FROM_BINDIR);
+}
+
+char *driver_name(const char *plugin)
+{
+	return g_strndup(plugin, g_strrstr(plugin, "-rdmav") - plugin);
+}

@@ -1,11 +1,11 @@
 /*
- * mlxv run: preloads the stand-in, and becomes the command. The stand-in has libmlx5's SONAME, so a
- * program that links libmlx5 gets ours in its place and stock never sees the device.
+ * mlxv run: names the libraries of mlx/startup in the environment, and becomes the command. They do
+ * nothing until a process loads libibverbs' providers.
  */
 #include <argp.h>
+#include <dlfcn.h>
 #include <err.h>
 #include <glib.h>
-#include <libgen.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,22 +30,64 @@ static void extend(const char *variable, const char *entry, bool at_front)
 		err(EXIT_OWN_FAILURE, "cannot set %s", variable);
 }
 
-static void prepare_environment(void)
+static void check_part(const char *path)
 {
-	g_autofree char *path = stand_in_path();
-
 	if (access(path, R_OK))
 		err(EXIT_OWN_FAILURE, "cannot find the provider at %s", path);
 	if (strpbrk(path, ":;$"))
 		errx(EXIT_OWN_FAILURE,
 		     "the dynamic loader cannot take a path with : ; or $ in it: %s", path);
-	/*
-	 * Last, as a sanitizer's runtime must be first. This list splits at spaces, so a path that
-	 * has one is left to the search below.
-	 */
-	extend("LD_PRELOAD", strchr(path, ' ') ? strrchr(path, '/') + 1 : path, false);
-	/* This also serves programs that dlopen libmlx5.so by that name. */
-	extend("LD_LIBRARY_PATH", dirname(path), true);
+}
+
+static void search_folder_of(const char *path)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+
+	extend("LD_LIBRARY_PATH", folder, false);
+}
+
+static void add_preload(const char *path)
+{
+	/* The list splits at spaces, so a path that has one is left to the loader's search. */
+	if (strchr(path, ' ')) {
+		search_folder_of(path);
+		path = basename(path);
+	}
+	/* Last, as a sanitizer's runtime that the user preloads must be first. */
+	extend("LD_PRELOAD", path, false);
+}
+
+static void add_driver(const char *path)
+{
+	g_autofree char *driver = driver_name(path);
+	/* libibverbs reads the older name only in the absence of the newer. */
+	bool older = getenv("IBV_DRIVERS") && !getenv("RDMAV_DRIVERS");
+
+	extend(older ? "IBV_DRIVERS" : "RDMAV_DRIVERS", driver, true);
+}
+
+static bool stock_is_installed(void)
+{
+	return dlopen("libmlx5.so.1", RTLD_LAZY);
+}
+
+static void prepare_environment(void)
+{
+	g_autofree char *stand_in = stand_in_path();
+	g_autofree char *preload = preload_path();
+	g_autofree char *usher = usher_path();
+
+	check_part(stand_in);
+	check_part(preload);
+	check_part(usher);
+	/* An outer `mlxv run` has done it all, and one process has room for one installation. */
+	if (strstr(getenv("LD_PRELOAD") ?: "", basename(preload)))
+		return;
+	add_preload(preload);
+	add_driver(usher);
+	/* Only then, since the search would hide a libmlx5 that a program finds by its RUNPATH. */
+	if (!stock_is_installed())
+		search_folder_of(stand_in);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type. */

@@ -16,6 +16,8 @@ endfunction()
 
 install(TARGETS mlxv COMPONENT mlxv)
 install_with_links(mlxv-stand-in ${CMAKE_INSTALL_LIBDIR}/mlxv)
+install_with_links(mlxv-preload ${CMAKE_INSTALL_LIBDIR}/mlxv/run)
+install_with_links(mlxv-usher ${CMAKE_INSTALL_LIBDIR}/mlxv/run)
 install_with_links(mlxv-plugin ${CMAKE_INSTALL_LIBDIR}/libibverbs)
 install_with_links(mlxv-standby ${CMAKE_INSTALL_LIBDIR}/libibverbs)
 install_manual(mlxv)

@@ -2,6 +2,8 @@ include(../support/pytest.cmake)
 
 add_pytest(programs.pair test_pair.py)
 add_pytest(programs.mlxv-run test_mlxv_run.py)
+add_pytest(programs.sanitizers test_sanitizers.py)
+add_pytest(programs.binding test_binding.py)
 add_pytest(programs.doorbell-shortage test_doorbell_shortage.py)
 add_pytest(programs.mpi test_mpi.py)
 add_pytest(programs.raw-ethernet test_raw_ethernet.py)

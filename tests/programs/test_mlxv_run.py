@@ -8,7 +8,6 @@ import pytest
 
 from support.launch import BUILD, MLXV, OURS, PLUGIN, STOCK, Provider, run, simulated, succeed
 
-STAND_IN = "lib/mlxv/libmlx5.so.1"
 LIST_MAPPINGS = ("cat", "/proc/self/maps")
 
 
@@ -35,12 +34,24 @@ def test_stock_keeps_the_device_otherwise() -> None:
 def test_keeps_ld_preload() -> None:
     mappings = succeed([*OURS.prefix, *LIST_MAPPINGS], {"LD_PRELOAD": "libresolv.so.2"}).stdout
     assert "libresolv" in mappings
-    assert str((BUILD / STAND_IN).resolve()) in mappings
+    assert f"{BUILD}/lib/mlxv/" in mappings
+
+
+@pytest.mark.parametrize("variable", ["RDMAV_DRIVERS", "IBV_DRIVERS"])
+def test_keeps_the_users_drivers(variable: str) -> None:
+    result = succeed(simulated(OURS.command("ibv_devinfo")), {variable: "/absent/libother"})
+    OURS.prove(result.stderr)
+    assert "couldn't load driver '/absent/libother" in result.stderr
 
 
 def test_is_harmless_without_rdma() -> None:
     result = succeed([*OURS.prefix, "/bin/true"])
     assert (result.stdout, result.stderr) == ("", "")
+
+
+def test_brings_no_rdma_library_into_other_programs() -> None:
+    mappings = succeed([*OURS.prefix, *LIST_MAPPINGS]).stdout
+    assert "libibverbs" not in mappings and "stand-in" not in mappings
 
 
 def test_passes_arguments_untouched() -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from programs.client import WORKS, build_client, from_python
 from releases.conda import RELEASES, prefix_of
 from releases.library import disguised, file_in, prove_declined, system_library, under
 from support.launch import (
@@ -46,6 +47,15 @@ def test_verbs_tests_pass(release: int, link: str) -> None:
 @pytest.mark.parametrize("release", RELEASES)
 def test_plugin_loads_and_serves_an_old_program(release: int) -> None:
     prove_moves_traffic(library_of(release), PLUGIN)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_python_gets_the_release_that_its_module_names(tmp_path: Path, release: int) -> None:
+    library = library_of(release)
+    own = (f"-L{library.parent}", f"-Wl,-rpath,{library.parent}")
+    module = build_client(tmp_path / "module.so", "-shared", "-fPIC", "-DLINKED", "-lmlx5", *own)
+    result = succeed(simulated(OURS.command(*from_python(module))))
+    assert result.stdout == WORKS and f"under {library.name}\n" in result.stderr
 
 
 @pytest.mark.parametrize("release", RELEASES)

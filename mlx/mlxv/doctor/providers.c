@@ -26,11 +26,17 @@ struct verdict {
 static char *find_refusal(const struct trial *trial, const char *device)
 {
 	g_autofree char *name = g_regex_escape_string(device, -1);
-	g_autofree char *pattern =
-		g_strdup_printf("mlxv: leaving (?:%s|all devices) to other providers: (.*)", name);
+	g_autofree char *pattern = g_strdup_printf(
+		"mlxv: leaving (%s|.*all devices,?) to other providers: (.*)", name);
 	g_auto(GStrv) pieces = g_regex_split_simple(pattern, trial->messages, G_REGEX_RAW, 0);
+	g_autofree char *culprit = NULL;
 
-	return pieces[0] && pieces[1] ? g_strconcat("mlxv declines it: ", pieces[1], NULL) : NULL;
+	if (!pieces[0] || !pieces[1])
+		return NULL;
+	culprit = g_strndup(pieces[1], strcspn(pieces[1], ","));
+	if (strchr(pieces[1], ',') && strcmp(culprit, device) != 0)
+		return g_strdup_printf("mlxv declines it along with %s", culprit);
+	return g_strconcat("mlxv declines it: ", pieces[2], NULL);
 }
 
 static const char *why_stock(enum way way, bool enabled)

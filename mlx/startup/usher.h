@@ -1,0 +1,11 @@
+/* What the preloaded library asks of the usher. */
+#pragma once
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* Every libmlx5 has this. */
+#define FIRST_DIRECT_VERB "mlx5dv_query_device"
+
+/* Stock is about to register. Points the program's direct verbs at whoever will have the devices.
+ */
+EXPORTED void mlxv_usher_meet(void *stock);
