@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from releases.library import disguised, system_library, under
+from releases.machine import CONNECT_IB, with_adapters
 from support.installation import STOCK_LINE, Installation, configured_by
 from support.launch import MLXV, Command, run, simulated, succeed
 
@@ -93,6 +94,14 @@ def test_finds_an_unknown_library(tmp_path: Path) -> None:
     assert providers(report)[2] == ("stock", f"mlxv declines it: {reason}")
 
 
+def test_finds_the_adapter_that_keeps_all_on_stock(tmp_path: Path) -> None:
+    report = report_of(simulated([*with_adapters(tmp_path, mlx5_1=CONNECT_IB), *DOCTOR]))
+    assert problems(report) == [
+        "mlx5_0 stays on stock, as mlxv declines it along with mlx5_1",
+        "mlx5_1 stays on stock, as mlxv declines it: it is a Connect-IB",
+    ]
+
+
 def test_finds_a_low_limit_on_locked_memory() -> None:
     report = report_of(["prlimit", "--memlock=65536", "unshare", "--map-root-user", *DOCTOR])
     assert report["locked_memory"] == {"limit": 65536, "exempt": False}
@@ -155,6 +164,28 @@ def test_finds_a_static_program(tmp_path: Path, linking: str) -> None:
     (tmp_path / "main.c").write_text("int main(void) { return 0; }")
     succeed(["cc", linking, "-o", tmp_path / "main", tmp_path / "main.c"])
     assert "is linked statically" in examine(tmp_path / "main")[1][0]
+
+
+@pytest.mark.parametrize("holder", ["main", "libuser.so"])
+def test_finds_rdma_core_in_a_stripped_file(tmp_path: Path, holder: str) -> None:
+    user, start = tmp_path / "user.c", tmp_path / "main.c"
+    user.write_text("#include <infiniband/verbs.h>\nvoid use(void) { ibv_get_device_list(0); }")
+    start.write_text("void use(void); int main(void) { use(); }")
+    archives = ["-l:libmlx5.a", "-l:libibverbs.a", "-lnl-route-3", "-lnl-3"]
+    inputs: Command = ["-s", "-DRDMA_STATIC_PROVIDERS=mlx5", user, *archives]
+    if holder != "main":
+        # Debian's archives are meant for programs, so all their data must be the library's own.
+        own_data = "-Wl,-Bsymbolic,--defsym=stderr=use"
+        succeed(["cc", "-shared", "-fPIC", own_data, "-o", tmp_path / holder, *inputs])
+        inputs = [tmp_path / holder]
+    succeed(["cc", "-o", tmp_path / "main", start, *inputs])
+    assert examine(tmp_path / "main")[1] == [
+        f"{tmp_path / holder} has its own copy of rdma-core, and so stays on stock"
+    ]
+
+
+def test_takes_itself_for_no_copy_of_rdma_core() -> None:
+    assert examine(MLXV)[1] == []
 
 
 def test_takes_any_file_name(tmp_path: Path) -> None:

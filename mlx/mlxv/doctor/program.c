@@ -1,4 +1,7 @@
-/* The direct verbs that a program and its libraries import, and those among them that we lack. */
+/*
+ * The direct verbs that a program and its libraries import, and those among them that we lack. Also
+ * whether any of those files is out of our reach, for having rdma-core linked into it.
+ */
 #include <err.h>
 #include <fcntl.h>
 #include <gelf.h>
@@ -61,8 +64,27 @@ static bool gather(const char *path, enum direction direction, json_t *names)
 	return dynamic;
 }
 
+/* Stripping leaves the messages. This one, in two halves lest mlxv itself match, is in every
+ * release. */
+static bool holds_libibverbs(const char *path)
+{
+	g_autofree char *message =
+		g_strconcat("libibverbs: Fatal: ", "couldn't allocate device", NULL);
+	g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
+
+	return file && memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file),
+			      message, strlen(message));
+}
+
+static void check_for_own_rdma_core(json_t *report, const char *path)
+{
+	if (!g_str_has_prefix(basename(path), "libibverbs.so") && holds_libibverbs(path))
+		report_problem(report, "link it to the shared libibverbs.so.1",
+			       "%s has its own copy of rdma-core, and so stays on stock", path);
+}
+
 /* ldd resolves as the loader would, without running the program. */
-static void gather_from_libraries(const char *path, json_t *imports)
+static void examine_libraries(json_t *report, const char *path, json_t *imports)
 {
 	const char *command[] = { "ldd", "--", path, NULL };
 	g_autoptr(GError) error = NULL;
@@ -75,8 +97,10 @@ static void gather_from_libraries(const char *path, json_t *imports)
 		errx(EXIT_OWN_FAILURE, "%s", error->message);
 	/* The pieces alternate between other text and a library's path. */
 	pieces = g_regex_split_simple("\t(?:.* => )?(.*/.*) \\(0x", listing, G_REGEX_RAW, 0);
-	for (char **piece = pieces; piece[0] && piece[1]; piece += 2)
+	for (char **piece = pieces; piece[0] && piece[1]; piece += 2) {
 		gather(piece[1], IMPORTED, imports);
+		check_for_own_rdma_core(report, piece[1]);
+	}
 }
 
 static void report_calls(json_t *report, const char *remedy, const char *path, const char *fate,
@@ -115,7 +139,7 @@ static void compare(json_t *report, const char *path, json_t *imports, const jso
 	report_calls(report, "where it needs them, start it without `mlxv run`", path,
 		     "fail with EOPNOTSUPP under `mlxv run`", failing);
 	report_calls(report, "start it without `mlxv run`, or get a newer mlxv", path,
-		     "are unknown to mlxv, so that it may not start under `mlxv run`", absent);
+		     "are unknown to mlxv, and so cannot work on its devices", absent);
 }
 
 void check_program(json_t *report, const char *name)
@@ -127,11 +151,13 @@ void check_program(json_t *report, const char *name)
 	if (!path)
 		path = g_strdup(name);
 	elf_version(EV_CURRENT);
-	if (gather(path, IMPORTED, imports))
-		gather_from_libraries(path, imports);
-	else
+	if (gather(path, IMPORTED, imports)) {
+		check_for_own_rdma_core(report, path);
+		examine_libraries(report, path, imports);
+	} else {
 		report_problem(report, "link it dynamically",
 			       "%s is linked statically, so no other provider can reach it", path);
+	}
 	gather(stand_in, EXPORTED, exports);
 	compare(report, path, imports, exports);
 }
