@@ -30,7 +30,7 @@ ABSENT = {
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_all_cases(guest: Guest, program: str, variants: str, provider: Provider) -> None:
     adapters = ["--device", "mlx5_0", "--peer", "mlx5_1", "--link", "ib"]
-    options = ["--provider", provider.name, "--allow-skips", *VARIANTS[variants]]
+    options = ["--provider", provider.name, "--allow-skips", "--adapter-only", *VARIANTS[variants]]
     command: Command = [*provider.prefix, PROGRAMS[program], *adapters, *options]
     output = guest.succeed(command, LONG_HANG_SECONDS)
 

@@ -6,6 +6,7 @@ from support.launch import Command
 
 
 def verbs_tests(tree: Path, link: str) -> Command:
-    """Each variant runs, though not each combination. They prove the provider, and skip nothing."""
+    """The adapter's topics, in each variant. They prove the provider, and skip nothing."""
     on_model = ("--device", "mlx5_0", "--peer", "mlx5_1", "--link", link)
-    return [tree / "tests/verbs/verbs-tests", "--provider", "ours", *on_model, "--quick"]
+    cases = ("--quick", "--adapter-only")
+    return [tree / "tests/verbs/verbs-tests", "--provider", "ours", *on_model, *cases]

@@ -139,22 +139,21 @@ static void an_impossible_register_count_fails_the_open(void)
 	expect_explanation("MLX5_TOTAL_UUARS is 513; it must be 1 to 512");
 }
 
-#define SAYS_NOTHING .stock_differs = "it gives no reasons"
-
 static const struct test tests[] = {
 	TEST(a_failed_request_is_described_from_its_wqe,
-	     .variants = RELIABLE | BOTH_POSTS | BOTH_POLLS, SAYS_NOTHING),
-	TEST(a_failed_inline_request_gives_its_length, .variants = BOTH_POSTS, SAYS_NOTHING),
+	     .variants = RELIABLE | BOTH_POSTS | BOTH_POLLS, GIVES_NO_REASONS),
+	TEST(a_failed_inline_request_gives_its_length, .variants = BOTH_POSTS, GIVES_NO_REASONS),
 	TEST(a_failed_receive_is_described_from_its_wqe, .variants = RC | UD | RC_SRQ | BOTH_POLLS,
-	     SAYS_NOTHING),
-	TEST(each_cause_speaks_once, SAYS_NOTHING),
-	TEST(a_full_queue_speaks_only_if_it_can_never_drain, .variants = BOTH_POSTS, SAYS_NOTHING),
-	TEST(probes_speak_only_when_verbose, SAYS_NOTHING),
-	TEST(an_error, .setting = "MLXV_LOG=off", SAYS_NOTHING),
+	     GIVES_NO_REASONS),
+	TEST(each_cause_speaks_once, GIVES_NO_REASONS),
+	TEST(a_full_queue_speaks_only_if_it_can_never_drain, .variants = BOTH_POSTS,
+	     GIVES_NO_REASONS),
+	TEST(probes_speak_only_when_verbose, GIVES_NO_REASONS),
+	TEST(an_error, .setting = "MLXV_LOG=off", GIVES_NO_REASONS),
 	TEST(an_error, .setting = "MLXV_LOG=loud",
-	     .explains = { "MLXV_LOG is \"loud\"", "remote access error" }, SAYS_NOTHING),
+	     .explains = { "MLXV_LOG is \"loud\"", "remote access error" }, GIVES_NO_REASONS),
 	TEST(an_error, .setting = "MLXV_ISA=mmx", .explains = { "MLXV_ISA is \"mmx\"" },
-	     SAYS_NOTHING),
-	TEST(an_impossible_register_count_fails_the_open, SAYS_NOTHING),
+	     GIVES_NO_REASONS),
+	TEST(an_impossible_register_count_fails_the_open, GIVES_NO_REASONS),
 };
 TOPIC(explanations)

@@ -1,12 +1,9 @@
 /* Queues that pass from one thread to another, which is where a lock that favours one can fail. */
+#include "harness/system_calls.h"
 #include "harness/threads.h"
-#include "harness/transfer.h"
+#include "harness/visit.h"
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 
 enum {
 	THREADS = 4
@@ -95,21 +92,6 @@ static void a_post_waits_for_another_threads_open_batch(void)
 	}
 }
 
-/* As a sandbox would, for this thread and those that it starts. */
-static void forbid_membarrier(void)
-{
-	struct sock_filter rules[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	const struct sock_fprog filter = { ARRAY_LENGTH(rules), rules };
-
-	MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	require(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "seccomp filters");
-}
-
 static void a_qp_passes_on_after_membarrier_is_forbidden(void)
 {
 	struct link *link = LINK_OPEN();
@@ -122,6 +104,16 @@ static void a_qp_passes_on_after_membarrier_is_forbidden(void)
 	}
 }
 
+static void a_worn_qp_passes_on(void)
+{
+	struct link *link = link_to_visit();
+
+	link_wear(link);
+	transfer_each_opcode(link);
+	run_threads(1, use_link, link);
+	use_link(0, link);
+}
+
 static const struct test tests[] = {
 	TEST(a_qp_passes_from_threads_that_have_ended,
 	     .variants = RC | RC_SRQ | BOTH_POSTS | BOTH_POLLS),
@@ -130,5 +122,7 @@ static const struct test tests[] = {
 	TEST(a_qp_passes_between_sleeping_threads, .setting = "MLX5_SINGLE_THREADED=1"),
 	TEST(a_post_waits_for_another_threads_open_batch, .variants = VIA_WR),
 	TEST(a_qp_passes_on_after_membarrier_is_forbidden, .variants = BOTH_POSTS),
+	TEST(a_worn_qp_passes_on, .variants = BOTH_POSTS | BOTH_POLLS),
+	TEST(a_worn_qp_passes_on, .setting = "MLX5_SINGLE_THREADED=1"),
 };
 TOPIC(handover)

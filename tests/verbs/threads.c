@@ -224,13 +224,10 @@ static void use_link_or_churn_beside_it(int index, void *shared)
 	struct link *link = shared;
 
 	for (int round = 0; round < 10; round++) {
-		if (index == 0) {
+		if (index == 0)
 			transfer_many(link, PLAIN_SEND, 300, 30);
-		} else {
-			struct ibv_qp_init_attr_ex attr = qp_attr_on(&near, link->from.cq);
-
-			release(OWN(ibv_create_qp_ex(near.context, &attr)));
-		}
+		else
+			release(idle_qp_on(&near, link->from.cq));
 	}
 }
 

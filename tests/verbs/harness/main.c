@@ -12,7 +12,7 @@ static struct {
 	char *provider, *device, *peer, *link;
 	char **patterns;
 	int port, gid_index, timeout_seconds;
-	gboolean allow_skips, quick, list, hold_stock;
+	gboolean allow_skips, quick, adapter_only, list, hold_stock;
 } arguments = { .port = 1, .timeout_seconds = DEFAULT_TIMEOUT_SECONDS };
 
 static const GOptionEntry entries[] = {
@@ -31,6 +31,8 @@ static const GOptionEntry entries[] = {
 	  "Skip, rather than fail, what the adapter cannot do", NULL },
 	{ "quick", 0, 0, G_OPTION_ARG_NONE, &arguments.quick,
 	  "Run each variant of a test, but not each combination", NULL },
+	{ "adapter-only", 0, 0, G_OPTION_ARG_NONE, &arguments.adapter_only,
+	  "Leave out the topics that are about the host's threads, signals and stderr", NULL },
 	{ "hold-stock", 0, 0, G_OPTION_ARG_NONE, &arguments.hold_stock,
 	  "Run on stock even the cases in which it is known to differ", NULL },
 	{ "timeout", 0, 0, G_OPTION_ARG_INT, &arguments.timeout_seconds,
@@ -174,6 +176,8 @@ static void choose_cases(void)
 	for (GSList *node = topics; node; node = node->next) {
 		const struct topic *topic = node->data;
 
+		if (topic->about_the_host && arguments.adapter_only)
+			continue;
 		for (size_t i = 0; suits_link(topic) && i < topic->test_count; i++)
 			add_cases(topic, &topic->tests[i]);
 	}

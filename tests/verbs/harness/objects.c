@@ -15,6 +15,13 @@ struct ibv_qp_init_attr_ex qp_attr_on(const struct adapter *adapter, struct ibv_
 	};
 }
 
+struct ibv_qp *idle_qp_on(const struct adapter *adapter, struct ibv_cq *cq)
+{
+	struct ibv_qp_init_attr_ex attr = qp_attr_on(adapter, cq);
+
+	return OWN(ibv_create_qp_ex(adapter->context, &attr));
+}
+
 struct adapter *own_adapter(struct ibv_context *context, const struct adapter *like)
 {
 	struct adapter *adapter = OWN_ARRAY(struct adapter, 1);

@@ -5,6 +5,8 @@
 
 /* For a small QP of the variant's type that a test creates by itself. */
 struct ibv_qp_init_attr_ex qp_attr_on(const struct adapter *adapter, struct ibv_cq *cq);
+/* Such a QP, left in RESET. */
+struct ibv_qp *idle_qp_on(const struct adapter *adapter, struct ibv_cq *cq);
 /* Another context on the same port as `like`, with a new PD. */
 struct adapter *own_adapter(struct ibv_context *context, const struct adapter *like);
 struct ibv_context *own_imported_context(const struct adapter *adapter);

@@ -1,9 +1,9 @@
 # Under the model nothing may be skipped, and raw packet QPs need the rights of a user namespace.
-# RoCE runs each variant of a test, though not each combination.
+# RoCE runs each variant of a test, though not each combination, and only the adapter's topics.
 set(model_ib $<TARGET_FILE:mlxsim> --)
 set(model_roce unshare --map-root-user $<TARGET_FILE:mlxsim> --link roce --)
 set(options_ib --device mlx5_0 --peer mlx5_1 --link ib)
-set(options_roce --device mlx5_0 --peer mlx5_1 --link roce --quick)
+set(options_roce --device mlx5_0 --peer mlx5_1 --link roce --quick --adapter-only)
 
 # Runs the program NAME-tests on each provider: on both links of the model, and on a real adapter.
 function(add_harness_tests name)

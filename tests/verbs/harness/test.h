@@ -43,6 +43,8 @@ struct topic {
 	size_t test_count;
 	/* IBV_LINK_LAYER_*, if the topic makes sense on one link only. */
 	uint8_t link_layer;
+	/* It is about threads, signals or stderr, and the adapter only gives it something to do. */
+	bool about_the_host;
 };
 
 #define TEST(function, ...)                                       \
@@ -53,6 +55,11 @@ struct topic {
 #define OURS_ONLY_IF_WR_MEETS_A_FULL_QUEUE                                  \
 	.stock_differs = "its builders write to the last WQE after ENOMEM", \
 	.stock_differs_in = VIA_WR
+
+#define GIVES_NO_REASONS .stock_differs = "it gives no reasons"
+
+/* A context's first four QPs get a BlueFlame register each, and the rest share two. */
+#define FEW_REGISTERS "MLX5_TOTAL_UUARS=6"
 
 /* Defines a topic from the file's array `tests`. The runner finds it without being told. */
 #define TOPIC(topic_name, ...)                                                         \

@@ -10,6 +10,8 @@ static const unsigned int axes[] = {
 	BOTH_CQE_SIZES,
 	BOTH_DOORBELLS,
 	EVERY_ISA,
+	EVERY_QUEUE,
+	BOTH_AGES,
 };
 
 static const struct choice {
@@ -35,6 +37,11 @@ static const struct choice {
 	{ .bit = PLAIN_DOORBELL, "doorbell", "MLX5_SHUT_UP_BF", "1" },
 	{ .bit = ISA_AVX2, "avx2", "MLXV_ISA", "avx2" },
 	{ .bit = ISA_BASELINE, "baseline", "MLXV_ISA", "baseline" },
+	{ .bit = SEND_QUEUE, "sq" },
+	{ .bit = RECEIVE_QUEUE, "rq" },
+	{ .bit = COMPLETION_QUEUE, "cq" },
+	{ .bit = NEW_QUEUES, "new" },
+	{ .bit = WORN_QUEUES, "worn" },
 };
 
 static unsigned int current;

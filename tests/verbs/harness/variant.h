@@ -45,6 +45,15 @@ enum {
 	ISA_AVX2 = 1 << 15,
 	ISA_BASELINE = 1 << 16,
 	EVERY_ISA = ISA_AVX2 | ISA_BASELINE,
+
+	SEND_QUEUE = 1 << 17,
+	RECEIVE_QUEUE = 1 << 18,
+	COMPLETION_QUEUE = 1 << 19,
+	EVERY_QUEUE = SEND_QUEUE | RECEIVE_QUEUE | COMPLETION_QUEUE,
+
+	NEW_QUEUES = 1 << 20,
+	WORN_QUEUES = 1 << 21,
+	BOTH_AGES = NEW_QUEUES | WORN_QUEUES,
 };
 
 /* The combinations of `wanted`: all, or if `thinned` just enough that each bit occurs. */
