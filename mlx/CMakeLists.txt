@@ -12,8 +12,8 @@ endfunction()
 
 set(PROVIDER_OBJECTS kernel-abi)
 add_provider_objects(mlxv-core
-	base/explain.c base/lock.c base/settings.c
-	hw/clock.c hw/dma_buffer.c hw/dma_pages.c hw/dma_pool.c hw/uar.c
+	base/explain.c base/fence.c base/lock.c base/mark.c base/settings.c base/stderr.c
+	hw/clock.c hw/dma_buffer.c hw/dma_pages.c hw/dma_pool.c hw/doorbell.c hw/uar.c
 	queue/batch.c queue/completion.c queue/compression.c queue/cq.c queue/cq_fields.c
 	queue/directory.c queue/failure.c queue/key_change.c queue/payload.c queue/request.c
 	queue/rq.c queue/sq.c queue/srq.c queue/tag_list.c

@@ -1,7 +1,7 @@
 /*
- * Two uses of an atomic variable that take one instruction on x86-64, but get it from the compiler
- * only if they are written as plain accesses. Each is one aligned access after a compiler barrier,
- * whose value is used once, so the compiler has no occasion to split, repeat or drop it.
+ * Uses of an atomic variable that take one instruction on x86-64, but get it from the compiler only
+ * if they are written as plain accesses. Each is one aligned access after a compiler barrier, whose
+ * value is used once, so the compiler has no occasion to split, repeat or drop it.
  */
 #pragma once
 
@@ -18,15 +18,20 @@
 #define acquire_if(object, relation, value) \
 	(compiler_barrier(), likely(PLAIN(object) relation(value)) && (compiler_barrier(), true))
 
-/* Adds one, with release order. Only one thread at a time may change the count. */
-#define count_up(object) (compiler_barrier(), (void)PLAIN(object)++)
+/* Changes an atomic, with release order. Only one thread at a time may. */
+#define update_alone(object, operator, value) \
+	(compiler_barrier(), (void)(PLAIN(object) = PLAIN(object) operator(value)))
 
 #else
 
 #define acquire_if(object, relation, value) \
 	likely(atomic_load_explicit(object, memory_order_acquire) relation(value))
-#define count_up(object)                                                                      \
-	atomic_store_explicit(object, atomic_load_explicit(object, memory_order_relaxed) + 1, \
+#define update_alone(object, operator, value)                                                     \
+	atomic_store_explicit(object,                                                             \
+			      atomic_load_explicit(object, memory_order_relaxed) operator(value), \
 			      memory_order_release)
 
 #endif
+
+#define count_up(object) update_alone(object, +, 1)
+#define keep_bits(object, mask) update_alone(object, &, mask)

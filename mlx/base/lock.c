@@ -1,260 +1,167 @@
+/* The ways into a lock other than its owner's: waiting in turn, earning the bias and ending it. */
 #include "mlx/base/lock.h"
 
-#include <errno.h>
-#include <linux/futex.h>
-#include <linux/membarrier.h>
-#include <pthread.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
+#include "mlx/base/wait.h"
 
-/* Threads beyond this many at once work too, through the mutex. */
-#define MOST_MARKS 4096
+/* So many locked instructions take a few times as long as ending a bias does. */
+#define STREAK_TO_OWN 2048
+/* Ending a bias interrupts every core, so the locks that lost one get it back one after another. */
+#define TIME_BETWEEN_REGRANTS (5 * MILLISECOND)
+#define LONGEST_UNBIASED SECOND
 
-/* The streak that earns a lock back doubles with each revocation, so that they stay rare. */
-#define FIRST_STREAK 128U
-#define LONGEST_STREAK (1U << 18)
+/*
+ * Each change of hands moves the queue to another core's cache, so a waiter looks less and less
+ * often at first. After a microsecond or two it takes a ticket, and claims its turn.
+ */
+#define FIRST_PAUSES 8
+#define PATIENT_LOOKS 4
 
-/* A waiter looks less and less often, which leaves the cache line to the holder, then sleeps. */
-#define FIRST_PAUSES 16
-#define MOST_PAUSES 256
-#define BUSY_STREAK 2
-#define BUSY_PAUSES 96
-#define BUSY_TURNS 8
-#define NAP_NS 1000000
-#define SHORT_NAP_NS 50000
-
-/* Thousands of times longer than any processor keeps a store to itself. */
-#define STORES_DRAINED_NS 20000000
-
-static struct thread_mark marks[MOST_MARKS];
-static atomic_size_t marks_ever_claimed;
-/* Neither of these ever owns a lock. */
-static struct thread_mark no_mark_yet, no_mark_left;
-
-_Thread_local struct thread_mark *this_thread = &no_mark_yet;
-
-static pthread_key_t exit_key;
-static bool have_exit_key;
-static atomic_bool can_revoke;
-
-static void give_mark_back(void *mark)
-{
-	this_thread = &no_mark_left;
-	atomic_store_explicit(&((struct thread_mark *)mark)->claimed, false, memory_order_release);
-}
-
-static void claim_mark(void)
-{
-	this_thread = &no_mark_left;
-	marks_ever_claimed++;
-	for (struct thread_mark *mark = marks; have_exit_key && mark < marks + MOST_MARKS; mark++) {
-		if (atomic_load(&mark->claimed) || atomic_exchange(&mark->claimed, true))
-			continue;
-		if (pthread_setspecific(exit_key, mark))
-			give_mark_back(mark);
-		else
-			this_thread = mark;
-		return;
-	}
-}
-
-/* A child has only the thread that forked. The others would seem to be inside for ever. */
-static void forget_other_threads(void)
-{
-	for (struct thread_mark *mark = marks;
-	     mark < marks + smaller(marks_ever_claimed, MOST_MARKS); mark++) {
-		if (mark == this_thread)
-			continue;
-		mark->inside = false;
-		mark->claimed = false;
-	}
-}
-
-static void setup_once(void)
-{
-	have_exit_key = !pthread_key_create(&exit_key, give_mark_back);
-	can_revoke = !pthread_atfork(NULL, NULL, forget_other_threads) &&
-		     !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
-}
-
-void lock_setup(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, setup_once);
-}
+struct waiter {
+	unsigned int looks;
+	unsigned int looks_in_vain; /* in a row, at a lock that was free but another's turn */
+	uint32_t ticket;	    /* odd, once it has one */
+};
 
 void lock_init(struct lock *lock, bool one_at_a_time)
 {
-	*lock = (struct lock){ .one_at_a_time = one_at_a_time };
+	*lock = (struct lock){
+		.owner = &nobody,
+		.one_at_a_time = one_at_a_time,
+		/* Stock takes no lock at all on such a queue, so its first call earns the bias. */
+		.streak = one_at_a_time ? STREAK_TO_OWN - 1 : 0,
+	};
 }
 
-static void spin(unsigned int pauses)
+static uint64_t time_of_next_regrant(void)
 {
-	while (pauses--) {
-#if defined(__x86_64__) || defined(__i386__)
-		__builtin_ia32_pause();
-#elif defined(__aarch64__)
-		__asm__ volatile("isb");
-#else
-		atomic_signal_fence(memory_order_seq_cst);
-#endif
-	}
+	static _Atomic uint64_t latest;
+	uint64_t now = time_now();
+	uint64_t time =
+		smaller(larger(latest, now) + TIME_BETWEEN_REGRANTS, now + LONGEST_UNBIASED);
+
+	latest = time;
+	return time;
 }
 
-/* A raw system call, because nanosleep is a cancellation point and we hold the mutex. */
-static void nap(long nanoseconds)
+static bool take_by_ending_bias(struct lock *lock, enum hold hold)
 {
-	struct timespec left = { .tv_nsec = nanoseconds };
+	struct mark *owner = lock->owner;
+	bool foreign;
 
-	while (syscall(SYS_nanosleep, &left, &left) && errno == EINTR)
-		continue;
-}
-
-static uint32_t streak_of(const struct lock *lock)
-{
-	return atomic_load_explicit(&lock->streak, memory_order_relaxed);
-}
-
-static bool try_mutex(struct lock *lock)
-{
-	return !atomic_load_explicit(&lock->mutex, memory_order_relaxed) &&
-	       !atomic_exchange_explicit(&lock->mutex, true, memory_order_acquire);
-}
-
-/* Each change of hands moves the whole queue between caches, so a busy holder gets a few turns. */
-static void let_holder_run(const struct lock *lock, unsigned int pauses)
-{
-	uint32_t before = streak_of(lock);
-
-	spin(pauses);
-	for (unsigned int turn = 0; turn < BUSY_TURNS; turn++) {
-		uint32_t now = streak_of(lock);
-
-		if (now < before + BUSY_STREAK)
-			return;
-		before = now;
-		spin(BUSY_PAUSES);
-	}
-}
-
-static COLD void wait_for_mutex(struct lock *lock)
-{
-	const struct timespec timeout = { .tv_nsec = NAP_NS };
-	const union {
-		bool flags[sizeof(uint32_t)];
-		uint32_t word;
-	} taken_with_sleepers = { { true, true } };
-	int saved_errno = errno;
-
-	for (unsigned int pauses = FIRST_PAUSES; pauses <= MOST_PAUSES; pauses *= 2) {
-		let_holder_run(lock, pauses);
-		if (try_mutex(lock))
-			return;
-	}
-	do {
-		atomic_store(&lock->has_sleepers, true);
-		syscall(SYS_futex, &lock->mutex, FUTEX_WAIT_PRIVATE, taken_with_sleepers.word,
-			&timeout, NULL, 0);
-	} while (!try_mutex(lock));
-	/* Whoever woke us cleared this, and others may sleep still. */
-	atomic_store(&lock->has_sleepers, true);
-	errno = saved_errno;
-}
-
-void lock_wake_sleeper(struct lock *lock)
-{
-	atomic_store_explicit(&lock->has_sleepers, false, memory_order_relaxed);
-	syscall(SYS_futex, &lock->mutex, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
-}
-
-static void barrier_on_every_core(void)
-{
-	if (!syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0))
-		return;
-	/* A sandbox has forbidden the call since. Grant no more, and let time do the barrier's
-	 * work. */
-	can_revoke = false;
-	nap(STORES_DRAINED_NS);
-}
-
-static COLD void revoke_bias(struct lock *lock)
-{
-	const struct thread_mark *owner = atomic_exchange(&lock->owner, NULL);
-	unsigned int pauses = FIRST_PAUSES;
-	int saved_errno = errno;
-	bool left = false;
-
-	if (!lock->one_at_a_time)
-		lock->streak_to_own =
-			smaller(larger(2 * lock->streak_to_own, FIRST_STREAK), LONGEST_STREAK);
-	barrier_on_every_core();
-	for (;;) {
-		/* Once is enough: whatever section the owner starts next is on another lock. */
-		left = left || !atomic_load(&owner->inside);
-		if (left && !atomic_load(&lock->keeper))
-			break;
-		if (pauses > MOST_PAUSES) {
-			nap(SHORT_NAP_NS);
-		} else {
-			spin(pauses);
-			pauses *= 2;
-		}
-	}
-	errno = saved_errno;
-}
-
-/* Returns how many times in a row this thread had the mutex before. */
-INLINE uint32_t take_mutex(struct lock *lock)
-{
-	const void *me = &this_thread;
-	uint32_t streak;
-
-	if (unlikely(atomic_exchange_explicit(&lock->mutex, true, memory_order_acquire)))
-		wait_for_mutex(lock);
-	streak = lock->last_holder == me ? streak_of(lock) + 1 : 0;
-	lock->last_holder = me;
-	atomic_store_explicit(&lock->holder, me, memory_order_relaxed);
-	atomic_store_explicit(&lock->streak, streak, memory_order_relaxed);
-	return streak;
-}
-
-static OUT_OF_LINE void settle_ownership(struct lock *lock)
-{
-	/* Also where it will own nothing, so that threads do not all write to one mark. */
-	if (this_thread == &no_mark_yet)
-		claim_mark();
-	if (atomic_load_explicit(&lock->owner, memory_order_relaxed)) {
-		if (lock->one_at_a_time)
-			atomic_store_explicit(&lock->owner, NULL, memory_order_relaxed);
-		else
-			revoke_bias(lock);
-	}
-	if (streak_of(lock) >= lock->streak_to_own && this_thread != &no_mark_left &&
-	    atomic_load_explicit(&can_revoke, memory_order_relaxed))
-		atomic_store_explicit(&lock->owner, this_thread, memory_order_relaxed);
-}
-
-void lock_acquire_mutex(struct lock *lock)
-{
-	uint32_t streak = take_mutex(lock);
-
-	if (unlikely(streak >= lock->streak_to_own) ||
-	    unlikely(atomic_load_explicit(&lock->owner, memory_order_relaxed)) ||
-	    unlikely(this_thread == &no_mark_yet))
-		settle_ownership(lock);
-}
-
-bool lock_seize(struct lock *lock)
-{
-	if (atomic_load(&lock->keeper) == this_thread || atomic_load(&lock->holder) == &this_thread)
+	if (owner == &nobody || !atomic_compare_exchange_strong(&lock->owner, &owner, &nobody))
 		return false;
-	/* Where calls were promised not to overlap, a newcomer waits only for the mutex. */
-	if (!lock->one_at_a_time && lock_acquire_if_owner(lock))
-		return true;
-	take_mutex(lock);
-	if (atomic_load(&lock->owner) && !lock_owned(lock, this_thread))
-		revoke_bias(lock);
+	foreign = owner->thread != this_thread();
+	if (foreign)
+		fence_heavily();
+	WAIT_WHILE(owner->word == (uintptr_t)lock);
+	WAIT_WHILE(lock_is_held(lock));
+	/* LOCK_BIASED has kept everyone else out. */
+	atomic_store_explicit(&lock->state, hold, memory_order_relaxed);
+	/* A thread that was only in its own way gets the bias straight back. */
+	lock->streak = foreign ? 0 : STREAK_TO_OWN - 1;
+	lock->unbiased_until = foreign ? time_of_next_regrant() : 0;
 	return true;
+}
+
+INLINE bool take_if_free(struct lock *lock, enum hold hold)
+{
+	uint32_t free = 0;
+
+	return atomic_compare_exchange_strong_explicit(&lock->state, &free, hold,
+						       memory_order_acquire, memory_order_relaxed);
+}
+
+static bool is_older(uint32_t ticket, uint32_t other)
+{
+	return (int32_t)(ticket - other) < 0;
+}
+
+/* Whether no older waiter has claimed the lock. One that lets it lie for a round loses its claim.
+ */
+static bool has_turn(struct lock *lock, struct waiter *waiter)
+{
+	uint32_t eldest = lock->eldest;
+
+	if (eldest == waiter->ticket)
+		return true;
+	if (!waiter->ticket)
+		return false;
+	waiter->looks_in_vain = lock->state ? 0 : waiter->looks_in_vain + 1;
+	if (eldest && is_older(eldest, waiter->ticket) && waiter->looks_in_vain <= LOOKS_PER_ROUND)
+		return false;
+	waiter->looks_in_vain = 0;
+	return atomic_compare_exchange_strong(&lock->eldest, &eldest, waiter->ticket);
+}
+
+static void wait_a_little(struct lock *lock, struct waiter *waiter)
+{
+	if (waiter->ticket)
+		pause_after(waiter->looks);
+	else if (waiter->looks < PATIENT_LOOKS)
+		spin(FIRST_PAUSES << waiter->looks);
+	else
+		waiter->ticket = atomic_fetch_add(&lock->tickets, 2) + 1;
+	waiter->looks++;
+}
+
+static COLD void wait_for(struct lock *lock, enum hold hold)
+{
+	struct waiter waiter = { 0 };
+
+	while (!take_by_ending_bias(lock, hold)) {
+		wait_a_little(lock, &waiter);
+		if (has_turn(lock, &waiter) && !lock->state && take_if_free(lock, hold))
+			break;
+	}
+	if (waiter.ticket)
+		atomic_compare_exchange_strong(&lock->eldest, &waiter.ticket, 0);
+}
+
+INLINE void take_unbiased(struct lock *lock, enum hold hold)
+{
+	uint32_t holder = (uint32_t)(this_thread() / CACHE_LINE);
+
+	if (unlikely(!acquire_if(&lock->eldest, ==, 0) || !take_if_free(lock, hold)))
+		wait_for(lock, hold);
+	if (unlikely(lock->last_holder != holder) && !lock->one_at_a_time) {
+		lock->last_holder = holder;
+		lock->streak = 0;
+	}
+}
+
+static OUT_OF_LINE void grant_bias(struct lock *lock, enum hold hold)
+{
+	struct mark *mark = has_membarrier ? mark_of_this_thread() : NULL;
+
+	lock->streak = 0;
+	if (!mark || (lock->unbiased_until && time_now() < lock->unbiased_until))
+		return;
+	atomic_store_explicit(&lock->state, LOCK_BIASED | hold, memory_order_relaxed);
+	atomic_store_explicit(&lock->owner, mark, memory_order_release);
+}
+
+/* Where calls never overlap the last owner has left, and so its bias passes on with no fence. */
+static OUT_OF_LINE bool inherit_bias(struct lock *lock, enum hold hold)
+{
+	struct mark *owner = lock->owner;
+	struct mark *mark = owner == &nobody ? NULL : mark_of_this_thread();
+
+	return mark && atomic_compare_exchange_strong(&lock->owner, &owner, mark) &&
+	       lock_try_as_owner(lock, hold);
+}
+
+void lock_acquire_unbiased(struct lock *lock, enum hold hold)
+{
+	if (unlikely(lock->one_at_a_time) && inherit_bias(lock, hold))
+		return;
+	take_unbiased(lock, hold);
+	if (unlikely(++lock->streak == STREAK_TO_OWN))
+		grant_bias(lock, hold);
+}
+
+void lock_seize(struct lock *lock)
+{
+	/* An heir could take the bias from under us. */
+	if (lock->one_at_a_time || !lock_try_as_owner(lock, FOR_THIS_CALL))
+		take_unbiased(lock, FOR_THIS_CALL);
 }

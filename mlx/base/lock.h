@@ -1,138 +1,92 @@
 /*
- * A lock that costs its usual user no locked instruction.
+ * A spinlock whose usual user needs no locked instruction.
  *
- * Most queues are used by one thread, so a lock is biased to one: its owner. The owner announces on
- * its own mark that it is inside, then checks that it still owns the lock. Any other thread takes
- * the lock's mutex, clears the owner, and has the kernel run a barrier on every core (membarrier).
- * After that either the owner sees the lock gone or its mark is visible, and the newcomer waits for
- * the mark to clear. A thread earns the bias by using the mutex for long enough on its own.
+ * One word, `state`, says whether the lock is held. Whoever has the lock releases it, on any
+ * thread, with one store. A bias changes only how the word is taken: by its owner alone, with a
+ * plain load and store, where anyone takes an unbiased lock by compare-and-swap. For those few
+ * instructions the owner's mark names the lock.
  *
- * There are two ways in. A section (lock_enter) is brief and never blocks; it also covers any other
- * lock that the thread owns. A hold (lock_acquire) may block, and may outlast the call.
+ * Another thread ends the bias by clearing `owner` and fencing every core. After that, either the
+ * owner sees that it owns nothing, or the other sees the mark and waits for it.
+ *
+ * tests/robustness/lock/lock.pml is a model of this, and must change with it.
  */
 #pragma once
 
-#include <stdalign.h>
+#include "mlx/base/fence.h"
+#include "mlx/base/mark.h"
 
-#include "mlx/base/atomic.h"
+/* Bits of `state`. With none of them the lock is free, for anyone. */
+#define LOCK_HELD 1U
+#define LOCK_OPEN 2U
+#define LOCK_BIASED 4U
 
-/* Marks outlive their threads, and pass to new ones with whatever locks they own. */
-struct thread_mark {
-	alignas(CACHE_LINE) atomic_bool inside;
-	atomic_bool claimed;
+enum hold {
+	FOR_THIS_CALL = LOCK_HELD,
+	UNTIL_CLOSED = LOCK_HELD | LOCK_OPEN, /* by a later call, as a batch or a poll is */
 };
 
+/* A call that does not wait touches only the first 24 bytes. */
 struct lock {
-	struct thread_mark *_Atomic owner;
-	struct thread_mark *_Atomic keeper; /* the owner, while it has a hold */
+	struct mark *_Atomic owner;
+	_Atomic uint32_t state;
+	_Atomic uint32_t eldest; /* the ticket of the waiter whose turn it is, or 0 */
+	bool one_at_a_time;	 /* the caller has promised that data-path calls never overlap */
 
-	/* One futex word, so that a thread about to sleep misses no change in either flag. */
-	atomic_bool mutex;
-	atomic_bool has_sleepers;
-	uint16_t zero;
+	/* These are the holder's. */
+	uint16_t streak;      /* how often in a row one thread has taken it without a bias */
+	uint32_t last_holder; /* tells threads apart well enough for that */
+	uint64_t unbiased_until;
 
-	bool one_at_a_time;	    /* the caller has promised that data-path calls never overlap */
-	const void *_Atomic holder; /* of the mutex */
-	const void *last_holder;
-	_Atomic uint32_t streak; /* how often in a row that has been the same thread */
-	uint32_t streak_to_own;
+	_Atomic uint32_t tickets;
 };
 
-extern _Thread_local struct thread_mark *this_thread __attribute__((tls_model("initial-exec")));
-
-/* Readies the process, once. Without it, or without membarrier, locks are plain mutexes. */
-void lock_setup(void);
 void lock_init(struct lock *lock, bool one_at_a_time);
 
-void lock_acquire_mutex(struct lock *lock);
-void lock_wake_sleeper(struct lock *lock);
+/* For a data-path call that lock_try_as_owner has turned away. */
+void lock_acquire_unbiased(struct lock *lock, enum hold hold);
+/* For this call, and for callers that no promise binds, such as control verbs. It earns no bias. */
+void lock_seize(struct lock *lock);
 
-/*
- * A hold for control verbs. It is safe even where the data path was promised to be alone, and it
- * earns no bias. Returns false, and needs no release, if this thread has a hold already.
- */
-bool lock_seize(struct lock *lock);
-
-/* Only meaningful inside a section, or under the mutex. */
-INLINE bool lock_owned(const struct lock *lock, const struct thread_mark *mark)
+INLINE bool lock_try_as_owner(struct lock *lock, enum hold hold)
 {
-	return acquire_if(&lock->owner, ==, mark);
-}
+	struct mark *mark = atomic_load_explicit(&lock->owner, memory_order_relaxed);
+	uintptr_t thread = this_thread();
 
-INLINE void lock_leave(struct thread_mark *mark)
-{
-	atomic_store_explicit(&mark->inside, false, memory_order_release);
-}
-
-/*
- * Starts a section if this thread owns the lock. `mark` is this_thread. Only for a lock whose holds
- * all end within the call that began them.
- */
-INLINE bool lock_enter_plainly(const struct lock *lock, struct thread_mark *mark)
-{
-	atomic_store_explicit(&mark->inside, true, memory_order_relaxed);
-	/* The processor's half of this fence is the revoker's membarrier. */
-	atomic_signal_fence(memory_order_seq_cst);
-	if (likely(lock_owned(lock, mark)))
+	/* This also turns away a signal handler that has interrupted the lines below. */
+	if (unlikely(!acquire_if(&mark->word, ==, thread)))
+		return false;
+	atomic_store_explicit(&mark->word, (uintptr_t)lock, memory_order_release);
+	if (likely(fence_for_free() && acquire_if(&lock->owner, ==, mark) &&
+		   acquire_if(&lock->state, ==, LOCK_BIASED))) {
+		atomic_store_explicit(&lock->state, LOCK_BIASED | hold, memory_order_relaxed);
+		atomic_store_explicit(&mark->word, thread, memory_order_release);
 		return true;
-	lock_leave(mark);
+	}
+	atomic_store_explicit(&mark->word, thread, memory_order_release);
 	return false;
 }
 
-/* For any lock. An open hold keeps the owner out too: a runtime may have switched tasks on it. */
-INLINE bool lock_enter(const struct lock *lock, struct thread_mark *mark)
+INLINE void lock_acquire(struct lock *lock, enum hold hold)
 {
-	if (unlikely(!lock_enter_plainly(lock, mark)))
-		return false;
-	if (acquire_if(&lock->keeper, ==, NULL))
-		return true;
-	lock_leave(mark);
-	return false;
+	if (unlikely(!lock_try_as_owner(lock, hold)))
+		lock_acquire_unbiased(lock, hold);
 }
 
-/* Turns a section into a hold. */
-INLINE void lock_keep(struct lock *lock, struct thread_mark *mark)
-{
-	atomic_store_explicit(&lock->keeper, mark, memory_order_relaxed);
-	lock_leave(mark);
-}
-
-INLINE bool lock_acquire_if_owner(struct lock *lock)
-{
-	struct thread_mark *mark = this_thread;
-
-	if (unlikely(!lock_enter(lock, mark)))
-		return false;
-	lock_keep(lock, mark);
-	return true;
-}
-
-INLINE void lock_acquire(struct lock *lock)
-{
-	if (unlikely(!lock_acquire_if_owner(lock)))
-		lock_acquire_mutex(lock);
-}
-
-/* During a hold: whether the owner began it, so that it is not on the mutex. */
-INLINE bool lock_is_kept(const struct lock *lock)
-{
-	return acquire_if(&lock->keeper, !=, NULL);
-}
-
-INLINE void lock_release_kept(struct lock *lock)
-{
-	atomic_store_explicit(&lock->keeper, NULL, memory_order_release);
-}
-
+/* Nobody sleeps on a lock, so there is nobody to wake. */
 INLINE void lock_release(struct lock *lock)
 {
-	if (likely(lock_is_kept(lock))) {
-		lock_release_kept(lock);
-		return;
-	}
-	atomic_store_explicit(&lock->holder, NULL, memory_order_relaxed);
-	atomic_store_explicit(&lock->mutex, false, memory_order_release);
-	/* No fence, so this can miss a thread just going to sleep. Sleepers time out for that. */
-	if (unlikely(atomic_load_explicit(&lock->has_sleepers, memory_order_relaxed)))
-		lock_wake_sleeper(lock);
+	keep_bits(&lock->state, LOCK_BIASED);
+}
+
+/* Without the lock, these are sure only of what happened before the call. */
+
+INLINE bool lock_is_held(const struct lock *lock)
+{
+	return atomic_load_explicit(&lock->state, memory_order_acquire) & LOCK_HELD;
+}
+
+INLINE bool lock_is_open(const struct lock *lock)
+{
+	return atomic_load_explicit(&lock->state, memory_order_acquire) & LOCK_OPEN;
 }

@@ -65,6 +65,18 @@ int setting_cqe_size(size_t *size)
 	return 0;
 }
 
+bool setting_biased_locks(void)
+{
+	const char *name = getenv("MLXV_LOCKS");
+
+	if (equals("MLXV_LOCKS", "plain"))
+		return false;
+	if (name && *name && !equals("MLXV_LOCKS", "biased"))
+		explain(LOG_ERRORS, "MLXV_LOCKS is \"%s\", not biased or plain; using biased",
+			name);
+	return true;
+}
+
 bool setting_scatter_to_cqe(void)
 {
 	return !equals("MLX5_SCATTER_TO_CQE", "0");

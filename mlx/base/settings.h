@@ -25,6 +25,8 @@ enum page_choice {
 int setting_for_device(struct device_settings *settings, unsigned int registers_per_page);
 int setting_cqe_size(size_t *size);
 
+/* MLXV_LOCKS, which is ours. */
+bool setting_biased_locks(void);
 bool setting_scatter_to_cqe(void);
 /* For the variables that count whatever their value, such as MLX5_QP_SIGNATURE. */
 bool setting_present(const char *name);

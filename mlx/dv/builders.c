@@ -55,10 +55,10 @@ static int check_copy(const struct builders *builders, size_t length)
 	uint32_t qp = builders->qp->verbs.ibv.qp_num;
 
 	if (!builders->notes_region)
-		return invalid(
+		return note_invalid(
 			"QP %#x cannot copy: it was created without MLX5DV_QP_EX_WITH_MEMCPY", qp);
 	if (!length || length > builders->longest_copy)
-		return invalid(
+		return note_invalid(
 			"QP %#x: a copy's length is %zu; it must be from 1 to max_wr_memcpy_length, %" PRIu64,
 			qp, length, builders->longest_copy);
 	return 0;
@@ -91,12 +91,13 @@ static void copy(struct mlx5dv_qp_ex *calls, uint32_t to_key, uint64_t to, uint3
 static int check_raw(const struct sq *sq, const union unit *wqe)
 {
 	if (!sq->raw_marks)
-		return invalid(
+		return note_invalid(
 			"QP %#x takes no raw WQE: it was created without MLX5DV_QP_EX_WITH_RAW_WQE",
 			sq->qp->qp_num);
 	if (!wqe || !wqe_units(wqe) || wqe_units(wqe) > sq->most_units)
-		return invalid("QP %#x: a raw WQE is null, or its size (ds) is not from 1 to %u",
-			       sq->qp->qp_num, sq->most_units);
+		return note_invalid(
+			"QP %#x: a raw WQE is null, or its size (ds) is not from 1 to %u",
+			sq->qp->qp_num, sq->most_units);
 	return 0;
 }
 

@@ -76,8 +76,8 @@ static uint32_t link_vacant_slots(struct rq *rq)
 static void expose_srq(struct srq *srq, struct mlx5dv_srq *out)
 {
 	struct rq *rq = &srq->rq;
-	bool seized = lock_seize(&rq->lock);
 
+	lock_seize(&rq->lock);
 	out->buf = srq->ring.address;
 	out->dbrec = rq->record;
 	out->stride = 1U << rq->slot_shift;
@@ -87,8 +87,7 @@ static void expose_srq(struct srq *srq, struct mlx5dv_srq *out)
 	out->comp_mask &= MLX5DV_SRQ_MASK_SRQN;
 	if (out->comp_mask)
 		out->srqn = rq->number;
-	if (seized)
-		lock_release(&rq->lock);
+	lock_release(&rq->lock);
 }
 
 static void expose_wq(const struct wq *wq, struct mlx5dv_rwq *out)

@@ -58,21 +58,22 @@ static int check_configuration(const struct builders *builders, const struct mlx
 	const struct ibv_qp_ex *qp = &builders->qp->verbs.ex;
 
 	if (qp->qp_base.qp_type != IBV_QPT_RC || !mkey || !attr)
-		return invalid("QP %#x: configuring a key needs an RC QP, a key and its attributes",
-			       qp_number(builders));
-	if (!(qp->wr_flags & IBV_SEND_INLINE)) {
-		explain(LOG_ERRORS, "QP %#x: configuring a key needs IBV_SEND_INLINE in wr_flags",
+		return note_invalid(
+			"QP %#x: configuring a key needs an RC QP, a key and its attributes",
 			qp_number(builders));
+	if (!(qp->wr_flags & IBV_SEND_INLINE)) {
+		note(LOG_ERRORS, "QP %#x: configuring a key needs IBV_SEND_INLINE in wr_flags",
+		     qp_number(builders));
 		return EOPNOTSUPP;
 	}
 	/* No key has a signature, so there is nothing to do about resetting one. */
 	if (attr->comp_mask || attr->conf_flags & ~MLX5DV_MKEY_CONF_FLAG_RESET_SIG_ATTR)
-		return unsupported("QP %#x: a key's conf_flags or comp_mask has unknown bits",
-				   qp_number(builders));
+		return note_unsupported("QP %#x: a key's conf_flags or comp_mask has unknown bits",
+					qp_number(builders));
 	if (mkey->lkey & KEY_TAG_MASK &&
 	    !has_feature(context_of(qp->qp_base.context), UAPI_CONTEXT_UPDATES_KEY_TAGS))
-		return unsupported("QP %#x: this kernel does not let a key's tag change",
-				   qp_number(builders));
+		return note_unsupported("QP %#x: this kernel does not let a key's tag change",
+					qp_number(builders));
 	return 0;
 }
 
@@ -115,7 +116,8 @@ static bool claim_fields(struct builders *builders, uint64_t fields)
 	    change_of(builders)->mkey_mask & htobe64(fields)) {
 		batch_fail(
 			sq,
-			invalid("QP %#x: a key's setter was called twice, or with no configuration that awaits one",
+			note_invalid(
+				"QP %#x: a key's setter was called twice, or with no configuration that awaits one",
 				qp_number(builders)));
 		return false;
 	}
@@ -131,8 +133,8 @@ static void set_access_flags(struct mlx5dv_qp_ex *calls, uint32_t access)
 		return;
 	key_context_of(builders)->access_flags = key_rights(access);
 	end_step(builders, access & ~KNOWN_RIGHTS
-				   ? invalid("QP %#x: a key cannot have access_flags %#x",
-					     qp_number(builders), access & ~KNOWN_RIGHTS)
+				   ? note_invalid("QP %#x: a key cannot have access_flags %#x",
+						  qp_number(builders), access & ~KNOWN_RIGHTS)
 				   : 0);
 }
 
@@ -147,9 +149,9 @@ static int add_layout(struct builders *builders, size_t units, bool is_null)
 	unsigned int padded = round_up(units, UNITS_PER_BLOCK);
 
 	if (is_null)
-		return invalid("QP %#x: a key's layout is null", qp_number(builders));
+		return note_invalid("QP %#x: a key's layout is null", qp_number(builders));
 	if (units > room || units > builders->pending.key->entries)
-		return invalid(
+		return note_invalid(
 			"QP %#x: a key's layout takes %zu entries, counting one for any interleaving; its max_entries is %u, and max_inline_data has room for %u",
 			qp_number(builders), units, builders->pending.key->entries, room);
 	memset(wqe + HEADER_UNITS, 0, (size_t)padded * UNIT_SIZE);
@@ -165,7 +167,7 @@ static int put_list(struct builders *builders, size_t count, const struct ibv_sg
 
 	for (size_t i = 0; i < count; i++) {
 		if (sges[i].length > LONGEST_ENTRY)
-			return invalid(
+			return note_invalid(
 				"QP %#x: an entry of a key's list has length %u; the limit is %u",
 				qp_number(builders), sges[i].length, LONGEST_ENTRY);
 		put_sge(entries + i, sges + i);
@@ -196,7 +198,7 @@ static int put_interleaved(struct builders *builders, uint32_t repeats, size_t c
 		uint64_t stride = (uint64_t)pieces[i].bytes_count + pieces[i].bytes_skip;
 
 		if (stride > UINT16_MAX)
-			return invalid(
+			return note_invalid(
 				"QP %#x: an interleaved entry's bytes_count and bytes_skip add up to %" PRIu64
 				"; the limit is %u",
 				qp_number(builders), stride, UINT16_MAX);

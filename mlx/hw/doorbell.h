@@ -1,13 +1,18 @@
 /*
  * A send doorbell register in a UAR page. A plain doorbell is a WQE's first eight bytes. BlueFlame
  * is the whole WQE, which saves the adapter from fetching it. A register's two halves are used in
- * turn. Whoever rings holds the register's lock if it is shared, and otherwise their queue's.
+ * turn. Whoever rings holds their queue's lock, and takes the register if it is shared.
+ *
+ * A post never waits long for a register, since that would be waiting for another queue. The holder
+ * may have been preempted, or interrupted by the very signal handler that is posting. So the post
+ * leaves a plain doorbell with the register, and the holder rings it before it goes.
  */
 #pragma once
 
+#include <stdalign.h>
 #include <sys/queue.h>
 
-#include "mlx/base/lock.h"
+#include "mlx/base/fence.h"
 #include "mlx/hw/barrier.h"
 #include "mlx/hw/mmio.h"
 #include "mlx/hw/segments.h"
@@ -15,11 +20,18 @@
 /* Half a register on every adapter so far. A longer WQE gets a plain doorbell. */
 #define MOST_FLAME_BLOCKS 4
 
+/* A send queue has one of these. A later doorbell stands for all before it. */
+struct deferred_doorbell {
+	_Atomic uint64_t bytes; /* zero once it has been rung */
+	struct deferred_doorbell *next;
+};
+
 struct doorbell {
 	alignas(CACHE_LINE) uintptr_t half; /* the one to use next */
 	uintptr_t half_size;		    /* zero on an uncached page, which has no BlueFlame */
 	bool shared;
-	struct lock lock;
+	atomic_bool taken;
+	struct deferred_doorbell *_Atomic deferred;
 
 	/* The rest is the UAR pool's. */
 	uint32_t page_id;
@@ -40,12 +52,6 @@ INLINE void mmio_write_blocks(uintptr_t address, const union unit *first, unsign
 	}
 }
 
-/* Whether a section on a queue's lock covers its doorbell too. */
-INLINE bool doorbell_is_ours(const struct doorbell *doorbell, const struct thread_mark *mark)
-{
-	return !doorbell->shared || lock_owned(&doorbell->lock, mark);
-}
-
 /* Call this once the record is written, then write to the address, then call doorbell_close. */
 INLINE uintptr_t doorbell_open(const struct doorbell *doorbell)
 {
@@ -57,4 +63,25 @@ INLINE void doorbell_close(struct doorbell *doorbell, uintptr_t half)
 {
 	flush_doorbell();
 	doorbell->half = half ^ doorbell->half_size;
+}
+
+/* For a register that doorbell_try has not got. Takes it and returns true, or defers the doorbell.
+ */
+bool doorbell_take_or_defer(struct doorbell *doorbell, struct deferred_doorbell *own, __be64 bytes);
+void doorbell_ring_deferred(struct doorbell *doorbell);
+/* Returns when the queue's doorbell has been rung. */
+void doorbell_await(const struct deferred_doorbell *own);
+
+INLINE bool doorbell_try(struct doorbell *doorbell)
+{
+	return !atomic_exchange_explicit(&doorbell->taken, true, memory_order_acquire);
+}
+
+/* Returns whether a doorbell is deferred, which the caller must then see to. */
+INLINE bool doorbell_give_back(struct doorbell *doorbell)
+{
+	atomic_store_explicit(&doorbell->taken, false, memory_order_release);
+	if (unlikely(!fence_for_free()))
+		atomic_thread_fence(memory_order_seq_cst);
+	return atomic_load(&doorbell->deferred);
 }

@@ -7,9 +7,9 @@
 #include "mlx/queue/batch.h"
 #include "mlx/queue/publish.h"
 
-static OUT_OF_LINE void start_through_mutex(struct sq *sq)
+static OUT_OF_LINE void start_unbiased(struct sq *sq)
 {
-	lock_acquire_mutex(&sq->lock);
+	lock_acquire_unbiased(&sq->lock, UNTIL_CLOSED);
 	sq->batch.start = sq->head;
 }
 
@@ -17,35 +17,22 @@ static void start(struct ibv_qp_ex *qp)
 {
 	struct sq *sq = sq_of_ex(qp);
 
-	if (likely(lock_acquire_if_owner(&sq->lock)))
+	if (likely(lock_try_as_owner(&sq->lock, UNTIL_CLOSED)))
 		sq->batch.start = sq->head;
 	else
-		start_through_mutex(sq);
-}
-
-static OUT_OF_LINE int complete_on_shared_doorbell(struct ibv_qp_ex *qp)
-{
-	struct thread_mark *mark = this_thread;
-	struct sq *sq = sq_of_ex(qp);
-
-	if (unlikely(!lock_enter_plainly(&sq->doorbell->lock, mark)))
-		return batch_complete(qp);
-	ring_for_batch(sq);
-	lock_leave(mark);
-	lock_release_kept(&sq->lock);
-	return 0;
+		start_unbiased(sq);
 }
 
 static int complete(struct ibv_qp_ex *qp)
 {
 	struct sq *sq = sq_of_ex(qp);
 
-	if (unlikely(!lock_is_kept(&sq->lock)) || unlikely(sq->obstacles))
+	if (unlikely(sq->obstacles))
 		return batch_complete(qp);
 	if (unlikely(sq->doorbell->shared))
-		return complete_on_shared_doorbell(qp);
+		return sq_end_post(sq, 0);
 	ring_for_batch(sq);
-	lock_release_kept(&sq->lock);
+	lock_release(&sq->lock);
 	return 0;
 }
 

@@ -1,6 +1,6 @@
 /*
- * ibv_poll_cq. An empty queue is seen without its lock. The usual thread takes one ordinary
- * completion without a loop, and several of one sort in a loop that fits the registers that need no
+ * ibv_poll_cq. An empty queue is seen without its lock. One ordinary completion is taken
+ * without a loop, and several of one sort in a loop that fits the registers that need no
  * saving. From the first completion that is different a loop for all sorts takes over, and after
  * that one that knows the careful path.
  *
@@ -8,10 +8,12 @@
  */
 #include <errno.h>
 
+#include "mlx/base/explain.h"
 #include "mlx/path/path.h"
 #include "mlx/path/retire.h"
 
-/* Takes over the caller's hold on the lock. */
+/* These take over the caller's hold on the lock. `cqe` is the next to take. */
+
 static OUT_OF_LINE int poll_any(struct cq *cq, int left, struct ibv_wc *wc)
 {
 	int polled = cq->wanted - left;
@@ -43,25 +45,13 @@ static OUT_OF_LINE int poll_any(struct cq *cq, int left, struct ibv_wc *wc)
 	}
 	cq_publish(cq, cq_advance(cq, cqe, passed));
 	lock_release(&cq->lock);
-	return polled;
+	return after_telling(polled);
 }
-
-static OUT_OF_LINE int poll_as_stranger(struct cq *cq, int most, struct ibv_wc *wc)
-{
-	if (most <= 0)
-		return 0;
-	lock_acquire(&cq->lock);
-	cq->wanted = most;
-	return poll_any(cq, most, wc);
-}
-
-/* The functions from here on run in a section, with `cqe` the next to take. */
 
 static OUT_OF_LINE int hand_over(struct cq *cq, int left, struct ibv_wc *wc,
 				 const struct mlx5_cqe64 *cqe)
 {
 	cq_advance(cq, cqe, cq->wanted - left);
-	lock_keep(&cq->lock, this_thread);
 	return poll_any(cq, left, wc);
 }
 
@@ -70,7 +60,7 @@ INLINE int finish(struct cq *cq, int left, const struct mlx5_cqe64 *cqe)
 	int polled = cq->wanted - left;
 
 	cq_publish(cq, cq_advance(cq, cqe, polled));
-	lock_leave(this_thread);
+	lock_release(&cq->lock);
 	return polled;
 }
 
@@ -135,8 +125,7 @@ static OUT_OF_LINE int poll_one_other(struct cq *cq, struct ibv_wc *wc,
 	return poll_several(cq, 1, wc, cqe, cqe_state(cqe, cq->lap_parity));
 }
 
-INLINE int poll_one(struct cq *cq, struct ibv_wc *wc, const struct mlx5_cqe64 *cqe,
-		    struct thread_mark *mark)
+INLINE int poll_one(struct cq *cq, struct ibv_wc *wc, const struct mlx5_cqe64 *cqe)
 {
 	unsigned int state = cqe_state(cqe, cq->lap_parity);
 	bool retired = false;
@@ -148,27 +137,35 @@ INLINE int poll_one(struct cq *cq, struct ibv_wc *wc, const struct mlx5_cqe64 *c
 	if (unlikely(!retired))
 		return poll_one_other(cq, wc, cqe);
 	cq_publish(cq, cq_advance(cq, cq_step(cq, cqe), 1));
-	lock_leave(mark);
+	lock_release(&cq->lock);
 	return 1;
+}
+
+INLINE int poll_locked(struct cq *cq, int most, struct ibv_wc *wc)
+{
+	const struct mlx5_cqe64 *cqe = cqe_at(cq_next(cq));
+
+	if (most == 1)
+		return poll_one(cq, wc, cqe);
+	if (likely(most > 1))
+		return poll_several(cq, most, wc, cqe, cqe_state(cqe, cq->lap_parity));
+	lock_release(&cq->lock);
+	return 0;
+}
+
+static OUT_OF_LINE int poll_unbiased(struct cq *cq, int most, struct ibv_wc *wc)
+{
+	lock_acquire_unbiased(&cq->lock, FOR_THIS_CALL);
+	return poll_locked(cq, most, wc);
 }
 
 int WITH_ISA(poll_cq)(struct ibv_cq *ibv, int most, struct ibv_wc *wc)
 {
 	struct cq *cq = cq_of(ibv);
-	uintptr_t place = cq_next(cq);
-	struct thread_mark *mark;
 
-	if (!seems_to_have_arrived(place))
-		return likely(cq_stayed_at(cq, place)) ? 0 : poll_as_stranger(cq, most, wc);
-	mark = this_thread;
-	/* If the lock is ours now it has been ours all along, and so `place` is still the next. */
-	if (unlikely(!lock_enter(&cq->lock, mark)))
-		return poll_as_stranger(cq, most, wc);
-	if (most == 1)
-		return poll_one(cq, wc, cqe_at(place), mark);
-	if (likely(most > 1))
-		return poll_several(cq, most, wc, cqe_at(place),
-				    cqe_state(cqe_at(place), cq->lap_parity));
-	lock_leave(mark);
-	return 0;
+	if (cq_is_empty(cq))
+		return 0;
+	if (unlikely(!lock_try_as_owner(&cq->lock, FOR_THIS_CALL)))
+		return poll_unbiased(cq, most, wc);
+	return poll_locked(cq, most, wc);
 }

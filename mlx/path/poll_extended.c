@@ -1,6 +1,7 @@
 /* ibv_start_poll, ibv_next_poll and ibv_end_poll. The fields are read in queue/cq_fields.c. */
 #include <errno.h>
 
+#include "mlx/base/explain.h"
 #include "mlx/hw/clock.h"
 #include "mlx/path/path.h"
 #include "mlx/path/retire.h"
@@ -97,43 +98,81 @@ static int next_poll(struct ibv_cq_ex *ex)
 	return step_past_error(cq, cqe, state);
 }
 
-static void end_poll(struct ibv_cq_ex *ex)
+INLINE int release(struct cq *cq, int error)
 {
-	struct cq *cq = cq_of_ex(ex);
-
 	cq_publish(cq, cq_consumed(cq));
 	lock_release(&cq->lock);
+	return after_telling(error);
+}
+
+static void end_poll(struct ibv_cq_ex *ex)
+{
+	release(cq_of_ex(ex), 0);
 }
 
 /* A start that fails is not followed by ibv_end_poll. */
-static OUT_OF_LINE int start_any(struct cq *cq, bool have_hold)
+static OUT_OF_LINE int start_any(struct cq *cq)
 {
-	int error;
+	int error = next_poll(&cq->verbs.ex);
 
-	if (!have_hold)
-		lock_acquire(&cq->lock);
-	error = next_poll(&cq->verbs.ex);
-	if (error)
-		end_poll(&cq->verbs.ex);
-	return error;
+	return error ? release(cq, error) : 0;
+}
+
+static OUT_OF_LINE int start_unbiased(struct cq *cq)
+{
+	lock_acquire_unbiased(&cq->lock, UNTIL_CLOSED);
+	return start_any(cq);
 }
 
 static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
 	struct cq *cq = cq_of_ex(ex);
-	uintptr_t place = cq_next(cq);
+	const struct mlx5_cqe64 *cqe;
 
 	if (unlikely(attr->comp_mask))
 		return EINVAL;
-	if (!seems_to_have_arrived(place))
-		return likely(cq_stayed_at(cq, place)) ? ENOENT : start_any(cq, false);
-	/* If the lock is ours now it has been ours all along, and so `place` is still the next. */
-	if (unlikely(!lock_acquire_if_owner(&cq->lock)))
-		return start_any(cq, false);
-	if (likely(retire_any(cq, cqe_at(place), cqe_state(cqe_at(place), cq->lap_parity),
-			      into_cq(cq), false)))
-		return make_current(cq, cqe_at(place));
-	return start_any(cq, true);
+	if (cq_is_empty(cq))
+		return ENOENT;
+	if (unlikely(!lock_try_as_owner(&cq->lock, UNTIL_CLOSED)))
+		return start_unbiased(cq);
+	cqe = cqe_at(cq_next(cq));
+	if (likely(retire_any(cq, cqe, cqe_state(cqe, cq->lap_parity), into_cq(cq), false)))
+		return make_current(cq, cqe);
+	return start_any(cq);
+}
+
+/*
+ * Inside the poll of a single-threaded CQ, stock lets a caller destroy a QP or resize the CQ. We
+ * cannot tell that caller from another thread, so each step takes the lock for itself, and leaves a
+ * copy of its completion that nothing will disturb.
+ */
+static OUT_OF_LINE int step_alone(struct cq *cq)
+{
+	const struct mlx5_cqe64 *cqe;
+	unsigned int state;
+
+	lock_acquire(&cq->lock, FOR_THIS_CALL);
+	cqe = cqe_at(cq_next(cq));
+	state = cqe_state(cqe, cq->lap_parity);
+	if (likely(retire_any(cq, cqe, state, into_wc(&cq->careful_wc), true)) ||
+	    retire_flushed_receive(cq, cqe, state, &cq->careful_wc))
+		return release(cq, make_current_as_described(cq, cqe));
+	return release(cq, step_again(cq));
+}
+
+static int next_poll_alone(struct ibv_cq_ex *ex)
+{
+	return cq_is_empty(cq_of_ex(ex)) ? ENOENT : step_alone(cq_of_ex(ex));
+}
+
+static int start_poll_alone(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
+{
+	return unlikely(attr->comp_mask) ? EINVAL : next_poll_alone(ex);
+}
+
+static void end_poll_alone(struct ibv_cq_ex *ex)
+{
+	(void)ex;
 }
 
 /* The clock is read first, so that finding it busy consumes nothing. */
@@ -141,12 +180,12 @@ static int start_poll_with_clock(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *
 {
 	struct cq *cq = cq_of_ex(ex);
 	struct mlx5dv_clock_info conversion;
-	uintptr_t place = cq_next(cq);
 	int error;
 
-	if (!attr->comp_mask && !seems_to_have_arrived(place) && cq_stayed_at(cq, place))
+	if (!attr->comp_mask && cq_is_empty(cq))
 		return ENOENT;
-	error = clock_read_conversion(cq->clock, &conversion) ?: start_poll(ex, attr);
+	error = clock_read_conversion(cq->clock, &conversion)
+			?: (cq->single_threaded ? start_poll_alone : start_poll)(ex, attr);
 	if (!error)
 		cq->conversion = conversion;
 	return error;
@@ -154,7 +193,11 @@ static int start_poll_with_clock(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *
 
 void WITH_ISA(offer_polling)(struct cq *cq)
 {
-	cq->verbs.ex.start_poll = cq->clock ? start_poll_with_clock : start_poll;
-	cq->verbs.ex.next_poll = next_poll;
-	cq->verbs.ex.end_poll = end_poll;
+	struct ibv_cq_ex *ex = &cq->verbs.ex;
+
+	ex->start_poll = cq->single_threaded ? start_poll_alone : start_poll;
+	ex->next_poll = cq->single_threaded ? next_poll_alone : next_poll;
+	ex->end_poll = cq->single_threaded ? end_poll_alone : end_poll;
+	if (cq->clock)
+		ex->start_poll = start_poll_with_clock;
 }

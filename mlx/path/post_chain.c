@@ -1,5 +1,5 @@
 /*
- * ibv_post_send of a chain. For the queue's usual thread, requests with one range each run in a
+ * ibv_post_send of a chain. Requests with one range each run in a
  * loop that calls nothing. From the first that is different a loop for any request takes over, and
  * hands what it declines to the careful path.
  */
@@ -42,7 +42,7 @@ static OUT_OF_LINE int append_unusual(struct sq *sq, const struct ibv_send_wr *w
 	return request_append(sq, wr);
 }
 
-/* Posts the rest of a chain that sq->batch began. Takes over the caller's hold on the lock. */
+/* Posts the rest of a chain that sq->batch began. */
 static OUT_OF_LINE int post_rest(struct sq *sq, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
 	int error = 0;
@@ -68,26 +68,13 @@ static OUT_OF_LINE int post_rest(struct sq *sq, struct ibv_send_wr *wr, struct i
 		if (has_inline(wr))
 			sq->batch.end_of_inline = sq->head.cursor;
 	}
-	sq_publish(sq);
-	lock_release(&sq->lock);
-	return error;
-}
-
-int WITH_SENDER(post_as_stranger)(struct ibv_qp *qp, struct ibv_send_wr *wr,
-				  struct ibv_send_wr **bad_wr)
-{
-	struct sq *sq = sq_of(qp);
-
-	lock_acquire(&sq->lock);
-	sq->batch.start = sq->head;
-	return post_rest(sq, wr, bad_wr);
+	return sq_end_post(sq, error);
 }
 
 int WITH_SENDER(post_any)(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
 	struct sq *sq = sq_of(qp);
 
-	lock_keep(&sq->lock, this_thread);
 	sq->batch.start = sq->head;
 	return post_rest(sq, wr, bad_wr);
 }
@@ -106,17 +93,18 @@ INLINE int post_run(struct sq *sq, struct ibv_send_wr *wr, struct ibv_send_wr **
 		if (unlikely(!site.wqe))
 			break;
 		wr = wr->next;
+		sq->batch.last = site.wqe;
 		if (!wr) {
+			if (unlikely(sq->doorbell->shared))
+				return sq_end_post(sq, 0);
 			ring_for_several(sq, site.end, site.wqe);
-			lock_leave(this_thread);
+			lock_release(&sq->lock);
 			return 0;
 		}
-		sq->batch.last = site.wqe;
 		cursor = site.end;
 	}
 	if (form == INLINE_BYTES)
 		sq->batch.end_of_inline = sq->head.cursor;
-	lock_keep(&sq->lock, this_thread);
 	return post_rest(sq, wr, bad_wr);
 }
 

@@ -1,8 +1,9 @@
 /*
- * Posting receives to a QP, a work queue or an SRQ. For the queue's usual thread, a receive posted
+ * Posting receives to a QP, a work queue or an SRQ. A receive posted
  * alone, and a chain of receives with one SGE each, run in functions that call no other. All else
  * runs in a fuller loop, which hands what it declines to the careful path.
  */
+#include "mlx/base/explain.h"
 #include "mlx/path/path.h"
 #include "mlx/queue/qp.h"
 #include "mlx/queue/srq.h"
@@ -38,7 +39,9 @@ INLINE bool write_receive(const struct rq *rq, bool shared, uint32_t head, uint3
 	return true;
 }
 
-/* Takes over the caller's hold on the lock. `head` is past the receives before `wr`, if any. */
+/* The functions from here on take over the caller's hold on the lock. */
+
+/* `head` is past the receives before `wr`, if any. */
 INLINE int post_rest(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
 		     struct ibv_recv_wr **bad_wr, uint32_t head, uint32_t posted)
 {
@@ -68,7 +71,7 @@ INLINE int post_rest(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
 	if (likely(rq->record))
 		rq_publish(rq, shared, head, posted);
 	lock_release(&rq->lock);
-	return error;
+	return after_telling(error);
 }
 
 static OUT_OF_LINE int post_any(struct rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr,
@@ -78,18 +81,8 @@ static OUT_OF_LINE int post_any(struct rq *rq, struct ibv_recv_wr *wr, struct ib
 				: post_rest(rq, false, wr, bad_wr, head, posted);
 }
 
-static OUT_OF_LINE int post_as_stranger(struct rq *rq, struct ibv_recv_wr *wr,
-					struct ibv_recv_wr **bad_wr)
-{
-	lock_acquire(&rq->lock);
-	return post_any(rq, wr, bad_wr, rq->head, rq->posted);
-}
-
-/* The functions from here on run in a section, and end it. */
-
 static OUT_OF_LINE int hand_over(struct rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	lock_keep(&rq->lock, this_thread);
 	return post_any(rq, wr, bad_wr, rq->head, rq->posted);
 }
 
@@ -102,7 +95,7 @@ INLINE int post_alone(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
 	if (unlikely(!write_receive(rq, shared, head, successor, wr, count, true)))
 		return hand_over(rq, wr, bad_wr);
 	rq_publish(rq, shared, successor, rq->posted + 1);
-	lock_leave(this_thread);
+	lock_release(&rq->lock);
 	return 0;
 }
 
@@ -116,7 +109,6 @@ INLINE int post_run(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct i
 
 		if (unlikely(wr->num_sge != 1) ||
 		    unlikely(!write_receive(rq, shared, head, successor, wr, 1, false))) {
-			lock_keep(&rq->lock, this_thread);
 			return post_any(rq, wr, bad_wr, head, shared ? posted : 0);
 		}
 		head = successor;
@@ -124,7 +116,7 @@ INLINE int post_run(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct i
 		wr = wr->next;
 	} while (wr);
 	rq_publish(rq, shared, head, posted);
-	lock_leave(this_thread);
+	lock_release(&rq->lock);
 	return 0;
 }
 
@@ -154,12 +146,9 @@ STEP(post_shared_list)
 	return post_alone(rq, true, wr, bad_wr, (uint32_t)wr->num_sge);
 }
 
-INLINE int post(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+INLINE int post_locked(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
+		       struct ibv_recv_wr **bad_wr)
 {
-	/* Saves the register that would hold the address of the QP or the SRQ. */
-	settle(rq);
-	if (unlikely(!lock_enter_plainly(&rq->lock, this_thread)))
-		return post_as_stranger(rq, wr, bad_wr);
 	if (unlikely(!wr))
 		return hand_over(rq, wr, bad_wr);
 	if (unlikely(wr->next))
@@ -167,6 +156,23 @@ INLINE int post(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_r
 	if (unlikely(wr->num_sge != 1))
 		return shared ? post_shared_list(rq, wr, bad_wr) : post_own_list(rq, wr, bad_wr);
 	return post_alone(rq, shared, wr, bad_wr, 1);
+}
+
+static OUT_OF_LINE int post_unbiased(struct rq *rq, struct ibv_recv_wr *wr,
+				     struct ibv_recv_wr **bad_wr)
+{
+	lock_acquire_unbiased(&rq->lock, FOR_THIS_CALL);
+	return rq_is_shared(rq) ? post_locked(rq, true, wr, bad_wr)
+				: post_locked(rq, false, wr, bad_wr);
+}
+
+INLINE int post(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	/* Saves the register that would hold the address of the QP or the SRQ. */
+	settle(rq);
+	if (unlikely(!lock_try_as_owner(&rq->lock, FOR_THIS_CALL)))
+		return post_unbiased(rq, wr, bad_wr);
+	return post_locked(rq, shared, wr, bad_wr);
 }
 
 int WITH_ISA(post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)

@@ -1,6 +1,6 @@
 /*
- * ibv_post_send. A request posted alone, by the queue's usual thread, runs in a function for its
- * shape, which calls no other and so saves few registers or none. All else goes to post_chain.c.
+ * ibv_post_send. A request posted alone runs in a function for its shape, which calls no other and
+ * so saves few registers or none. All else goes to post_chain.c.
  */
 #include <errno.h>
 
@@ -8,7 +8,7 @@
 #include "mlx/path/sender.h"
 #include "mlx/queue/publish.h"
 
-/* Each of these is a post_send_function that runs in a section, and ends it. */
+/* Each of these is a post_send_function that takes over the caller's hold on the lock. */
 #define STEP(name)                                                             \
 	static OUT_OF_LINE int name(struct ibv_qp *qp, struct ibv_send_wr *wr, \
 				    struct ibv_send_wr **bad_wr)
@@ -22,14 +22,23 @@ static OUT_OF_LINE int post_without_site(struct ibv_qp *qp, struct ibv_send_wr *
 	if (!sq_refused_already(sq, blocks) || !lacks_only_room(sq, wr, blocks))
 		return WITH_SENDER(post_any)(qp, wr, bad_wr);
 	*bad_wr = wr;
-	lock_leave(this_thread);
+	lock_release(&sq->lock);
 	return ENOMEM;
 }
 
 INLINE int finish_alone(struct ibv_qp *qp, struct site site, bool bare, bool inlined)
 {
-	ring_for_one(sq_of(qp), site, bare, inlined);
-	lock_leave(this_thread);
+	struct sq *sq = sq_of(qp);
+
+	if (unlikely(sq->doorbell->shared)) {
+		sq->batch.start.cursor = site.start;
+		sq->batch.last = site.wqe;
+		if (inlined)
+			sq->batch.end_of_inline = site.end;
+		return sq_end_post(sq, 0);
+	}
+	ring_for_one(sq, site, bare, inlined);
+	lock_release(&sq->lock);
 	return 0;
 }
 
@@ -164,22 +173,31 @@ INLINE int post_range(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send
 	return post_few_bytes(qp, wr, bad_wr);
 }
 
-static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+INLINE int post_locked(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-	struct thread_mark *mark = this_thread;
-	struct sq *sq = sq_of(qp);
-
-	if (unlikely(!lock_enter(&sq->lock, mark)))
-		return WITH_SENDER(post_as_stranger)(qp, wr, bad_wr);
-	if (unlikely(!wr) || unlikely(!doorbell_is_ours(sq->doorbell, mark)))
+	if (unlikely(!wr))
 		return WITH_SENDER(post_any)(qp, wr, bad_wr);
 	if (unlikely(wr->next))
 		return wr->send_flags & IBV_SEND_INLINE
 			       ? WITH_SENDER(post_run_of_bytes)(qp, wr, bad_wr)
 			       : WITH_SENDER(post_run_of_pointers)(qp, wr, bad_wr);
-	if (!is_plain_opcode(sq, wr->opcode))
+	if (!is_plain_opcode(sq_of(qp), wr->opcode))
 		return step_for(wr->opcode)(qp, wr, bad_wr);
 	return likely(wr->num_sge == 1) ? post_range(qp, wr, bad_wr) : post_list(qp, wr, bad_wr);
+}
+
+static OUT_OF_LINE int post_unbiased(struct ibv_qp *qp, struct ibv_send_wr *wr,
+				     struct ibv_send_wr **bad_wr)
+{
+	lock_acquire_unbiased(&sq_of(qp)->lock, FOR_THIS_CALL);
+	return post_locked(qp, wr, bad_wr);
+}
+
+static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	if (unlikely(!lock_try_as_owner(&sq_of(qp)->lock, FOR_THIS_CALL)))
+		return post_unbiased(qp, wr, bad_wr);
+	return post_locked(qp, wr, bad_wr);
 }
 
 const struct sender WITH_SENDER(sender) = { post_send, WITH_SENDER(offer_builders) };

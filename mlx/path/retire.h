@@ -16,12 +16,6 @@ INLINE unsigned int cqe_state(const struct mlx5_cqe64 *cqe, unsigned int lap_par
 	return state;
 }
 
-/* Without the lock. The answer means nothing if the queue has moved on from `place` meanwhile. */
-SPECULATIVE bool seems_to_have_arrived(uintptr_t place)
-{
-	return !((__atomic_load_n(&cqe_at(place)->op_own, __ATOMIC_ACQUIRE) ^ place) & LAP_PARITY);
-}
-
 INLINE bool has_arrived(unsigned int state)
 {
 	return !(state & LAP_PARITY);

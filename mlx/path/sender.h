@@ -6,10 +6,7 @@
 
 #define WITH_SENDER(name) WITH_ISA(JOINED(name, SENDER))
 
-/* For a thread that could not enter the queue's lock. */
-post_send_function WITH_SENDER(post_as_stranger);
-/* These run in a section, and end it. The runs are for chains, in a section that has the doorbell.
- */
+/* These take over the caller's hold on the queue's lock. The runs are for chains. */
 post_send_function WITH_SENDER(post_any), WITH_SENDER(post_run_of_pointers),
 	WITH_SENDER(post_run_of_bytes);
 

@@ -6,9 +6,9 @@ void batch_fail(struct sq *sq, int error)
 {
 	if (error == ENOMEM &&
 	    (sq->head.cursor - sq->batch.start.cursor) / ONE_REQUEST == sq->capacity / ONE_REQUEST)
-		explain(LOG_ERRORS,
-			"QP %#x: a batch has more requests than max_send_wr, %u, and can never fit; call ibv_wr_complete sooner",
-			sq->qp->qp_num, sq->capacity / ONE_REQUEST);
+		note(LOG_ERRORS,
+		     "QP %#x: a batch has more requests than max_send_wr, %u, and can never fit; call ibv_wr_complete sooner",
+		     sq->qp->qp_num, sq->capacity / ONE_REQUEST);
 	sq->batch.error = error;
 	sq->obstacles = (sq->obstacles & ~AWAITS_SETTERS) | BATCH_FAILED;
 }
@@ -31,16 +31,18 @@ bool batch_sound_so_far(struct sq *sq)
 	if (sq->obstacles & ROOM_FOR_DATA)
 		batch_take_back_room(sq);
 	if (sq->obstacles & AWAITS_ADDRESS)
-		batch_fail(sq, invalid("QP %#x: a request has no destination; call %s",
-				       sq->qp->qp_num, destination_setter(sq->transport)));
+		batch_fail(sq, note_invalid("QP %#x: a request has no destination; call %s",
+					    sq->qp->qp_num, destination_setter(sq->transport)));
 	else if (lacks_data(sq))
 		batch_fail(sq,
-			   invalid("QP %#x: a request has no data; call ibv_wr_set_sge or the like",
+			   note_invalid(
+				   "QP %#x: a request has no data; call ibv_wr_set_sge or the like",
 				   sq->qp->qp_num));
 	else if (sq->obstacles & AWAITS_KEY_SETTERS)
 		batch_fail(
 			sq,
-			invalid("QP %#x: a key's configuration got fewer setters than its num_setters",
+			note_invalid(
+				"QP %#x: a key's configuration got fewer setters than its num_setters",
 				sq->qp->qp_num));
 	sq->obstacles &= ~AWAITS_DATA;
 	return !(sq->obstacles & BATCH_FAILED);
@@ -165,8 +167,8 @@ static void set_payload(struct ibv_qp_ex *qp, const struct payload *payload)
 	if (sq->obstacles & BATCH_FAILED)
 		return;
 	if (!(sq->obstacles & AWAITS_DATA)) {
-		batch_fail(sq, invalid("QP %#x: data was set with no request that awaits any",
-				       sq->qp->qp_num));
+		batch_fail(sq, note_invalid("QP %#x: data was set with no request that awaits any",
+					    sq->qp->qp_num));
 		return;
 	}
 	if (sq->obstacles & ROOM_FOR_DATA)
@@ -217,7 +219,8 @@ void batch_refuse_destination(struct sq *sq)
 	if (!(sq->obstacles & BATCH_FAILED))
 		batch_fail(
 			sq,
-			invalid("QP %#x: a destination is null, or was set with no request that awaits one",
+			note_invalid(
+				"QP %#x: a destination is null, or was set with no request that awaits one",
 				sq->qp->qp_num));
 }
 
@@ -233,29 +236,24 @@ static void set_xrc_srqn(struct ibv_qp_ex *qp, uint32_t srq_number)
 	batch_refuse_destination(sq_of_ex(qp));
 }
 
-static void abort_batch(struct ibv_qp_ex *qp)
+static int drop_batch(struct sq *sq, int error)
 {
-	struct sq *sq = sq_of_ex(qp);
-
 	sq->head = sq->batch.start;
 	sq->obstacles &= ~(AWAITS_SETTERS | BATCH_FAILED);
 	sq->batch.end_of_inline = sq->head.cursor;
-	lock_release(&sq->lock);
+	return sq_end_post(sq, error);
+}
+
+static void abort_batch(struct ibv_qp_ex *qp)
+{
+	drop_batch(sq_of_ex(qp), 0);
 }
 
 int batch_complete(struct ibv_qp_ex *qp)
 {
 	struct sq *sq = sq_of_ex(qp);
-	int error;
 
-	if (!batch_sound_so_far(sq)) {
-		error = sq->batch.error;
-		abort_batch(qp);
-		return error;
-	}
-	sq_publish(sq);
-	lock_release(&sq->lock);
-	return 0;
+	return batch_sound_so_far(sq) ? sq_end_post(sq, 0) : drop_batch(sq, sq->batch.error);
 }
 
 void batch_offer(struct ibv_qp_ex *qp)

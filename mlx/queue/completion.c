@@ -173,9 +173,9 @@ static OUT_OF_LINE enum verdict complete_any(struct cq *cq, const struct mlx5_cq
 	enum verdict verdict = decode(cq, cqe, wc);
 
 	if (verdict == UNDECODED)
-		explain(LOG_ERRORS,
-			"CQ %#x: a completion of kind %u for QP %#x (user index %#x) belongs to no queue of this context",
-			cq->number, cqe_kind(cqe), cqe_qp_number(cqe), cqe_user_index(cqe));
+		note(LOG_ERRORS,
+		     "CQ %#x: a completion of kind %u for QP %#x (user index %#x) belongs to no queue of this context",
+		     cq->number, cqe_kind(cqe), cqe_qp_number(cqe), cqe_user_index(cqe));
 	return verdict;
 }
 

@@ -78,11 +78,6 @@ int cq_arm(struct ibv_cq *ibv, int solicited_only)
 	return 0;
 }
 
-static bool cqe_arrived(uintptr_t place)
-{
-	return !((__atomic_load_n(&cqe_at(place)->op_own, __ATOMIC_RELAXED) ^ place) & LAP_PARITY);
-}
-
 uint32_t cq_count_unpolled(const struct cq *cq)
 {
 	uint32_t count = 0;
@@ -125,7 +120,6 @@ static void discard(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 
 static void purge(struct cq *cq, uint32_t user_index)
 {
-	bool seized = lock_seize(&cq->lock);
 	uint32_t first = cq_consumed(cq);
 	uint32_t dropped = 0;
 
@@ -142,17 +136,17 @@ static void purge(struct cq *cq, uint32_t user_index)
 	}
 	order_cq_stores_before_record();
 	skip(cq, dropped);
-	/* Otherwise the caller is in mid-poll, and may still read its current CQE. */
-	if (seized) {
-		cq_publish(cq, cq_consumed(cq));
-		lock_release(&cq->lock);
-	}
+	cq_publish(cq, cq_consumed(cq));
 }
 
+/* An idle queue is left alone, so that destroying a QP takes no bias from the thread that polls. */
 void cq_purge(struct cq *cq, uint32_t user_index)
 {
-	if (!cq->exposed)
-		purge(cq, user_index);
+	if (cq->exposed || (cq_is_empty(cq) && !lock_is_held(&cq->lock)))
+		return;
+	lock_seize(&cq->lock);
+	purge(cq, user_index);
+	lock_release(&cq->lock);
 }
 
 int cq_move_to(struct cq *cq, struct cq_ring *ring)
@@ -176,7 +170,7 @@ int cq_move_to(struct cq *cq, struct cq_ring *ring)
 	cq_publish(cq, first + 1);
 	if (found_marker)
 		return 0;
-	explain(LOG_ERRORS, "CQ %#x: the adapter did not mark the end of the old ring in a resize",
-		cq->number);
+	note(LOG_ERRORS, "CQ %#x: the adapter did not mark the end of the old ring in a resize",
+	     cq->number);
 	return EIO;
 }

@@ -41,6 +41,7 @@ struct cq {
 	struct mlx5_cqe64 careful_cqe;
 	struct ibv_wc careful_wc;
 
+	pthread_mutex_t resizing; /* lets a resize find its memory without the lock */
 	struct cq_ring *ring;
 	struct dma_buffer record_buffer;
 	struct domain *domain;
@@ -49,7 +50,8 @@ struct cq {
 	_Atomic uint32_t arm_sequence; /* counts events, in its place in the doorbell */
 	uint32_t number;
 	bool extended;
-	atomic_bool exposed; /* the caller knows where the ring is, and may be consuming it */
+	bool single_threaded; /* the caller has promised that polls never overlap */
+	atomic_bool exposed;  /* the caller knows where the ring is, and may be consuming it */
 };
 
 INLINE struct cq *cq_of(struct ibv_cq *cq)
@@ -70,7 +72,7 @@ void cq_use_ring(struct cq *cq, struct cq_ring *ring);
 void cq_offer_fields(struct cq *cq);
 void cq_count_event(struct ibv_cq *ibv);
 int cq_arm(struct ibv_cq *ibv, int solicited_only);
-/* Drops the completions of a queue that the adapter has stopped. Takes the lock. */
+/* Drops the completions of a queue that the adapter has stopped. */
 void cq_purge(struct cq *cq, uint32_t user_index);
 
 /* For a resize, under the lock. */
@@ -88,11 +90,18 @@ INLINE uintptr_t cq_next(const struct cq *cq)
 	return atomic_load_explicit(&cq->next, memory_order_acquire);
 }
 
-/* Without the lock, finding no CQE at `next` proves the queue empty only if this holds afterwards.
- */
-INLINE bool cq_stayed_at(const struct cq *cq, uintptr_t next)
+/* Without the lock, the answer means nothing if the queue has moved on from `place` meanwhile. */
+SPECULATIVE bool cqe_arrived(uintptr_t place)
 {
-	return acquire_if(&cq->next, ==, next);
+	return !((__atomic_load_n(&cqe_at(place)->op_own, __ATOMIC_ACQUIRE) ^ place) & LAP_PARITY);
+}
+
+/* Needs no lock. It may say no of an empty queue that another thread is moving on. */
+INLINE bool cq_is_empty(const struct cq *cq)
+{
+	uintptr_t place = cq_next(cq);
+
+	return !cqe_arrived(place) && acquire_if(&cq->next, ==, place);
 }
 
 /* The CQE after `cqe`, for the holder of the lock. A run of steps ends with cq_advance. */

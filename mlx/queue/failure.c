@@ -85,8 +85,8 @@ void explain_failure(const struct ibv_wc *wc, const union unit *wqe, const union
 	}
 	if (segment)
 		describe_data(local, sizeof(local), segment);
-	say(LOG_ERRORS, &told[wc->status][!wqe],
-	    "QP %#x: %s with wr_id %" PRIu64 "%s%s failed: %s (vendor code %#x); usually %s",
-	    wc->qp_num, wqe ? name_of(wc, opcode) : "RECV", wc->wr_id, local, remote,
-	    ibv_wc_status_str(wc->status), wc->vendor_err, usual_causes[wc->status]);
+	note_line(LOG_ERRORS, &told[wc->status][!wqe],
+		  "QP %#x: %s with wr_id %" PRIu64 "%s%s failed: %s (vendor code %#x); usually %s",
+		  wc->qp_num, wqe ? name_of(wc, opcode) : "RECV", wc->wr_id, local, remote,
+		  ibv_wc_status_str(wc->status), wc->vendor_err, usual_causes[wc->status]);
 }

@@ -69,8 +69,8 @@ static uint64_t bytes_left(struct reader reader)
 
 static int refuse_size(const struct sq *sq)
 {
-	return invalid("QP %#x: the request needs a WQE above the adapter's limit of %u bytes",
-		       sq->qp->qp_num, sq->most_units * UNIT_SIZE);
+	return note_invalid("QP %#x: the request needs a WQE above the adapter's limit of %u bytes",
+			    sq->qp->qp_num, sq->most_units * UNIT_SIZE);
 }
 
 static int add_frame_headers(const struct sq *sq, union unit *wqe, struct reader *reader)
@@ -80,13 +80,13 @@ static int add_frame_headers(const struct sq *sq, union unit *wqe, struct reader
 
 	if (wqe_opcode(wqe) == MLX5_OPCODE_TSO) {
 		if (bytes_left(*reader) > sq->most_tso_payload)
-			return invalid("QP %#x: the TSO payload is %" PRIu64
-				       " bytes; max_tso is %u",
-				       sq->qp->qp_num, bytes_left(*reader), sq->most_tso_payload);
+			return note_invalid(
+				"QP %#x: the TSO payload is %" PRIu64 " bytes; max_tso is %u",
+				sq->qp->qp_num, bytes_left(*reader), sq->most_tso_payload);
 		return 0;
 	}
 	if (!more_to_read(reader))
-		return invalid("QP %#x: the frame to send is empty", sq->qp->qp_num);
+		return note_invalid("QP %#x: the frame to send is empty", sq->qp->qp_num);
 	if (sq->transport == UNDERLAY) {
 		segment = wqe + 2 + DATAGRAM_UNITS;
 		size = reader->payload->inlined && reader->piece.length >= UNDERLAY_LONG_HEADER
@@ -95,7 +95,7 @@ static int add_frame_headers(const struct sq *sq, union unit *wqe, struct reader
 		segment->ethernet.header_size = htobe16(size);
 	}
 	if (read_bytes(reader, ethernet_header(segment), size) < size)
-		return invalid(
+		return note_invalid(
 			"QP %#x: the adapter needs the frame's first %u bytes in the WQE, but it is shorter or at address 0",
 			sq->qp->qp_num, size);
 	return 0;
@@ -107,15 +107,15 @@ static int add_inline(const struct sq *sq, union unit *wqe, struct reader *reade
 	union unit *at = wqe + wqe_units(wqe);
 
 	if (length > sq->most_inline)
-		return invalid("QP %#x: %" PRIu64 " bytes are inline; max_inline_data is %u",
-			       sq->qp->qp_num, length, sq->most_inline);
+		return note_invalid("QP %#x: %" PRIu64 " bytes are inline; max_inline_data is %u",
+				    sq->qp->qp_num, length, sq->most_inline);
 	if (!length)
 		return 0;
 	if (wqe_units(wqe) + inline_units(length) > sq->most_units)
 		return refuse_size(sq);
 	put_inline_count(at, length);
 	if (read_bytes(reader, inline_bytes(at), length) < length)
-		return invalid(
+		return note_invalid(
 			"QP %#x: inline data has the address 0; it needs a pointer, not an offset into a region",
 			sq->qp->qp_num);
 	wqe->byte[CONTROL_UNITS_BYTE] += inline_units(length);
@@ -135,8 +135,8 @@ static int add_pointers(const struct sq *sq, union unit *wqe, struct reader *rea
 			fixed_length ?: reader->payload->sges[reader->next - 1].length;
 
 		if (whole_length > SEGMENT_MOST_BYTES)
-			return invalid("QP %#x: an SGE's length is %u; the limit is %u",
-				       sq->qp->qp_num, whole_length, SEGMENT_MOST_BYTES);
+			return note_invalid("QP %#x: an SGE's length is %u; the limit is %u",
+					    sq->qp->qp_num, whole_length, SEGMENT_MOST_BYTES);
 		if (units >= sq->most_units)
 			return refuse_size(sq);
 		put_pointer(wqe + units++, piece->address, fixed_length ?: piece->length,
@@ -154,8 +154,9 @@ static int add_result_buffers(const struct sq *sq, union unit *wqe, struct reade
 		whole_words && more_to_read(reader) ? reader->piece.length : bytes_left(*reader);
 
 	if (room < ATOMIC_BYTES)
-		return invalid("QP %#x: an atomic's SGE has length %" PRIu64 "; it needs %u bytes",
-			       sq->qp->qp_num, room, ATOMIC_BYTES);
+		return note_invalid("QP %#x: an atomic's SGE has length %" PRIu64
+				    "; it needs %u bytes",
+				    sq->qp->qp_num, room, ATOMIC_BYTES);
 	return add_pointers(sq, wqe, reader, whole_words ? ATOMIC_BYTES : 0);
 }
 
@@ -166,14 +167,15 @@ int request_add_payload(const struct sq *sq, union unit *wqe, const struct paylo
 	int error = 0;
 
 	if (payload->count && !payload->sges && !payload->buffers)
-		return invalid("QP %#x: num_sge is %zd but sg_list is null", sq->qp->qp_num,
-			       (ssize_t)payload->count);
+		return note_invalid("QP %#x: num_sge is %zd but sg_list is null", sq->qp->qp_num,
+				    (ssize_t)payload->count);
 	if (!payload->any_count && payload->count > sq->most_sges)
-		return invalid("QP %#x: num_sge is %zd; max_send_sge is %u", sq->qp->qp_num,
-			       (ssize_t)payload->count, sq->most_sges);
+		return note_invalid("QP %#x: num_sge is %zd; max_send_sge is %u", sq->qp->qp_num,
+				    (ssize_t)payload->count, sq->most_sges);
 	if (payload->inlined && (atomic || wqe_opcode(wqe) == MLX5_OPCODE_RDMA_READ))
-		return invalid("QP %#x: a read or an atomic cannot be inline (IBV_SEND_INLINE)",
-			       sq->qp->qp_num);
+		return note_invalid(
+			"QP %#x: a read or an atomic cannot be inline (IBV_SEND_INLINE)",
+			sq->qp->qp_num);
 	if (atomic)
 		return add_result_buffers(sq, wqe, &reader);
 	if (sq->transport == ETHERNET || sq->transport == UNDERLAY)

@@ -53,18 +53,19 @@ static int check_operation(const struct sq *sq, const struct ibv_send_wr *wr)
 	if (opcode >= OPCODES_END || !(sq->opcodes >> opcode & 1)) {
 		/* Only an adapter without atomics has reads and lacks them. */
 		if (is_atomic(opcode) && sq->opcodes & OPCODE_BIT(RDMA_READ))
-			return unsupported("QP %#x: this adapter has no atomics", qp);
-		return invalid("QP %#x: opcode %s (%d) is not valid on a QP of type %s", qp,
-			       request_name(opcode), wr->opcode, type_name(sq->qp->qp_type));
+			return note_unsupported("QP %#x: this adapter has no atomics", qp);
+		return note_invalid("QP %#x: opcode %s (%d) is not valid on a QP of type %s", qp,
+				    request_name(opcode), wr->opcode, type_name(sq->qp->qp_type));
 	}
 	if (carries_frames(sq) && wr->send_flags & sq->refused_flags)
-		return invalid("QP %#x: send_flags has IBV_SEND_IP_CSUM, which its port cannot do",
-			       qp);
+		return note_invalid(
+			"QP %#x: send_flags has IBV_SEND_IP_CSUM, which its port cannot do", qp);
 	if (opcode == IBV_WR_TSO && !wr->tso.hdr)
-		return invalid("QP %#x: tso.hdr is null", qp);
+		return note_invalid("QP %#x: tso.hdr is null", qp);
 	if (opcode == IBV_WR_TSO && !tso_header_is_valid(sq, wr))
-		return invalid("QP %#x: tso.hdr_sz is %u; it must be from %d to max_tso_header, %u",
-			       qp, wr->tso.hdr_sz, SHORTEST_TSO_HEADER, sq->most_tso_header);
+		return note_invalid(
+			"QP %#x: tso.hdr_sz is %u; it must be from %d to max_tso_header, %u", qp,
+			wr->tso.hdr_sz, SHORTEST_TSO_HEADER, sq->most_tso_header);
 	return key_change_is_valid(wr) ? 0 : key_change_refuse(wr, qp);
 }
 
@@ -111,15 +112,15 @@ static void put_header(const struct sq *sq, union unit *wqe, const struct ibv_se
 static int put_destination(const struct sq *sq, union unit *wqe, const struct ibv_send_wr *wr)
 {
 	if (sq->transport == DYNAMIC)
-		return invalid("QP %#x: ibv_post_send cannot name a DC target; use ibv_wr_*",
-			       sq->qp->qp_num);
+		return note_invalid("QP %#x: ibv_post_send cannot name a DC target; use ibv_wr_*",
+				    sq->qp->qp_num);
 	if (sq->transport == XRC)
 		put_xrc(wqe + 1, wr->qp_type.xrc.remote_srqn);
 	if (sq->transport != DATAGRAM && sq->transport != UNDERLAY)
 		return 0;
 	if (!wr->wr.ud.ah)
-		return invalid("QP %#x: wr.ud.ah is null; a datagram needs an address handle",
-			       sq->qp->qp_num);
+		return note_invalid("QP %#x: wr.ud.ah is null; a datagram needs an address handle",
+				    sq->qp->qp_num);
 	put_datagram(wqe + 1, path_of(wr->wr.ud.ah), wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
 	return 0;
 }

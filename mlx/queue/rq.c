@@ -34,8 +34,7 @@ void rq_open(struct rq *rq)
 
 void rq_reset(struct rq *rq)
 {
-	bool seized = lock_seize(&rq->lock);
-
+	lock_seize(&rq->lock);
 	atomic_store(&rq->ready, false);
 	atomic_store(&rq->limit, 0);
 	rq->head = rq->oldest_unpolled = rq->polled = 0;
@@ -43,8 +42,7 @@ void rq_reset(struct rq *rq)
 		memset(rq->polled_early, false, rq->slot_mask + 1);
 	if (rq->record)
 		*rq->record = 0;
-	if (seized)
-		lock_release(&rq->lock);
+	lock_release(&rq->lock);
 }
 
 /* Pollers set bytes meanwhile, but only we clear them. */
@@ -76,24 +74,24 @@ void rq_free_unordered(struct rq *rq, uint32_t slot)
 static int check(const struct rq *rq, const struct ibv_recv_wr *wr)
 {
 	if (!rq->segments)
-		return invalid(
+		return note_invalid(
 			"QP %#x has no receive queue: it uses an SRQ, or its max_recv_wr is 0",
 			rq->number);
 	if (!atomic_load_explicit(&rq->ready, memory_order_acquire))
-		return invalid("%s %#x cannot take receives in the RESET state", rq->name,
-			       rq->number);
+		return note_invalid("%s %#x cannot take receives in the RESET state", rq->name,
+				    rq->number);
 	if ((unsigned int)wr->num_sge > rq->most_sges)
-		return invalid(
+		return note_invalid(
 			"%s %#x: a receive's num_sge is %d; the queue's limit (max_recv_sge, max_sge) is %u",
 			rq->name, rq->number, wr->num_sge, rq->most_sges);
 	if (wr->num_sge && !wr->sg_list)
-		return invalid("%s %#x: a receive's num_sge is %d but sg_list is null", rq->name,
-			       rq->number, wr->num_sge);
+		return note_invalid("%s %#x: a receive's num_sge is %d but sg_list is null",
+				    rq->name, rq->number, wr->num_sge);
 	for (int i = 0; i < wr->num_sge; i++)
 		if (wr->sg_list[i].length > SEGMENT_MOST_BYTES)
-			return invalid("%s %#x: a receive's SGE has length %u; the limit is %u",
-				       rq->name, rq->number, wr->sg_list[i].length,
-				       SEGMENT_MOST_BYTES);
+			return note_invalid(
+				"%s %#x: a receive's SGE has length %u; the limit is %u", rq->name,
+				rq->number, wr->sg_list[i].length, SEGMENT_MOST_BYTES);
 	return 0;
 }
 

@@ -26,17 +26,19 @@ struct rq {
 	alignas(CACHE_LINE) uint8_t *segments; /* the first data segment of the first slot */
 	uint64_t *wr_ids;
 	__be32 *record;
-	_Atomic uint8_t *vacant; /* shared: bytes, so that pollers need no locked instruction */
-	uint32_t head;		 /* own: receives posted; shared: a slot */
-	_Atomic uint32_t limit;	 /* own: how far the head may go; not at all in RESET */
+	uint32_t head;		/* own: receives posted; shared: a slot */
+	_Atomic uint32_t limit; /* own: how far the head may go; not at all in RESET */
 	uint32_t slot_mask;
-	uint32_t posted;      /* shared */
-	uint32_t search_mask; /* shared: the slots in circulation */
 	uint8_t slot_shift;
 	uint8_t kind;
 	uint8_t quick_sges; /* most_sges, or 0 if every receive needs the careful path */
 	uint8_t most_sges;
-	struct lock lock;
+	struct lock lock; /* a queue of its own needs only the cache line in which this begins */
+
+	/* Shared. */
+	_Atomic uint8_t *vacant; /* bytes, so that pollers need no locked instruction */
+	uint32_t posted;
+	uint32_t search_mask; /* the slots in circulation */
 
 	bool signatures;
 	atomic_bool ready;

@@ -19,7 +19,7 @@ static uint8_t control_flags(unsigned int flags)
 void sq_init(struct sq *sq, const struct ibv_qp *qp, const struct sq_shape *shape,
 	     bool one_at_a_time)
 {
-	/* The quick path looks at the doorbell before it finds that a queue takes nothing. */
+	/* An empty batch looks at the doorbell even of a queue that takes nothing. */
 	static struct doorbell never_rung;
 
 	lock_init(&sq->lock, one_at_a_time);
@@ -89,8 +89,11 @@ void sq_open(struct sq *sq)
 
 void sq_reset(struct sq *sq)
 {
-	bool seized = lock_seize(&sq->lock);
+	/* An open batch may be the caller's own, and stock waits for none. */
+	bool in_batch = lock_is_open(&sq->lock);
 
+	if (!in_batch)
+		lock_seize(&sq->lock);
 	atomic_store(&sq->ready, false);
 	atomic_store(&sq->limit, 0);
 	sq->head.whole = 0;
@@ -100,7 +103,7 @@ void sq_reset(struct sq *sq)
 	sq->obstacles &= ~AWAITS_SETTERS;
 	if (sq->record)
 		*sq->record = 0;
-	if (seized)
+	if (!in_batch)
 		lock_release(&sq->lock);
 }
 
@@ -131,14 +134,14 @@ int sq_refuse_full(struct sq *sq, unsigned int blocks)
 	if (sq_refused_already(sq, blocks))
 		return ENOMEM;
 	if (blocks > sq->block_mask + 1)
-		return invalid(
+		return note_invalid(
 			"QP %#x: the request is larger than the whole send queue; name its operation in send_ops_flags",
 			sq->qp->qp_num);
 	/* Tag lists, which have no opcodes, signal elsewhere. */
 	if (sq->opcodes && stuck(sq, blocks))
-		explain(LOG_ERRORS,
-			"QP %#x: the send queue (max_send_wr %u) is full of unsignalled requests and can never drain; set IBV_SEND_SIGNALED on some",
-			sq->qp->qp_num, sq->capacity / ONE_REQUEST);
+		note(LOG_ERRORS,
+		     "QP %#x: the send queue (max_send_wr %u) is full of unsignalled requests and can never drain; set IBV_SEND_SIGNALED on some",
+		     sq->qp->qp_num, sq->capacity / ONE_REQUEST);
 	sq->head_when_last_full = sq->head.cursor;
 	return ENOMEM;
 }
@@ -175,9 +178,10 @@ union unit *sq_read_wqe(const struct sq *sq, uint32_t cursor, struct staging *st
 int sq_refuse_unready(const struct sq *sq)
 {
 	if (!sq->capacity)
-		return invalid("QP %#x has no send queue: it was created with max_send_wr 0",
-			       sq->qp->qp_num);
-	return invalid("QP %#x cannot send before it has reached the RTS state", sq->qp->qp_num);
+		return note_invalid("QP %#x has no send queue: it was created with max_send_wr 0",
+				    sq->qp->qp_num);
+	return note_invalid("QP %#x cannot send before it has reached the RTS state",
+			    sq->qp->qp_num);
 }
 
 /* Signs the WQEs from `cursor` to the head. */
@@ -192,17 +196,33 @@ static COLD void sign(struct sq *sq, uint32_t cursor)
 	}
 }
 
+/* A doorbell must not overtake the queue's deferred one. */
+INLINE void ring_shared(struct sq *sq, struct doorbell *doorbell)
+{
+	write_send_record(sq, sq->head.cursor);
+	if (unlikely(!acquire_if(&sq->deferred.bytes, ==, 0) || !doorbell_try(doorbell)) &&
+	    !doorbell_take_or_defer(doorbell, &sq->deferred, sq->batch.last->wide[0]))
+		return;
+	ring_for_recorded_batch(sq, doorbell, batch_step(sq));
+	if (unlikely(doorbell_give_back(doorbell)))
+		doorbell_ring_deferred(doorbell);
+}
+
 void sq_publish(struct sq *sq)
 {
-	struct doorbell *doorbell = sq->doorbell;
-
-	if (sq->head.cursor == sq->batch.start.cursor)
+	if (!batch_step(sq))
 		return;
-	if (sq->obstacles & SIGNATURES)
+	if (unlikely(sq->obstacles & SIGNATURES))
 		sign(sq, sq->batch.start.cursor);
-	if (doorbell->shared)
-		lock_acquire(&doorbell->lock);
-	ring_for_batch(sq);
-	if (doorbell->shared)
-		lock_release(&doorbell->lock);
+	if (sq->doorbell->shared)
+		ring_shared(sq, sq->doorbell);
+	else
+		ring_for_batch(sq);
+}
+
+__attribute__((flatten)) int sq_end_post(struct sq *sq, int error)
+{
+	sq_publish(sq);
+	lock_release(&sq->lock);
+	return after_telling(error);
 }

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "mlx/base/lock.h"
 #include "mlx/base/sanitizer.h"
 #include "mlx/hw/doorbell.h"
 
@@ -104,6 +105,7 @@ struct sq {
 	uint32_t obstacles;
 	struct lock lock;
 	struct batch batch;
+	struct deferred_doorbell deferred;
 
 	uint8_t inline_flame_blocks; /* the same as flame_blocks, or more, if data is inline */
 	uint8_t frame_header_size;   /* how much of a frame must be in its WQE */
@@ -158,8 +160,10 @@ union unit *sq_read_wqe(const struct sq *sq, uint32_t cursor, struct staging *st
 int sq_refuse_full(struct sq *sq, unsigned int blocks);
 /* Explains why a queue that is not `ready` takes nothing. Returns an errno value. */
 int sq_refuse_unready(const struct sq *sq);
-/* Tells the adapter of sq->batch, unless it is empty. The caller has a hold on the queue. */
+/* Tells the adapter of sq->batch, unless it is empty. */
 void sq_publish(struct sq *sq);
+/* Publishes, and releases the lock. Returns `error`. */
+int sq_end_post(struct sq *sq, int error);
 
 INLINE uint32_t cursor_after(uint32_t cursor, unsigned int blocks)
 {

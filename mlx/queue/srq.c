@@ -54,15 +54,15 @@ static uint32_t relieve(struct srq *srq, uint32_t slot)
 void srq_repost(struct srq *srq, uint32_t slot)
 {
 	struct rq *rq = &srq->rq;
-	bool seized = lock_seize(&rq->lock);
-	union unit *segments = rq_segments(rq, rq->head);
+	union unit *segments;
 	uint32_t successor;
 
+	lock_seize(&rq->lock);
+	segments = rq_segments(rq, rq->head);
 	memmove(segments, rq_segments(rq, slot), (size_t)rq->most_sges * UNIT_SIZE);
 	rq->wr_ids[rq->head] = rq->wr_ids[slot];
 	successor = relieve(srq, slot);
 	rq_link(rq, segments, successor);
 	rq_publish(rq, true, successor, rq->posted + 1);
-	if (seized)
-		lock_release(&rq->lock);
+	lock_release(&rq->lock);
 }

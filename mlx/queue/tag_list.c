@@ -96,21 +96,22 @@ static int check(const struct tag_list *list, const struct ibv_ops_wr *wr, uint3
 	case IBV_WR_TAG_ADD:
 		if (wr->tm.add.num_sge < 0 || wr->tm.add.num_sge > 1 ||
 		    (wr->tm.add.num_sge && !wr->tm.add.sg_list))
-			return invalid("SRQ %#x: a tag's num_sge is %d; it takes at most one SGE",
-				       srq, wr->tm.add.num_sge);
+			return note_invalid(
+				"SRQ %#x: a tag's num_sge is %d; it takes at most one SGE", srq,
+				wr->tm.add.num_sge);
 		if (wr->tm.add.num_sge && wr->tm.add.sg_list->length > SEGMENT_MOST_BYTES)
-			return invalid("SRQ %#x: a tag's SGE has length %u; the limit is %u", srq,
-				       wr->tm.add.sg_list->length, SEGMENT_MOST_BYTES);
+			return note_invalid("SRQ %#x: a tag's SGE has length %u; the limit is %u",
+					    srq, wr->tm.add.sg_list->length, SEGMENT_MOST_BYTES);
 		return list->first_free == list->last_free ? ENOMEM : 0;
 	case IBV_WR_TAG_DEL:
 		if (wr->tm.handle >= list->entries)
-			return invalid("SRQ %#x: tm.handle is %u, which no tag has", srq,
-				       wr->tm.handle);
+			return note_invalid("SRQ %#x: tm.handle is %u, which no tag has", srq,
+					    wr->tm.handle);
 		return 0;
 	case IBV_WR_TAG_SYNC:
 		return 0;
 	}
-	return invalid("SRQ %#x: the list operation's opcode is %d", srq, wr->opcode);
+	return note_invalid("SRQ %#x: the list operation's opcode is %d", srq, wr->opcode);
 }
 
 static struct ibv_sge buffer_of(const struct ibv_ops_wr *wr)
@@ -194,7 +195,7 @@ int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr 
 			       number);
 	}
 	sq = &list->qp->sq;
-	lock_acquire(&srq_of(srq)->rq.lock);
+	lock_acquire(&srq_of(srq)->rq.lock, FOR_THIS_CALL);
 	for (sq->batch.start = sq->head; wr; wr = wr->next) {
 		union unit wqe[UNITS_PER_BLOCK] = { 0 };
 		uint32_t cursor = sq->head.cursor;
@@ -213,7 +214,7 @@ int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr 
 	}
 	sq_publish(sq);
 	lock_release(&srq_of(srq)->rq.lock);
-	return error;
+	return after_telling(error);
 }
 
 static bool complete_operation(struct tag_list *list, const struct mlx5_cqe64 *cqe,
@@ -286,9 +287,9 @@ bool tag_list_complete(const struct cq *cq, struct rq *rq, const struct mlx5_cqe
 		       struct ibv_wc *wc)
 {
 	struct tag_list *list = container_of(rq, struct srq, rq)->tags;
-	bool seized = lock_seize(&rq->lock); /* a purge comes here too */
 	bool known = true;
 
+	lock_seize(&rq->lock); /* a purge comes here too */
 	if (cqe->app_op == TAG_NONE) {
 		wc->opcode = IBV_WC_TM_NO_TAG;
 	} else if (cqe->app_op == TAG_UNEXPECTED) {
@@ -301,7 +302,6 @@ bool tag_list_complete(const struct cq *cq, struct rq *rq, const struct mlx5_cqe
 	} else {
 		known = complete_match(cq, list, cqe, wc);
 	}
-	if (seized)
-		lock_release(&rq->lock);
+	lock_release(&rq->lock);
 	return known;
 }

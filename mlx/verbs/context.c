@@ -142,7 +142,7 @@ static int set_up(struct context *context)
 		return invalid(
 			"%s: cannot import a context that was opened with fixed doorbell pages",
 			ibv->device->name);
-	lock_setup();
+	fence_setup();
 	pthread_mutex_init(&context->capabilities.mutex, NULL);
 	uar_pool_init(&context->uars, ibv, &context->settings, features->bf_reg_size,
 		      larger(features->num_uars_per_page, 1));

@@ -197,8 +197,10 @@ static int set_up(struct context *context, struct cq *cq, const struct ibv_cq_in
 	if (error)
 		return error;
 
-	lock_init(&cq->lock, is_single_threaded(context, cq->domain) ||
-				     attr->flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED);
+	cq->single_threaded = is_single_threaded(context, cq->domain) ||
+			      attr->flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED;
+	lock_init(&cq->lock, false);
+	pthread_mutex_init(&cq->resizing, NULL);
 	/* Even in the caller's memory, as libmlx5 does for a CQ alone. */
 	cq->record = memset(cq->record_buffer.address, 0, 2 * sizeof(*cq->record));
 	cq->queues = &context->directory;
@@ -276,12 +278,10 @@ static int resize_in_kernel(struct cq *cq, const struct cq_ring *ring)
 	struct resize_request request = {
 		.driver = { .buf_addr = (uintptr_t)ring->buffer.address, .cqe_size = cq->stride },
 	};
-	int error;
 
 	cq_clear_ring(cq, ring, cq_consumed(cq) + 1);
-	error = ibv_cmd.resize_cq(&cq->verbs.ibv, (int)ring->entries - 1, WITH_DRIVER(request),
-				  CORE_ONLY(REPLY_SIZE(resize_cq)));
-	return explain_pinning(error, "a CQ", (size_t)ring->entries * cq->stride);
+	return ibv_cmd.resize_cq(&cq->verbs.ibv, (int)ring->entries - 1, WITH_DRIVER(request),
+				 CORE_ONLY(REPLY_SIZE(resize_cq)));
 }
 
 /* Takes the ring of that size from among those that were replaced, if there is one. */
@@ -308,36 +308,40 @@ static void retire_ring(struct cq *cq, struct cq_ring *ring)
 	cq->ring->older = ring;
 }
 
-static int resize_locked(struct context *context, struct cq *cq, uint32_t completions)
+/* Under the CQ's lock. The ring may be the present one. */
+static int switch_ring(struct cq *cq, struct cq_ring *ring, uint32_t completions)
 {
 	uint32_t unpolled = cq_count_unpolled(cq);
-	struct cq_ring *old = cq->ring;
-	struct cq_ring *ring, *revived;
-	int error;
 
 	if (completions < unpolled)
-		return invalid("CQ %#x cannot shrink to cqe %u while it holds %u completions",
-			       cq->number, completions, unpolled);
-	if (ring_entries(completions) == old->entries)
-		return 0;
-	ring = revived = revive_ring(cq, ring_entries(completions));
-	error = revived ? 0 : alloc_ring(context, cq, ring_entries(completions), &ring);
-	error = error ?: resize_in_kernel(cq, ring);
-	if (error) {
-		if (revived)
-			retire_ring(cq, revived);
-		else
-			free_rings(ring);
-		return error;
+		return note_invalid("CQ %#x cannot shrink to cqe %u while it holds %u completions",
+				    cq->number, completions, unpolled);
+	return ring == cq->ring ? 0 : resize_in_kernel(cq, ring) ?: cq_move_to(cq, ring);
+}
+
+static int resize(struct context *context, struct cq *cq, uint32_t completions)
+{
+	uint32_t entries = ring_entries(completions);
+	struct cq_ring *old = cq->ring;
+	struct cq_ring *known = entries == old->entries ? old : revive_ring(cq, entries);
+	struct cq_ring *ring = known;
+	int error = known ? 0 : alloc_ring(context, cq, entries, &ring);
+
+	if (!error) {
+		lock_seize(&cq->lock);
+		error = switch_ring(cq, ring, completions);
+		lock_release(&cq->lock);
+		explain_pinning(error, "a CQ", (size_t)entries * cq->stride);
 	}
-	ring->older = old->older;
-	old->older = NULL;
-	error = cq_move_to(cq, ring);
-	if (cq->lock.one_at_a_time)
-		free_rings(old);
-	else
+	if (cq->ring != old) {
+		ring->older = old->older;
 		retire_ring(cq, old);
-	return error;
+	} else if (!known) {
+		free_rings(ring);
+	} else if (known != old) {
+		retire_ring(cq, known);
+	}
+	return after_telling(error);
 }
 
 static int resize_cq(struct ibv_cq *ibv, int completions)
@@ -348,14 +352,9 @@ static int resize_cq(struct ibv_cq *ibv, int completions)
 
 	if (error)
 		return error;
-	if (!lock_seize(&cq->lock)) {
-		explain(LOG_ERRORS,
-			"CQ %#x cannot be resized between ibv_start_poll and ibv_end_poll",
-			cq->number);
-		return EBUSY;
-	}
-	error = resize_locked(context, cq, completions);
-	lock_release(&cq->lock);
+	pthread_mutex_lock(&cq->resizing);
+	error = resize(context, cq, completions);
+	pthread_mutex_unlock(&cq->resizing);
 	return error;
 }
 

@@ -332,8 +332,10 @@ void qp_purge(struct qp *qp)
 /* In this order, so that no CQE can arrive for a QP that is gone, or for its index's next owner. */
 int qp_destroy(struct ibv_qp *ibv)
 {
-	int error = ibv_cmd.destroy_qp(ibv);
+	int error;
 
+	doorbell_await(&sq_of(ibv)->deferred);
+	error = ibv_cmd.destroy_qp(ibv);
 	if (error)
 		return error;
 	qp_purge(qp_of(ibv));

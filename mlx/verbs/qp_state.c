@@ -61,7 +61,6 @@ static void choose_receive_record(struct qp *qp, bool heard)
 {
 	struct rq *rq = &qp->rq;
 	__be32 *record;
-	bool seized;
 
 	if (!has_separate_rings(qp->sq.transport) || !rq->segments)
 		return;
@@ -69,11 +68,10 @@ static void choose_receive_record(struct qp *qp, bool heard)
 	/* A caller who posts through the direct verbs may have moved the record on since. */
 	if (rq->record == record)
 		return;
-	seized = lock_seize(&rq->lock);
+	lock_seize(&rq->lock);
 	rq->record = record;
 	rq_publish(rq, false, rq->head, 0);
-	if (seized)
-		lock_release(&rq->lock);
+	lock_release(&rq->lock);
 }
 
 void qp_enter_state(struct qp *qp, enum ibv_qp_state state)
@@ -103,6 +101,7 @@ static int modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	if (qp->sq.transport == UNDERLAY && mask & ~(IBV_QP_STATE | IBV_QP_CUR_STATE))
 		return invalid("QP %#x: with a source QPN, only the state can be modified",
 			       ibv->qp_num);
+	doorbell_await(&qp->sq.deferred);
 	error = qp_modify_in_kernel(ibv, attr, mask);
 	if (error)
 		return error;

@@ -131,6 +131,22 @@ static void a_qp_may_be_destroyed_inside_a_single_threaded_poll(void)
 	ibv_end_poll(cq);
 }
 
+static void a_single_threaded_cq_may_be_resized_inside_its_poll(void)
+{
+	struct ibv_cq_ex *cq =
+		own_extended_cq(IBV_WC_STANDARD_FLAGS, IBV_CREATE_CQ_ATTR_SINGLE_THREADED);
+	struct link *link = open_link_to(cq);
+	struct message *messages = messages_new(link, SHORT_SEND, 2);
+
+	messages_deliver_unpolled(messages, 2);
+	start_poll(cq);
+	MUST(ibv_resize_cq(ibv_cq_ex_to_cq(cq), 4 * cq->cqe));
+	assert_int_equal(ibv_wc_read_qp_num(cq), link->to.qp->qp_num);
+	expect_next(cq, &messages[1]);
+	ibv_end_poll(cq);
+	transfer(link, SHORT_SEND);
+}
+
 static void a_cq_that_ignores_overruns_keeps_its_qp_alive(void)
 {
 	struct ibv_cq_ex *cq =
@@ -249,6 +265,8 @@ static const struct test tests[] = {
 	TEST(both_interfaces_share_a_cq, .variants = RC | RC_SRQ | BOTH_CQE_SIZES),
 	TEST(an_open_poll_goes_on_after_running_dry, .variants = RC | RC_SRQ | BOTH_CQE_SIZES),
 	TEST(a_single_threaded_cq_delivers, .variants = RC | RC_SRQ | BOTH_POLLS | BOTH_CQE_SIZES),
+	TEST(a_single_threaded_cq_may_be_resized_inside_its_poll, .variants = BOTH_CQE_SIZES,
+	     .stock_differs = "it frees the ring that holds the current completion"),
 	TEST(a_qp_may_be_destroyed_inside_a_single_threaded_poll,
 	     .stock_differs = "release 44 goes on using the freed QP"),
 	TEST(a_cq_that_ignores_overruns_keeps_its_qp_alive),

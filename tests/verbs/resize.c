@@ -96,19 +96,6 @@ static void a_resized_cq_can_be_armed_and_cleaned(void)
 	messages_expect(&messages[1], 1);
 }
 
-static void a_resize_inside_a_poll_is_refused(void)
-{
-	struct link *link = LINK_OPEN();
-	struct ibv_cq_ex *cq = (struct ibv_cq_ex *)link->to.cq;
-
-	messages_deliver_unpolled(message_new(link, SHORT_SEND), 1);
-	start_poll(cq);
-	assert_int_equal(ibv_resize_cq(link->to.cq, LARGE), EBUSY);
-	ibv_end_poll(cq);
-	resize(link->to.cq, LARGE);
-	transfer(link, SHORT_SEND);
-}
-
 static void transfer_or_resize(int index, void *shared)
 {
 	struct link *link = shared;
@@ -136,9 +123,6 @@ static const struct test tests[] = {
 	     .explains = { "cannot shrink to cqe 7 while it holds" }),
 	TEST(an_impossible_size_is_refused, .explains = { "cqe is -1" }),
 	TEST(a_resized_cq_can_be_armed_and_cleaned, .variants = BOTH_POLLS),
-	TEST(a_resize_inside_a_poll_is_refused, .variants = VIA_CQ_EX,
-	     .stock_differs = "it waits for its own lock",
-	     .explains = { "cannot be resized between ibv_start_poll and ibv_end_poll" }),
 	TEST(another_thread_resizes_under_traffic, .variants = BOTH_POLLS,
 	     .stock_differs = STALE_RECORD),
 };

@@ -6,18 +6,17 @@
 #include "support/must.h"
 
 enum {
-	/* Enough in a row to earn a lock back several times. */
-	VISITS_PER_LOCK = 3000,
-	INTERRUPTION_PERIOD = 701,
-	HOLD_PERIOD = 3,
-	SEIZURE_PERIOD = 997,
+	ENOUGH_TO_OWN = 2050,
+	VISITS_PER_LOCK = 300,
+	INTERRUPTION_PERIOD = 101,
+	SEIZURE_PERIOD = 7,
 };
 
 struct arena {
 	const struct contest *contest;
 	struct guarded *row;
 	pthread_barrier_t next_lock;
-	atomic_ulong biased_visits;
+	atomic_uint biased_locks;
 };
 
 void short_sleep(void)
@@ -38,32 +37,23 @@ static void occupy(struct guarded *guarded, void (*interruption)(void))
 	guarded->occupant = NULL;
 }
 
-static void hold(struct guarded *guarded, void (*interruption)(void))
-{
-	lock_acquire(&guarded->lock);
-	occupy(guarded, interruption);
-	lock_release(&guarded->lock);
-}
-
-static void seize(struct guarded *guarded, void (*interruption)(void))
-{
-	if (!lock_seize(&guarded->lock) || lock_seize(&guarded->lock))
-		errx(EXIT_FAILURE, "lock_seize is wrong about whether this thread has a hold");
-	occupy(guarded, interruption);
-	lock_release(&guarded->lock);
-}
-
 bool guarded_visit(struct guarded *guarded, void (*interruption)(void))
 {
-	struct thread_mark *mark = this_thread;
+	bool owned = lock_try_as_owner(&guarded->lock, FOR_THIS_CALL);
 
-	if (!lock_enter(&guarded->lock, mark)) {
-		hold(guarded, interruption);
-		return false;
-	}
+	if (!owned)
+		lock_acquire_unbiased(&guarded->lock, FOR_THIS_CALL);
 	occupy(guarded, interruption);
-	lock_leave(mark);
-	return true;
+	lock_release(&guarded->lock);
+	return owned;
+}
+
+bool earn_bias(struct guarded *guarded)
+{
+	for (int visit = 0; visit < ENOUGH_TO_OWN; visit++)
+		if (guarded_visit(guarded, NULL))
+			return true;
+	return false;
 }
 
 bool new_lock_gets_biased(void)
@@ -71,26 +61,23 @@ bool new_lock_gets_biased(void)
 	struct guarded guarded = { .visits = 0 };
 
 	lock_init(&guarded.lock, false);
-	guarded_visit(&guarded, NULL);
-	return guarded_visit(&guarded, NULL);
+	return earn_bias(&guarded);
 }
 
-static void fight_over(struct arena *arena, struct guarded *guarded)
+static void fight_over(const struct contest *contest, struct guarded *guarded, unsigned int phase)
 {
-	unsigned long biased = 0;
-
-	for (unsigned int visit = 0; visit < VISITS_PER_LOCK; visit++) {
+	for (unsigned int visit = phase; visit < phase + VISITS_PER_LOCK; visit++) {
 		void (*interruption)(void) =
-			visit % INTERRUPTION_PERIOD == 1 ? arena->contest->interruption : NULL;
+			visit % INTERRUPTION_PERIOD ? NULL : contest->interruption;
 
-		if (visit % SEIZURE_PERIOD == SEIZURE_PERIOD - 1)
-			seize(guarded, interruption);
-		else if (visit % HOLD_PERIOD == 0)
-			hold(guarded, interruption);
-		else
-			biased += guarded_visit(guarded, interruption);
+		if (visit % SEIZURE_PERIOD) {
+			guarded_visit(guarded, interruption);
+			continue;
+		}
+		lock_seize(&guarded->lock);
+		occupy(guarded, interruption);
+		lock_release(&guarded->lock);
 	}
-	arena->biased_visits += biased;
 }
 
 static void *contestant(void *shared)
@@ -101,14 +88,19 @@ static void *contestant(void *shared)
 	for (unsigned int i = 0; i < contest->locks; i++) {
 		bool chosen = pthread_barrier_wait(&arena->next_lock);
 
+		if (chosen) {
+			arena->biased_locks += earn_bias(&arena->row[i]);
+			arena->row[i].visits = 0;
+		}
+		pthread_barrier_wait(&arena->next_lock);
 		if (chosen && i == contest->locks / 2 && contest->half_time)
 			contest->half_time();
-		fight_over(arena, &arena->row[i]);
+		fight_over(contest, &arena->row[i], i);
 	}
 	return NULL;
 }
 
-unsigned long contest_run(const struct contest *contest)
+unsigned int contest_run(const struct contest *contest)
 {
 	struct guarded *row = g_new0(struct guarded, contest->locks);
 	pthread_t *threads = g_new(pthread_t, contest->threads);
@@ -126,5 +118,5 @@ unsigned long contest_run(const struct contest *contest)
 			errx(EXIT_FAILURE, "lock %u lost visits: it counted %lu", i, row[i].visits);
 	g_free(threads);
 	g_free(row);
-	return arena.biased_visits;
+	return arena.biased_locks;
 }

@@ -1,6 +1,6 @@
 /*
- * Threads that fight over a row of locks, one lock after the other, so that each is biased, revoked
- * and earned back. Like all checks here, a failure ends the process.
+ * Threads that fight over a row of locks, one lock after the other, each of which one of them has
+ * just come to own. Like all checks here, a failure ends the process.
  */
 #pragma once
 
@@ -21,11 +21,12 @@ struct contest {
 	void (*half_time)(void);    /* one thread calls it, as the others go on; may be null */
 };
 
-/* Returns how many of the visits were made under a bias. */
-unsigned long contest_run(const struct contest *contest);
+/* Returns how many of the locks were biased when the fight began. */
+unsigned int contest_run(const struct contest *contest);
 
 /* One visit, as the data path makes it. Returns whether the thread owned the lock. */
 bool guarded_visit(struct guarded *guarded, void (*interruption)(void));
-/* Whether a thread that is alone on a new lock comes to own it. */
+/* Visits for as long as it takes to own a new lock. Returns whether the thread does. */
+bool earn_bias(struct guarded *guarded);
 bool new_lock_gets_biased(void);
 void short_sleep(void);

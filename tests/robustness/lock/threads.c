@@ -14,8 +14,8 @@
 #include "support/must.h"
 
 enum {
-	/* docs/internals.md promises a bias to this many threads at once. */
-	MOST_OWNERS = 4096,
+	/* docs/internals.md promises a bias to about this many threads. */
+	MOST_OWNERS = 1024,
 	CROWD = MOST_OWNERS + 32,
 	SMALL_STACK = 256 * 1024,
 	GIVE_UP_SECONDS = 600,
@@ -23,6 +23,12 @@ enum {
 
 static const struct contest duel = { .threads = 2, .locks = 100, .interruption = short_sleep };
 static struct guarded common;
+
+static void set_up(void)
+{
+	fence_setup();
+	lock_init(&common.lock, false);
+}
 
 static void run_in_child(void (*test)(void))
 {
@@ -63,7 +69,7 @@ static void *join(pthread_t thread)
 
 static void threads_outnumber_the_cores(void)
 {
-	lock_setup();
+	set_up();
 	assert_true(contest_run(&(struct contest){
 		.threads = 8 * g_get_num_processors(), .locks = 20, .interruption = short_sleep }));
 }
@@ -84,7 +90,7 @@ static void move_to_next_core(void)
 
 static void threads_migrate_while_inside(void)
 {
-	lock_setup();
+	set_up();
 	assert_true(contest_run(
 		&(struct contest){ .threads = 3, .locks = 20, .interruption = move_to_next_core }));
 }
@@ -95,41 +101,43 @@ static void *release_common(void *unused)
 	return unused;
 }
 
-/* As it does when a runtime moves a coroutine between ibv_wr_start and ibv_wr_complete. */
+/* As it does when a runtime moves a task between ibv_wr_start and ibv_wr_complete. */
 static void hold_ends_on_another_thread(void)
 {
-	lock_setup();
-	for (int hold = 0; hold < 2; hold++) {
-		lock_acquire(&common.lock);
-		/* The first is on the mutex, and earns the second a bias. */
-		assert_int_equal(lock_is_kept(&common.lock), hold);
+	set_up();
+	/* The first holds are unbiased, one earns the bias, and the last is the owner's. */
+	for (bool owned = false; !owned;) {
+		owned = common.lock.owner != &nobody;
+		lock_acquire(&common.lock, UNTIL_CLOSED);
+		assert_true(lock_is_open(&common.lock));
+		assert_false(lock_try_as_owner(&common.lock, FOR_THIS_CALL));
 		join(start(release_common, NULL));
 	}
-	assert_true(lock_seize(&common.lock));
+	assert_true(guarded_visit(&common, NULL));
 }
 
 static void *release_when_awaited(void *released)
 {
-	while (atomic_load(&common.lock.owner))
+	while (common.lock.owner != &nobody)
 		short_sleep();
 	*(atomic_bool *)released = true;
 	return release_common(NULL);
 }
 
-/* The same runtime then runs another coroutine on the thread that began the hold. */
+/* The same runtime then runs another task on the thread that began the hold. */
 static void owner_waits_for_its_own_hold(void)
 {
 	static atomic_bool released;
 	pthread_t first_task;
 
-	lock_setup();
-	guarded_visit(&common, NULL);
-	assert_true(lock_acquire_if_owner(&common.lock));
-	assert_false(lock_enter(&common.lock, this_thread));
+	set_up();
+	assert_true(earn_bias(&common));
+	lock_acquire(&common.lock, UNTIL_CLOSED);
 	first_task = start(release_when_awaited, &released);
-	lock_acquire(&common.lock);
+	guarded_visit(&common, NULL);
 	assert_true(released);
 	join(first_task);
+	assert_true(guarded_visit(&common, NULL));
 }
 
 static void *visit_common(void *unused)
@@ -138,59 +146,95 @@ static void *visit_common(void *unused)
 	return unused;
 }
 
-/* The promise is about the data path. It leaves the last poller free to destroy a QP meanwhile. */
+/* Starts a visitor, and returns when it has claimed its turn at the lock, which must be held. */
+static pthread_t start_waiter(void)
+{
+	uint32_t tickets = common.lock.tickets;
+	pthread_t waiter = start(visit_common, NULL);
+
+	while (common.lock.tickets == tickets || !common.lock.eldest)
+		short_sleep();
+	return waiter;
+}
+
+/* The promise is about the data path. It leaves the last poster free to reset the QP meanwhile. */
 static void owner_seizes_a_lock_that_was_promised_one_caller(void)
 {
 	pthread_t next_caller;
 
-	lock_setup();
+	set_up();
 	lock_init(&common.lock, true);
 	guarded_visit(&common, NULL);
-	assert_true(lock_seize(&common.lock));
-	next_caller = start(visit_common, NULL);
-	while (common.visits == 1 && !atomic_load(&common.lock.has_sleepers))
-		short_sleep();
-	assert_int_equal(common.visits, 1);
+	assert_true(guarded_visit(&common, NULL));
+	lock_seize(&common.lock);
+	next_caller = start_waiter();
+	assert_int_equal(common.visits, 2);
 	lock_release(&common.lock);
 	join(next_caller);
 }
 
-static void visit_while_exiting(void *guarded)
+static void later_waiters_leave_the_first_its_turn(void)
 {
-	guarded_visit(guarded, NULL);
-}
+	pthread_t first, second;
+	uint32_t turn;
 
-static void *live_briefly(void *exit_key)
-{
-	MUST(pthread_setspecific(*(pthread_key_t *)exit_key, &common));
-	guarded_visit(&common, NULL);
-	return new_lock_gets_biased() ? exit_key : NULL;
-}
-
-static void threads_exit_and_leave_their_marks(void)
-{
-	pthread_key_t exit_key;
-
-	lock_setup();
-	/* Created after the lock's own, so its destructor finds the thread's mark gone. */
-	MUST(pthread_key_create(&exit_key, visit_while_exiting));
-	for (int pair = 0; pair < CROWD / 2; pair++) {
-		pthread_t first = start(live_briefly, &exit_key);
-		pthread_t second = start(live_briefly, &exit_key);
-
-		assert_non_null(join(first));
-		assert_non_null(join(second));
+	set_up();
+	lock_acquire(&common.lock, UNTIL_CLOSED);
+	first = start_waiter();
+	turn = common.lock.eldest;
+	second = start_waiter();
+	for (int look = 0; look < 100; look++) {
+		short_sleep();
+		assert_int_equal(common.lock.eldest, turn);
 	}
-	assert_int_equal(common.visits, 2 * CROWD);
+	lock_release(&common.lock);
+	join(first);
+	join(second);
+	assert_int_equal(common.lock.eldest, 0);
 }
 
-static void *join_the_crowd(void *everyone_has_tried)
+/* The claimant stands for one that a signal handler or the scheduler keeps away. */
+static void newcomer_honours_a_claim_but_not_for_ever(void)
+{
+	uint32_t tickets;
+
+	set_up();
+	common.lock.eldest = 1;
+	common.lock.tickets = tickets = 2;
+	guarded_visit(&common, NULL);
+	assert_int_not_equal(common.lock.tickets, tickets);
+	assert_int_equal(common.lock.eldest, 0);
+}
+
+static void bias_comes_back_however_often_it_is_lost(void)
+{
+	set_up();
+	for (int loss = 0; loss < 40; loss++) {
+		while (!earn_bias(&common))
+			continue;
+		join(start(visit_common, NULL));
+	}
+	/* docs/internals.md gives this as the longest that a lock waits. */
+	sleep(1);
+	assert_true(earn_bias(&common));
+}
+
+static void *own_a_lock(void *everyone_has_tried)
 {
 	bool biased = new_lock_gets_biased();
 
 	guarded_visit(&common, NULL);
-	pthread_barrier_wait(everyone_has_tried);
-	return biased ? everyone_has_tried : NULL;
+	if (everyone_has_tried)
+		pthread_barrier_wait(everyone_has_tried);
+	return biased ? &common : NULL;
+}
+
+static void threads_exit_and_leave_their_marks(void)
+{
+	set_up();
+	for (int i = 0; i < CROWD; i++)
+		assert_non_null(join(start(own_a_lock, NULL)));
+	assert_int_equal(common.visits, CROWD);
 }
 
 static void threads_outnumber_the_marks(void)
@@ -199,13 +243,13 @@ static void threads_outnumber_the_marks(void)
 	pthread_barrier_t everyone_has_tried;
 	int owners = 0;
 
-	lock_setup();
+	set_up();
 	MUST(pthread_barrier_init(&everyone_has_tried, NULL, CROWD));
 	for (int i = 0; i < CROWD; i++)
-		crowd[i] = start(join_the_crowd, &everyone_has_tried);
+		crowd[i] = start(own_a_lock, &everyone_has_tried);
 	for (int i = 0; i < CROWD; i++)
 		owners += join(crowd[i]) != NULL;
-	assert_int_equal(owners, MOST_OWNERS);
+	assert_in_range(owners, MOST_OWNERS * 9 / 10, MOST_OWNERS);
 	assert_int_equal(common.visits, CROWD);
 }
 
@@ -221,42 +265,43 @@ static void *own_common_and_wait_in_another(void *unused)
 {
 	struct guarded other = { .visits = 0 };
 
-	guarded_visit(&common, NULL);
-	guarded_visit(&other, NULL);
+	lock_init(&other.lock, false);
+	assert_true(earn_bias(&common) && earn_bias(&other));
 	assert_true(guarded_visit(&other, wait_inside));
 	return unused;
 }
 
-static void take_over_from_vanished_thread(void)
+static void take_over(void)
 {
 	assert_false(guarded_visit(&common, NULL));
 	assert_true(new_lock_gets_biased());
 }
 
-static void fork_while_an_owner_is_inside_another_lock(void)
+static void owner_is_blocked_inside_another_lock(void)
 {
 	pthread_t owner;
 
-	lock_setup();
+	set_up();
 	MUST(sem_init(&is_inside, false, 0));
 	MUST(sem_init(&may_leave, false, 0));
 	owner = start(own_common_and_wait_in_another, NULL);
 	MUST(sem_wait(&is_inside));
-	run_in_child(take_over_from_vanished_thread);
+	run_in_child(take_over);
+	take_over();
 	MUST(sem_post(&may_leave));
 	join(owner);
 }
 
 static void duel_keeps_the_bias(void)
 {
-	assert_true(contest_run(&duel));
+	assert_int_equal(contest_run(&duel), duel.locks);
 	/* It would not, had the kernel refused a barrier. */
 	assert_true(new_lock_gets_biased());
 }
 
 static void child_of_a_fork_can_revoke(void)
 {
-	lock_setup();
+	set_up();
 	assert_true(new_lock_gets_biased());
 	run_in_child(duel_keeps_the_bias);
 }
@@ -274,7 +319,14 @@ static void refuse_membarrier(void)
 static void membarrier_refused_from_the_start(void)
 {
 	refuse_membarrier();
-	lock_setup();
+	set_up();
+	assert_int_equal(contest_run(&duel), 0);
+}
+
+static void plain_locks_are_never_biased(void)
+{
+	MUST(setenv("MLXV_LOCKS", "plain", true));
+	set_up();
 	assert_int_equal(contest_run(&duel), 0);
 }
 
@@ -284,7 +336,7 @@ static void membarrier_refused_in_mid_run(void)
 
 	contest.threads = 3;
 	contest.half_time = refuse_membarrier;
-	lock_setup();
+	set_up();
 	assert_true(contest_run(&contest));
 	assert_false(new_lock_gets_biased());
 }
@@ -309,7 +361,11 @@ int main(void)
 		ISOLATED(hold_ends_on_another_thread),
 		ISOLATED(owner_waits_for_its_own_hold),
 		ISOLATED(owner_seizes_a_lock_that_was_promised_one_caller),
-		ISOLATED(fork_while_an_owner_is_inside_another_lock),
+		ISOLATED(later_waiters_leave_the_first_its_turn),
+		ISOLATED(newcomer_honours_a_claim_but_not_for_ever),
+		ISOLATED(bias_comes_back_however_often_it_is_lost),
+		ISOLATED(owner_is_blocked_inside_another_lock),
+		ISOLATED(plain_locks_are_never_biased),
 		ISOLATED(child_of_a_fork_can_revoke),
 		ISOLATED(membarrier_refused_from_the_start),
 		ISOLATED(membarrier_refused_in_mid_run),

@@ -1,13 +1,7 @@
-# The provider's objects are linked in, so that libFuzzer sees into them.
-get_directory_property(provider_objects DIRECTORY ${PROJECT_SOURCE_DIR}/mlx
-	DEFINITION PROVIDER_OBJECTS)
-list(TRANSFORM provider_objects REPLACE ".+" "$<TARGET_OBJECTS:\\0>")
-
 add_library(queue-rig STATIC cqes.c generate.c head_start.c rig.c stream.c stub_kernel.c
 	reference/poller.c reference/receiver.c reference/sender.c reference/wqe.c)
-target_sources(queue-rig INTERFACE ${provider_objects})
-target_include_directories(queue-rig PUBLIC . ${PROJECT_SOURCE_DIR})
-target_link_libraries(queue-rig PUBLIC robustness-support)
+target_include_directories(queue-rig PUBLIC .)
+target_link_libraries(queue-rig PUBLIC provider-objects robustness-support)
 
 foreach(program properties scenarios)
 	add_executable(queue-${program} ${program}.c)

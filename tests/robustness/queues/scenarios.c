@@ -120,7 +120,7 @@ static void busy_clock_loses_nothing(struct rig *rig, enum poll_api api)
 	receive(rig, rig->qps, 2);
 	stub_kernel.clock->sign = MLX5_IB_CLOCK_INFO_KERNEL_UPDATING;
 	assert_int_equal(ibv_start_poll(rig->poller.cq, &(struct ibv_poll_cq_attr){ 0 }), EBUSY);
-	/* This is refused while the thread holds the CQ's lock. */
+	/* This would wait for ever, had the failed start kept the CQ's lock. */
 	poller_resize(&rig->poller, 2 * DEPTH);
 	stub_kernel.clock->sign++;
 	drain(rig, api);

@@ -1,0 +1,68 @@
+/* What happens when a shared register is taken already. */
+#include "mlx/hw/doorbell.h"
+
+#include "mlx/base/wait.h"
+
+static void ring(struct doorbell *doorbell, struct deferred_doorbell *deferred)
+{
+	uint64_t bytes = deferred->bytes;
+
+	do {
+		uintptr_t half = doorbell_open(doorbell);
+
+		mmio_write64(half, (FORCE __be64)bytes);
+		doorbell_close(doorbell, half);
+	} while (!atomic_compare_exchange_strong(&deferred->bytes, &bytes, 0));
+}
+
+/* Whoever has the register instead will come here in turn. */
+void doorbell_ring_deferred(struct doorbell *doorbell)
+{
+	while (doorbell_try(doorbell)) {
+		struct deferred_doorbell *deferred = atomic_exchange(&doorbell->deferred, NULL);
+
+		for (struct deferred_doorbell *next; deferred; deferred = next) {
+			next = deferred->next;
+			ring(doorbell, deferred);
+		}
+		if (!doorbell_give_back(doorbell))
+			return;
+	}
+}
+
+static bool replace(struct deferred_doorbell *own, uint64_t bytes)
+{
+	uint64_t earlier = own->bytes;
+
+	return earlier && atomic_compare_exchange_strong(&own->bytes, &earlier, bytes);
+}
+
+static void defer(struct doorbell *doorbell, struct deferred_doorbell *own, uint64_t bytes)
+{
+	own->bytes = bytes;
+	own->next = doorbell->deferred;
+	while (!atomic_compare_exchange_weak(&doorbell->deferred, &own->next, own))
+		continue;
+	/* Now the holder will see it, or we see that the holder has gone. */
+	fence_heavily();
+	doorbell_ring_deferred(doorbell);
+}
+
+bool doorbell_take_or_defer(struct doorbell *doorbell, struct deferred_doorbell *own, __be64 bytes)
+{
+	order_record_before_doorbell();
+	if (replace(own, (FORCE uint64_t)bytes))
+		return false;
+	for (unsigned int looks = 0; looks < LOOKS_PER_ROUND; looks++) {
+		if (!doorbell->taken && doorbell_try(doorbell))
+			return true;
+		pause_after(looks);
+	}
+	defer(doorbell, own, (FORCE uint64_t)bytes);
+	return false;
+}
+
+void doorbell_await(const struct deferred_doorbell *own)
+{
+	WAIT_WHILE(own->bytes);
+}
