@@ -324,6 +324,10 @@ static void settle_with_cheaper_calls(struct traffic *traffic)
 		lone.mix = ONE_OPCODE;
 		lone.sges = 0;
 	}
+	traffic->runners->lane =
+		lane_create(lane->testbed, lane->queues, &lone, lane->planned_requests);
+	warm_up(traffic, settling_bursts(&lone));
+	lane_destroy(traffic->runners->lane);
 	traffic->runners->lane = lane;
 	warm_up(traffic, 1);
 }
