@@ -46,8 +46,7 @@ static void register_provider(const char *registrar_name, const void *driver)
 
 	if (provider && dlsym(provider, FIRST_DIRECT_VERB) && has_usual_libibverbs(provider))
 		call_usher(provider);
-	/* A libibverbs that was loaded with RTLD_LOCAL is only among the provider's own libraries.
-	 */
+	/* A libibverbs loaded with RTLD_LOCAL is only among the provider's own libraries. */
 	if (provider && !registrar)
 		registrar = dlsym(provider, registrar_name);
 	if (registrar)
@@ -56,8 +55,7 @@ static void register_provider(const char *registrar_name, const void *driver)
 	errno = saved_errno;
 }
 
-/* These have no symbol version, so the dlvsym by which our own libraries register passes them by.
- */
+/* These have no symbol version, so our own libraries, which use dlvsym, pass them by. */
 #define REGISTRAR(abi)                                                 \
 	EXPORTED void verbs_register_driver_##abi(const void *driver); \
 	void verbs_register_driver_##abi(const void *driver)           \

@@ -26,12 +26,22 @@ struct move {
 	ElfW(Sym) * symbol;
 };
 
+struct span {
+	uintptr_t first, last;
+};
+
 struct plan {
 	struct link_map *source;
-	uintptr_t lowest, highest; /* of the addresses that move */
+	struct span functions, symbol_values; /* of all the moves */
 	size_t count;
 	struct move moves[COUNT(direct_verbs)];
 };
+
+static void widen(struct span *span, const void *address)
+{
+	span->first = span->first ? smaller(span->first, (uintptr_t)address) : (uintptr_t)address;
+	span->last = larger(span->last, (uintptr_t)address);
+}
 
 static bool plan_move(struct plan *plan, void *from, void *to, const struct direct_verb *verb)
 {
@@ -43,14 +53,13 @@ static bool plan_move(struct plan *plan, void *from, void *to, const struct dire
 	if (!old || !new || !dladdr1(old, &found, &holder, RTLD_DL_LINKMAP) ||
 	    holder != plan->source)
 		return true;
-	/* A linker that folded two functions into one has left us no way to tell their callers
-	 * apart. */
+	/* If the linker folded two functions into one, we cannot tell their callers apart. */
 	if (!dladdr1(old, &found, &symbol, RTLD_DL_SYMENT) || !symbol ||
 	    strcmp(found.dli_sname, verb->name) != 0)
 		return false;
 	plan->moves[plan->count++] = (struct move){ (uintptr_t)old, (uintptr_t) new, symbol };
-	plan->lowest = smaller(plan->lowest, (uintptr_t)old);
-	plan->highest = larger(plan->highest, (uintptr_t)old);
+	widen(&plan->functions, old);
+	widen(&plan->symbol_values, &((ElfW(Sym) *)symbol)->st_value);
 	return true;
 }
 
@@ -79,24 +88,32 @@ static int protection_at(const struct dl_phdr_info *object, uintptr_t address)
 	return protection;
 }
 
-static bool store(const struct dl_phdr_info *object, void *place, uintptr_t value)
+/* A page that holds code too stays executable, for the threads that may be running it. */
+static bool protect(const struct dl_phdr_info *object, struct span words, int extra)
 {
-	int protection = protection_at(object, (uintptr_t)place);
-	void *page = pointer_from(page_of((uintptr_t)place));
+	uintptr_t start = page_of(words.first);
 
-	/* A page that holds code too stays executable, for the threads that may be running it. */
-	if (mprotect(page, getpagesize(), protection | PROT_WRITE))
-		return false;
-	__atomic_store_n((uintptr_t *)place, value, __ATOMIC_RELAXED);
-	return !mprotect(page, getpagesize(), protection);
+	return !mprotect(pointer_from(start), words.last + sizeof(uintptr_t) - start,
+			 protection_at(object, words.first) | extra);
 }
 
 static bool move_symbols(const struct dl_phdr_info *object, const struct plan *plan)
 {
+	if (!protect(object, plan->symbol_values, PROT_WRITE))
+		return false;
 	for (const struct move *move = plan->moves; move < plan->moves + plan->count; move++)
-		if (!store(object, &move->symbol->st_value, move->to - object->dlpi_addr))
-			return false;
-	return true;
+		move->symbol->st_value = move->to - object->dlpi_addr;
+	return protect(object, plan->symbol_values, 0);
+}
+
+static bool store(const struct dl_phdr_info *object, uintptr_t *slot, uintptr_t value)
+{
+	struct span word = { (uintptr_t)slot, (uintptr_t)slot };
+
+	if (!protect(object, word, PROT_WRITE))
+		return false;
+	*slot = value;
+	return protect(object, word, 0);
 }
 
 /* The slot may be any variable of the program's, which a sanitizer need not hear about. */
@@ -105,7 +122,7 @@ move_slot(const struct dl_phdr_info *object, const struct plan *plan, uintptr_t 
 {
 	uintptr_t address = *slot;
 
-	if (address < plan->lowest || address > plan->highest)
+	if (address < plan->functions.first || address > plan->functions.last)
 		return true;
 	for (const struct move *move = plan->moves; move < plan->moves + plan->count; move++)
 		if (move->from == address)
@@ -127,8 +144,7 @@ static bool move_slots(const struct dl_phdr_info *object, const struct plan *pla
 {
 	size_t step = form == DT_RELA ? sizeof(ElfW(Rela)) : sizeof(ElfW(Rel));
 
-	/* The loader adds the base to the table's address, unless the dynamic section is read-only.
-	 */
+	/* The loader has added the base already, unless the dynamic section is read-only. */
 	if (table < object->dlpi_addr)
 		table += object->dlpi_addr;
 	for (size_t offset = 0; offset < size; offset += step) {
@@ -175,12 +191,12 @@ static int fails_to_move(struct dl_phdr_info *object, size_t size, void *argumen
 
 bool rebind_direct_verbs(void *from, void *to)
 {
-	struct plan plan = { .lowest = UINTPTR_MAX };
+	struct plan plan = { 0 };
 
 	if (dlinfo(from, RTLD_DI_LINKMAP, &plan.source))
 		return false;
 	for (size_t i = 0; i < COUNT(direct_verbs); i++)
 		if (!plan_move(&plan, from, to, &direct_verbs[i]))
 			return false;
-	return !dl_iterate_phdr(fails_to_move, &plan);
+	return !plan.count || !dl_iterate_phdr(fails_to_move, &plan);
 }

@@ -6,6 +6,5 @@
 /* Every libmlx5 has this. */
 #define FIRST_DIRECT_VERB "mlx5dv_query_device"
 
-/* Stock is about to register. Points the program's direct verbs at whoever will have the devices.
- */
+/* Stock is about to register. Points the direct verbs at whoever will have the devices. */
 EXPORTED void mlxv_usher_meet(void *stock);

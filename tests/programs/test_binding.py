@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from cpus.cross import I686, build
 from programs.client import WORKS, build_client, from_python
 from releases.library import disguised, system_library
 from support.installation import configured_by
@@ -35,6 +36,21 @@ def loading_client(tmp_path_factory: pytest.TempPathFactory) -> Path:
 def test_a_program_that_links_libmlx5(tmp_path: Path, flags: str) -> None:
     client = build_client(tmp_path / "client", *LINKED, *flags.split())
     prove_served(simulated(OURS.command(client)))
+
+
+@pytest.mark.long
+def test_a_32_bit_program(tmp_path: Path) -> None:
+    """Its relocations have another form. `mlxv run` cannot start it, so this preloads by hand."""
+    build(I686, "mlxsim-preload", "mlxv-preload", "mlxv-usher", "mlxv-stand-in")
+    flags = (f"--sysroot={I686.root}", "-Wl,-z,now", *LINKED)
+    client = build_client(tmp_path / "client", *flags, compiler=I686.tool("gcc"))
+    preloads = ("libexec/mlxsim/libmlxsim-preload.so", "lib/mlxv/run/libmlxv-preload.so")
+    settings = [
+        "MLXV_LOG=verbose",
+        f"LD_LIBRARY_PATH={I686.paths('usr/lib/{}', 'lib/{}')}",
+        f"LD_PRELOAD={':'.join(str(I686.tree / path) for path in preloads)}",
+    ]
+    prove_served(simulated(["env", *settings, I686.root / "lib/ld-linux.so.2", client]))
 
 
 @pytest.mark.parametrize("when", [(), ("after listing",)], ids=["early", "late"])

@@ -64,8 +64,7 @@ static bool gather(const char *path, enum direction direction, json_t *names)
 	return dynamic;
 }
 
-/* Stripping leaves the messages. This one, in two halves lest mlxv itself match, is in every
- * release. */
+/* Every release has this message, stripped or not. It is in halves lest mlxv itself match. */
 static bool holds_libibverbs(const char *path)
 {
 	g_autofree char *message =
