@@ -1,11 +1,15 @@
 include(../support/pytest.cmake)
 
 add_library(remote-memory MODULE EXCLUDE_FROM_ALL remote_memory.c)
-set_target_properties(remote-memory PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_library(s390-mmio MODULE EXCLUDE_FROM_ALL s390_mmio.c)
+target_include_directories(s390-mmio PRIVATE ..)
+set_target_properties(remote-memory s390-mmio PROPERTIES
+	LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_pytest(cpus.barriers test_barriers.py::test_this_build)
+# One process for both files, which share the disassembly.
+add_pytest(cpus.machine-code test_barriers.py test_stores.py -k "not cross")
 
-add_pytest(cpus.cross-barriers test_barriers.py::test_cross_build)
+add_pytest(cpus.cross-machine-code test_barriers.py test_stores.py -k cross)
 add_pytest(cpus.running test_running.py)
-set_tests_properties(cpus.cross-barriers cpus.running PROPERTIES
+set_tests_properties(cpus.cross-machine-code cpus.running PROPERTIES
 	LABELS all RESOURCE_LOCK cross-builds TIMEOUT 7200)

@@ -3,47 +3,29 @@
 import platform
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
-from cpus.cross import AARCH64, I686, PPC64LE, Processor, build
-from support.launch import BUILD, succeed
+from cpus.cross import AARCH64, I686, PPC64LE, Processor
+from cpus.machine_code import Instruction, code_for, code_of_this_build
 
-LIBRARY = "lib/mlxv/libmlx5.so.1"
 FENCE = re.compile(r"[lsm]fence|d[ms]b |isb|(hw|lw|i)?sync|eieio")
+AFTER_CQ_STORES = "order_cq_stores_before_record"
+CQ_RING_WRITERS = {"cq_expand", "purge", "cq_move_to"}
 DOORBELL_STORES = {"mmio_write64", "mmio_write_block"}
 DOORBELL_FENCES = {"order_record_before_doorbell", "flush_doorbell"}
 
 # Written out from the adapter's rules, not taken from barrier.h. objdump calls sync "hwsync".
 BARRIERS = {
-    #                               x86     aarch64      ppc64le
-    "order_wqes_before_record":     (None, "dmb oshst", "hwsync"),
-    "order_record_before_doorbell": ("sfence", "dsb st", "hwsync"),
-    "flush_doorbell":               ("sfence", "dsb st", "hwsync"),
-    "order_owner_before_cqe":       (None, "dmb oshld", "lwsync"),
+    #                                x86     aarch64      ppc64le
+    "order_wqes_before_record":      (None, "dmb oshst", "hwsync"),
+    "order_record_before_doorbell":  ("sfence", "dsb st", "hwsync"),
+    "flush_doorbell":                ("sfence", "dsb st", "hwsync"),
+    "order_owner_before_cqe":        (None, "dmb oshld", "lwsync"),
+    "order_cqes_before_record":      (None, "dmb oshld", "lwsync"),
     "order_cq_stores_before_record": (None, "dmb oshst", "hwsync"),
-    "order_cqes_before_record":     (None, "dmb oshld", "lwsync"),
 }  # fmt: skip
 COLUMNS = {"x86_64": 0, "i686": 0, "aarch64": 1, "ppc64le": 2}
-
-
-@dataclass(frozen=True)
-class Instruction:
-    text: str
-    functions: list[str]  # from the innermost inlined one to the one that holds it
-
-
-def disassemble(library: Path, tool_prefix: str, scratch: Path) -> Iterator[Instruction]:
-    listing = succeed([f"{tool_prefix}objdump", "-d", "--no-show-raw-insn", library]).stdout
-    lines = re.findall(r"^ *([0-9a-f]+):\t(.*)$", listing, re.MULTILINE)
-    (scratch / "addresses").write_text("\n".join(address for address, _ in lines))
-    lookup = [f"{tool_prefix}addr2line", "-afi", f"--exe={library}", f"@{scratch}/addresses"]
-    origins = re.split(r"^0x.*\n", succeed(lookup).stdout, flags=re.MULTILINE)[1:]
-    for (_, text), origin in zip(lines, origins, strict=True):
-        yield Instruction(" ".join(text.split()), origin.splitlines()[::2])
 
 
 def check(code: list[Instruction], column: int) -> None:
@@ -61,6 +43,10 @@ def check(code: list[Instruction], column: int) -> None:
         assert fences_of[barrier] == {row[column]} - {None}, barrier
     assert not any("lfence" in fences for fences in fences_of.values())
 
+    if BARRIERS[AFTER_CQ_STORES][column]:
+        fenced = {name for at in code if at.functions[0] == AFTER_CQ_STORES for name in at.functions}
+        assert CQ_RING_WRITERS <= fenced
+
     ringers = {
         holder: parts
         for holder, parts in inlined_into.items()
@@ -70,12 +56,10 @@ def check(code: list[Instruction], column: int) -> None:
     assert [holder for holder, parts in ringers.items() if not DOORBELL_FENCES <= parts] == []
 
 
-def test_this_build(tmp_path: Path) -> None:
-    check(list(disassemble(BUILD / LIBRARY, "", tmp_path)), COLUMNS[platform.machine()])
+def test_this_build() -> None:
+    check(code_of_this_build(), COLUMNS[platform.machine()])
 
 
 @pytest.mark.parametrize("processor", [AARCH64, PPC64LE, I686], ids=str)
-def test_cross_build(tmp_path: Path, processor: Processor) -> None:
-    build(processor, "mlxv", "mlxv-plugin", "mlxv-standby")
-    code = disassemble(processor.tree / LIBRARY, processor.tool(""), tmp_path)
-    check(list(code), COLUMNS[processor.name])
+def test_cross_build(processor: Processor) -> None:
+    check(code_for(processor), COLUMNS[processor.name])

@@ -5,7 +5,7 @@ import warnings
 import pytest
 
 from cpus.cross import AARCH64, I686, S390X, Processor, build
-from support.launch import LONG_HANG_SECONDS, OURS, Command, simulated, succeed
+from support.launch import BUILD, LONG_HANG_SECONDS, OURS, Command, simulated, succeed
 from support.verbs import verbs_tests
 
 KIB = 1024
@@ -37,8 +37,10 @@ def client_environment(processor: Processor) -> list[str]:
     With large pages, QEMU 7.2 refuses the loader's copy of a full path, hence the bare names.
     """
     ours = (f"{processor.tree}/libexec/mlxsim", f"{processor.tree}/lib/mlxv")
-    folders = ":".join((*ours, processor.paths("usr/lib/{}", "lib/{}")))
-    return [f"LD_LIBRARY_PATH={folders}", "LD_PRELOAD=libmlxsim-preload.so:libmlx5.so.1"]
+    shims = f"{processor.tree}/tests/cpus"
+    folders = ":".join((*ours, shims, processor.paths("usr/lib/{}", "lib/{}")))
+    shim = "libs390-mmio.so:" if processor is S390X else ""
+    return [f"LD_LIBRARY_PATH={folders}", f"LD_PRELOAD={shim}libmlxsim-preload.so:libmlx5.so.1"]
 
 
 @pytest.mark.parametrize("link", ["ib", "roce"])
@@ -46,7 +48,7 @@ def client_environment(processor: Processor) -> list[str]:
     "processor, page_kib", [(AARCH64, 4), (AARCH64, 64), (S390X, 4)], ids=str
 )
 def test_verbs_tests_under_emulation(processor: Processor, page_kib: int, link: str) -> None:
-    build(processor, "mlxsim", "mlxv-stand-in", "verbs-tests", "remote-memory")
+    build(processor, "mlxsim", "mlxv-stand-in", "verbs-tests", "remote-memory", "s390-mmio")
     qemu = [*processor.emulator, "-p", str(page_kib * KIB)]
     page_size = succeed([*qemu, processor.root / "usr/bin/getconf", "PAGESIZE"]).stdout
     assert int(page_size) == page_kib * KIB
@@ -58,6 +60,14 @@ def test_verbs_tests_under_emulation(processor: Processor, page_kib: int, link: 
     tests = within_reach(client, BEYOND_QEMU)
     launch = ["unshare", "--map-root-user", *model, "--", *client, *tests]
     succeed(launch, seconds=LONG_HANG_SECONDS)
+
+
+@pytest.mark.parametrize("cpu, runs_avx2", [("max", True), ("max,-bmi2", False)])
+def test_a_variant_is_named_for_what_ran(cpu: str, runs_avx2: bool) -> None:
+    client = [*OURS.prefix, "qemu-x86_64", "-cpu", cpu, *verbs_tests(BUILD, "ib"), "sges"]
+    printed = succeed(simulated(client)).stdout.splitlines()
+    assert any("OK" in line and line.endswith("/avx2") for line in printed) == runs_avx2
+    assert any("LEFT OUT" in line for line in printed) != runs_avx2
 
 
 def as_32_bit_program(command: Command) -> Command:
