@@ -7,7 +7,8 @@ target_link_libraries(direct-tests PRIVATE verbs-harness PkgConfig::MLX5)
 include(../verbs/harness/register.cmake)
 add_harness_tests(direct)
 
-add_executable(direct-transcript transcript/generous_kernel.c transcript/transcript.c)
+add_executable(direct-transcript
+	transcript/generous_kernel.c transcript/transcript.c transcript/underlay.c)
 target_link_libraries(direct-transcript PRIVATE verbs-support PkgConfig::MLX5)
 add_test(NAME direct.transcript COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/transcript/compare
 	$<TARGET_FILE:mlxsim> $<TARGET_FILE:mlxv> $<TARGET_FILE:direct-transcript>)

@@ -50,14 +50,15 @@ static void options_of_another_vendor_are_refused(void)
 		EINVAL);
 }
 
+/* What a QP in RTS promises is the firmware's to say; tests/direct/transcript covers that. */
 static void order_is_promised_only_for_a_connected_qp(void)
 {
 	struct link *link = LINK_CREATE();
 
 	assert_int_equal(ibv_query_qp_data_in_order(link->to.qp, IBV_WR_RDMA_WRITE, 0), 0);
 	link_connect(link);
-	assert_in_range(ibv_query_qp_data_in_order(link->to.qp, IBV_WR_RDMA_WRITE, 0), 0, 1);
-	transfer(link, PLAIN_WRITE);
+	qp_move(link->to.qp, IBV_QPS_ERR);
+	assert_int_equal(ibv_query_qp_data_in_order(link->to.qp, IBV_WR_RDMA_WRITE, 0), 0);
 }
 
 static const struct test tests[] = {

@@ -43,10 +43,16 @@ static const struct {
 };
 
 static bool answering;
+static int lone_bit = NO_LONE_BIT;
 
 void start_answering(void)
 {
 	answering = true;
+}
+
+void answer_queries_with_lone_bit(int position)
+{
+	lone_bit = position;
 }
 
 static bool calls(const struct ib_uverbs_ioctl_hdr *call, uint16_t object, uint16_t method)
@@ -78,8 +84,10 @@ static bool writes(struct ib_uverbs_ioctl_hdr *call, uint32_t command)
 	       attribute(call, UVERBS_ATTR_WRITE_CMD)->data == command;
 }
 
-static void add_offloads(struct mlx5_ib_query_device_resp *offloads)
+static void add_offloads(struct ib_uverbs_query_device_resp *device,
+			 struct mlx5_ib_query_device_resp *offloads)
 {
+	device->device_cap_flags |= IBV_DEVICE_UD_IP_CSUM;
 	offloads->cqe_comp_caps = (struct mlx5_ib_cqe_comp_caps){ 64, 0x7 };
 	offloads->striding_rq_caps = (struct mlx5_ib_striding_rq_caps){ 6, 13, 9, 16, 1 << 8, 0 };
 	offloads->dci_streams_caps = (struct mlx5_ib_dci_streams_caps){ 3, 2 };
@@ -201,6 +209,13 @@ static void answer(struct ib_uverbs_ioctl_hdr *call)
 		handle->data = next_handle++;
 }
 
+static void answer_with_lone_bit(const struct ib_uverbs_attr *reply)
+{
+	memset(output_of(reply), 0, reply->len);
+	if (lone_bit < reply->len * 8)
+		_devx_set(output_of(reply), 1, lone_bit, 1);
+}
+
 static int ioctl_hook(int fd, unsigned long request, void *argument)
 {
 	struct ib_uverbs_ioctl_hdr *call = argument;
@@ -218,6 +233,11 @@ static int ioctl_hook(int fd, unsigned long request, void *argument)
 			return 0;
 		}
 	}
+	if (lone_bit != NO_LONE_BIT &&
+	    calls(call, MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_QUERY)) {
+		answer_with_lone_bit(attribute(call, MLX5_IB_ATTR_DEVX_OBJ_QUERY_CMD_OUT));
+		return 0;
+	}
 	/* Doorbell pages must be real, since they are mapped. */
 	if (answering && call->object_id != MLX5_IB_OBJECT_UAR && !writes(call, QUERY_DEVICE_EX)) {
 		answer(call);
@@ -225,6 +245,7 @@ static int ioctl_hook(int fd, unsigned long request, void *argument)
 	}
 	result = NEXT(ioctl)(fd, request, call);
 	if (!result && writes(call, QUERY_DEVICE_EX) && attribute(call, UVERBS_ATTR_UHW_OUT))
-		add_offloads(output_of(attribute(call, UVERBS_ATTR_UHW_OUT)));
+		add_offloads(output_of(attribute(call, UVERBS_ATTR_CORE_OUT)),
+			     output_of(attribute(call, UVERBS_ATTR_UHW_OUT)));
 	return result;
 }

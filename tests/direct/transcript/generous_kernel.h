@@ -7,3 +7,10 @@
 
 /* Until this is called, requests go through to the kernel and only capabilities are changed. */
 void start_answering(void);
+
+enum {
+	NO_LONE_BIT = -1
+};
+
+/* Until NO_LONE_BIT is given, queries of objects go unprinted and get only this bit set. */
+void answer_queries_with_lone_bit(int position);

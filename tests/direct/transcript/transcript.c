@@ -3,6 +3,7 @@
  * what each asks of the kernel and returns. `compare` checks that stock and ours print the same.
  */
 #include "generous_kernel.h"
+#include "underlay.h"
 
 #include "support/connect.h"
 #include "support/must.h"
@@ -82,6 +83,24 @@ static void receive_queues(void)
 			      &cq_attr));
 }
 
+/* Exactly one bit of the firmware's answer must make it. */
+static void find_promise_of_order(struct ibv_qp *qp)
+{
+	const int answer_bits = 0x800;
+	int found = 0;
+
+	for (int position = 0; position < answer_bits; position++) {
+		answer_queries_with_lone_bit(position);
+		if (ibv_query_qp_data_in_order(qp, IBV_WR_SEND, 0)) {
+			SHOW(position);
+			found++;
+		}
+	}
+	answer_queries_with_lone_bit(NO_LONE_BIT);
+	if (found != 1)
+		errx(EXIT_FAILURE, "%d bits promise that data lands in order", found);
+}
+
 static struct ibv_qp *qp_of_type(enum ibv_qp_type type, struct mlx5dv_qp_init_attr direct)
 {
 	bool is_target = direct.dc_init_attr.dc_type == MLX5DV_DCTYPE_DCT;
@@ -107,6 +126,7 @@ static struct ibv_qp *qp_of_type(enum ibv_qp_type type, struct mlx5dv_qp_init_at
 		SHOW(ibv_modify_qp(qp, &(struct ibv_qp_attr){ .qp_state = state }, IBV_QP_STATE));
 	SHOW(qp->qp_num);
 	SHOW(ibv_query_qp_data_in_order(qp, IBV_WR_SEND, 0));
+	find_promise_of_order(qp);
 	return qp;
 }
 
@@ -375,6 +395,7 @@ int main(int argc, char **argv)
 	query_every_group();
 	receive_queues();
 	qps();
+	show_underlay_sends(&adapter, cq, ah);
 	firmware_objects();
 	resources();
 	flows();

@@ -3,17 +3,23 @@ add_library(queue-rig STATIC cqes.c generate.c head_start.c rig.c stream.c stub_
 target_include_directories(queue-rig PUBLIC .)
 target_link_libraries(queue-rig PUBLIC provider-objects robustness-support)
 
-foreach(program properties scenarios)
-	add_executable(queue-${program} ${program}.c)
-	target_link_libraries(queue-${program} PRIVATE queue-rig)
+foreach(source properties scenarios short_cuts)
+	string(REPLACE _ - program queue-${source})
+	add_executable(${program} ${source}.c)
+	target_link_libraries(${program} PRIVATE queue-rig)
 endforeach()
 
-foreach(isa baseline avx2)
-	add_test(NAME robustness.properties.${isa} COMMAND queue-properties 1 500)
-	add_test(NAME robustness.scenarios.${isa} COMMAND queue-scenarios)
-	set_tests_properties(robustness.properties.${isa} robustness.scenarios.${isa} PROPERTIES
-		ENVIRONMENT "MLXV_ISA=${isa};MLXV_LOG=off")
-endforeach()
+# Once on the baseline data path, and once on whichever the provider picks for this processor.
+function(add_rig_test name)
+	add_test(NAME robustness.${name}.baseline COMMAND queue-${name} ${ARGN})
+	add_test(NAME robustness.${name}.best COMMAND queue-${name} ${ARGN})
+	set_tests_properties(robustness.${name}.baseline PROPERTIES
+		ENVIRONMENT "MLXV_ISA=baseline;MLXV_LOG=off")
+	set_tests_properties(robustness.${name}.best PROPERTIES ENVIRONMENT "MLXV_ISA=;MLXV_LOG=off")
+endfunction()
+add_rig_test(properties 1 500)
+add_rig_test(scenarios)
+add_rig_test(short-cuts)
 
 # ./fuzz configures a build of its own, in which these are linked and everything is instrumented.
 foreach(emphasis WORK_REQUESTS COMPLETIONS)

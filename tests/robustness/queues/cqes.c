@@ -6,7 +6,6 @@
 
 enum {
 	KIND_SHIFT = 4,
-	SOLICITED = 1 << 1,
 	NUMBER_BITS = 0xffffff,
 	ATOMIC_SIZE = 8,
 };
@@ -70,14 +69,15 @@ static void name_wqe(struct draft *draft, const struct ibv_qp *qp, uint16_t inde
 	draft->completion.wc.wr_id = wr_id;
 }
 
-static void add_error(struct draft *draft, uint8_t syndrome, uint8_t vendor_syndrome)
+static void add_error(struct draft *draft, uint8_t syndrome, const struct cqe_plan *plan)
 {
 	struct mlx5_err_cqe *error = (void *)draft->cqe;
 
+	error->op_own |= plan->scatter;
 	error->syndrome = syndrome;
-	error->vendor_err_synd = vendor_syndrome;
+	error->vendor_err_synd = plan->vendor_syndrome;
 	draft->completion.wc.status = statuses[syndrome] ?: IBV_WC_GENERAL_ERR;
-	draft->completion.wc.vendor_err = vendor_syndrome;
+	draft->completion.wc.vendor_err = plan->vendor_syndrome;
 }
 
 /* The junk that is already there serves as the payload. */
@@ -129,7 +129,7 @@ void complete_send(struct rig *rig, struct rig_qp *qp, const struct cqe_plan *pl
 	draft.completion.request = request;
 	sender->flushing = syndrome;
 	if (syndrome)
-		add_error(&draft, syndrome, plan->vendor_syndrome);
+		add_error(&draft, syndrome, plan);
 	else if (fetches_data(request->opcode))
 		add_data(&draft,
 			 request->opcode == IBV_WR_RDMA_READ ? plan->byte_count : ATOMIC_SIZE,
@@ -144,7 +144,7 @@ static bool has_good_checksums(const struct mlx5_cqe64 *cqe)
 }
 
 /* Says what the junk means in a receive of this kind. */
-static void read_message(struct draft *draft, uint8_t kind, enum ibv_qp_type type)
+static void read_message(struct draft *draft, uint8_t kind, bool frames)
 {
 	const struct mlx5_cqe64 *cqe = draft->cqe;
 	uint32_t source = be32toh(cqe->flags_rqpn);
@@ -156,7 +156,7 @@ static void read_message(struct draft *draft, uint8_t kind, enum ibv_qp_type typ
 	wc->wc_flags = source >> 28 & 3 ? IBV_WC_GRH : 0;
 	wc->slid = be16toh(cqe->slid);
 	wc->dlid_path_bits = cqe->ml_path & 0x7f;
-	if (type == IBV_QPT_RAW_PACKET && has_good_checksums(cqe))
+	if (frames && has_good_checksums(cqe))
 		wc->wc_flags |= IBV_WC_IP_CSUM_OK;
 	if (kind == MLX5_CQE_RESP_SEND_INV) {
 		wc->wc_flags |= IBV_WC_WITH_INV;
@@ -165,6 +165,13 @@ static void read_message(struct draft *draft, uint8_t kind, enum ibv_qp_type typ
 		wc->wc_flags |= IBV_WC_WITH_IMM;
 		wc->imm_data = cqe->imm_inval_pkey;
 	}
+}
+
+/* As on stock, an SRQ reports no checksums. */
+static bool receives_frames(const struct rig_qp *qp)
+{
+	return qp->qp->qp_type == IBV_QPT_RAW_PACKET ||
+	       (qp->sender.next.underlay && !qp->receiver->srq);
 }
 
 void complete_receive(struct rig *rig, struct rig_qp *qp, const struct cqe_plan *plan)
@@ -182,9 +189,9 @@ void complete_receive(struct rig *rig, struct rig_qp *qp, const struct cqe_plan 
 	draft.completion.receiver = qp->receiver;
 	draft.completion.receive = receive;
 	if (plan->syndrome) {
-		add_error(&draft, plan->syndrome, plan->vendor_syndrome);
+		add_error(&draft, plan->syndrome, plan);
 	} else {
-		read_message(&draft, plan->receive_kind, qp->qp->qp_type);
+		read_message(&draft, plan->receive_kind, receives_frames(qp));
 		add_data(&draft, plan->byte_count,
 			 plan->receive_kind == MLX5_CQE_RESP_WR_IMM ? 0 : plan->scatter);
 	}

@@ -7,11 +7,15 @@
 
 #include "rig.h"
 
+enum {
+	SOLICITED = 1 << 1, /* in a CQE's last byte */
+};
+
 struct cqe_plan {
 	uint32_t junk_seed;
 	uint8_t syndrome, vendor_syndrome; /* it is an error unless the first is zero */
 	uint32_t byte_count;
-	uint8_t scatter; /* zero, or MLX5_INLINE_SCATTER_32 or _64 where there can be a payload */
+	uint8_t scatter; /* zero, or MLX5_INLINE_SCATTER_32 or _64, which an error must ignore */
 	uint8_t receive_kind;
 	unsigned int receives_skipped; /* for completing out of order */
 };

@@ -46,6 +46,8 @@ struct qp_plan generate_qp(struct choices *choices)
 		plan.send_ops &= IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE;
 	plan.signal_all = one_in(choices, 2);
 	plan.uses_srq = (plan.type == IBV_QPT_RC || plan.type == IBV_QPT_UD) && one_in(choices, 2);
+	plan.underlay = plan.type == IBV_QPT_UD && one_in(choices, 2);
+	plan.out_of_order = plan.type != IBV_QPT_RAW_PACKET && !plan.underlay && one_in(choices, 4);
 	return plan;
 }
 
@@ -58,11 +60,13 @@ struct cqe_plan generate_cqe(struct choices *choices, const struct rig_qp *qp)
 	plan.scatter = CHOOSE_FROM(choices, scatters);
 	plan.byte_count = one_in(choices, SOMETIMES) ? choose_bytes(choices, sizeof(uint32_t))
 						     : choose(choices, LONGEST_SMALL_PAYLOAD + 2);
-	if (qp->receiver->srq)
+	if (qp->receiver->srq || qp->receiver->out_of_order)
 		plan.receives_skipped = choose(choices, 4);
 	if (one_in(choices, RARELY)) {
 		plan.syndrome = choose(choices, one_in(choices, SOMETIMES) ? UINT8_MAX + 1 : 0x24);
 		plan.vendor_syndrome = choose(choices, UINT8_MAX + 1);
+	} else if (one_in(choices, RARELY)) {
+		plan.syndrome = MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
 	} else if (one_in(choices, RARELY)) {
 		plan.syndrome = MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR;
 		plan.vendor_syndrome = MLX5_CQE_VENDOR_SYNDROME_ODP_PFAULT;
@@ -73,8 +77,8 @@ struct cqe_plan generate_cqe(struct choices *choices, const struct rig_qp *qp)
 static uint32_t generate_length(struct choices *choices, uint32_t limit)
 {
 	const uint32_t edges[] = {
-		0,  0,	       0,     7,	 8,	    17,	      18,
-		19, limit - 1, limit, limit + 1, INT32_MAX, 1U << 31, UINT32_MAX,
+		0,  0,	0,	   3,	  4,	     7,		8,	  17,
+		18, 19, limit - 1, limit, limit + 1, INT32_MAX, 1U << 31, UINT32_MAX,
 	};
 
 	if (one_in(choices, SOMETIMES))

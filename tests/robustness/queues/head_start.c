@@ -37,5 +37,7 @@ void head_start_receives(struct ibv_qp *qp, uint32_t count)
 
 	queue->head += count;
 	queue->limit += count;
+	queue->oldest_unpolled += count;
+	queue->polled += count;
 	rq_publish(queue, false, queue->head, queue->posted);
 }

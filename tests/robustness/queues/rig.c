@@ -124,8 +124,13 @@ void rig_create_qp(struct rig *rig, struct rig_qp *qp, const struct qp_plan *pla
 
 	if (plan->type == IBV_QPT_RAW_PACKET)
 		attr.comp_mask |= IBV_QP_INIT_ATTR_MAX_TSO_HEADER;
+	if (plan->underlay) {
+		attr.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS;
+		attr.create_flags = IBV_QP_CREATE_SOURCE_QPN;
+	}
 	rig_destroy_qp(rig, qp);
-	qp->qp = MUST_GET(ibv_create_qp_ex(rig->context, &attr));
+	qp->qp = MUST_GET(plan->out_of_order ? create_out_of_order_qp(rig->context, &attr)
+					     : ibv_create_qp_ex(rig->context, &attr));
 	qp->user_index = stub_kernel.user_index;
 	qp->sender = (struct sender){
 		.qp = qp->qp,
@@ -134,6 +139,7 @@ void rig_create_qp(struct rig *rig, struct rig_qp *qp, const struct qp_plan *pla
 		.next = { .qp = qp->qp,
 			  .cap = attr.cap,
 			  .signal_all = plan->signal_all,
+			  .underlay = plan->underlay,
 			  .frame_header_bytes =
 				  stub_kernel.wants_frame_headers ? L2_HEADER_BYTES : 0 },
 	};
@@ -142,6 +148,7 @@ void rig_create_qp(struct rig *rig, struct rig_qp *qp, const struct qp_plan *pla
 		.ring = stub_kernel.receive_ring,
 		.capacity = attr.cap.max_recv_wr,
 		.most_sges = attr.cap.max_recv_sge,
+		.out_of_order = plan->out_of_order,
 	};
 	qp->receiver = plan->uses_srq ? &rig->srq : &qp->own_receiver;
 }
@@ -163,19 +170,27 @@ static void open_sends(const struct rig *rig, struct sender *sender)
 	sender->flushing = sender->qp->state == IBV_QPS_ERR;
 }
 
-void rig_restart_qp(struct rig *rig, struct rig_qp *qp, enum ibv_qp_state state)
+static void advance(struct rig_qp *qp, enum ibv_qp_state state)
 {
 	const struct ibv_qp_attr attr = {
 		.port_num = qp->qp->qp_type == IBV_QPT_RAW_PACKET ? ETHERNET_PORT : INFINIBAND_PORT,
 	};
 
+	/* An underlay takes no attribute but its state. */
+	while (qp->sender.next.underlay && qp->qp->state < state)
+		qp_move(qp->qp, qp->qp->state + 1);
+	qp_advance(qp->qp, &attr, state);
+}
+
+void rig_restart_qp(struct rig *rig, struct rig_qp *qp, enum ibv_qp_state state)
+{
 	qp_move(qp->qp, IBV_QPS_RESET);
 	forget_work(rig, qp);
 	assert_int_equal(*qp->sender.ring.record, 0);
 	assert_int_equal(*qp->own_receiver.ring.record, 0);
 	if (state == IBV_QPS_RESET)
 		return;
-	qp_advance(qp->qp, &attr, state == IBV_QPS_ERR ? IBV_QPS_INIT : state);
+	advance(qp, state == IBV_QPS_ERR ? IBV_QPS_INIT : state);
 	open_receives(rig, &qp->own_receiver);
 	if (state == IBV_QPS_ERR)
 		qp_move(qp->qp, state);

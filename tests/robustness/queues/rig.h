@@ -22,6 +22,8 @@ struct qp_plan {
 	struct ibv_qp_cap cap;
 	uint64_t send_ops;
 	bool signal_all, uses_srq;
+	bool underlay;	   /* UD with a source QPN, for IP over InfiniBand */
+	bool out_of_order; /* as by MLX5DV_QP_CREATE_OOO_DP */
 };
 
 struct rig_qp {

@@ -19,7 +19,8 @@ enum {
 
 struct scenario {
 	void (*run)(struct rig *rig, enum poll_api api);
-	bool uses_srq;
+	bool uses_srq, out_of_order;
+	uint32_t receives; /* of each QP, if not DEPTH */
 	uint64_t more_wc_flags;
 };
 
@@ -96,6 +97,26 @@ static void receives_complete_out_of_order(struct rig *rig, enum poll_api api)
 	drain(rig, api);
 }
 
+/* The oldest receive stays due while the queue is kept full. The reference checks its slot. */
+static void reposts_never_lap_a_late_receive(struct rig *rig, enum poll_api api)
+{
+	const struct receiver *receiver = rig->qps->receiver;
+	struct cqe_plan second_oldest = small_message;
+
+	assert_int_equal(receiver->ring.entries, 2 * receiver->capacity);
+	second_oldest.receives_skipped = 1;
+	post_receives(rig, rig->qps, receiver->capacity);
+	for (; receiver->receives.length > 1; second_oldest.junk_seed++) {
+		complete_receive(rig, rig->qps, &second_oldest);
+		drain(rig, api);
+		post_receives(rig, rig->qps, 1);
+	}
+	complete_receive(rig, rig->qps, &small_message);
+	drain(rig, api);
+	post_receives(rig, rig->qps, receiver->capacity);
+	assert_int_equal(receiver->receives.length, receiver->capacity);
+}
+
 static void page_faults_repost_silently(struct rig *rig, enum poll_api api)
 {
 	const struct cqe_plan page_fault = {
@@ -154,8 +175,11 @@ static void run_once(const struct scenario *scenario, uint32_t head_start, bool 
 {
 	const struct qp_plan qp = {
 		.type = IBV_QPT_RC,
-		.cap = { .max_send_wr = 1, .max_recv_wr = DEPTH, .max_recv_sge = 1 },
+		.cap = { .max_send_wr = 1,
+			 .max_recv_wr = scenario->receives ?: DEPTH,
+			 .max_recv_sge = 1 },
 		.uses_srq = scenario->uses_srq,
+		.out_of_order = scenario->out_of_order,
 	};
 	struct rig *rig = rig_new(&(struct rig_plan){
 		.head_start = head_start,
@@ -198,6 +222,8 @@ int main(void)
 		SCENARIO(unknown_queue_is_consumed_before_arming),
 		SCENARIO(receives_complete_out_of_order),
 		SCENARIO(receives_complete_out_of_order, .uses_srq = true),
+		SCENARIO(reposts_never_lap_a_late_receive, .out_of_order = true),
+		SCENARIO(reposts_never_lap_a_late_receive, .out_of_order = true, .receives = 1),
 		SCENARIO(page_faults_repost_silently, .uses_srq = true),
 		SCENARIO(busy_clock_loses_nothing,
 			 .more_wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK),

@@ -11,7 +11,8 @@ typedef void step(struct choices *choices, struct rig *rig, struct rig_qp *qp);
 
 static void post_sends(struct choices *choices, struct rig *rig, struct rig_qp *qp)
 {
-	enum post_api api = one_in(choices, 2) ? POST_WR : POST_SEND;
+	bool has_builders = !qp->sender.next.underlay;
+	enum post_api api = one_in(choices, 2) && has_builders ? POST_WR : POST_SEND;
 	struct send_chain chain;
 
 	generate_sends(choices, rig, &qp->sender, api, &chain);

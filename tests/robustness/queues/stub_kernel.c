@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "mlx/verbs/context.h"
+#include "mlx/verbs/qp.h"
 #include "support/ioctl_hook.h"
 #include "support/must.h"
 
@@ -65,7 +65,7 @@ static void query_device(const struct command *command)
 
 	reply->base.max_cqe = MOST_ENTRIES - 1;
 	reply->base.atomic_cap = IBV_ATOMIC_HCA;
-	reply->base.device_cap_flags = IBV_DEVICE_RAW_IP_CSUM;
+	reply->base.device_cap_flags = IBV_DEVICE_RAW_IP_CSUM | IBV_DEVICE_UD_IP_CSUM;
 	offloads->tso_caps = (struct mlx5_ib_tso_caps){ MOST_TSO_PAYLOAD, 1 << IBV_QPT_RAW_PACKET };
 }
 
@@ -103,9 +103,8 @@ static void resize_cq(const struct command *command)
 	reply->cqe = request->cqe;
 }
 
-static void create_qp(const struct command *command)
+static void create_qp(const struct command *command, uint32_t sges, uint32_t inline_bytes)
 {
-	const struct ib_uverbs_create_qp *request = command->request;
 	const struct mlx5_ib_create_qp *qp = command->driver_request;
 	struct ib_uverbs_create_qp_resp *reply = command->reply;
 	uint64_t after_receives = qp->buf_addr + (qp->rq_wqe_count << qp->rq_wqe_shift);
@@ -120,8 +119,8 @@ static void create_qp(const struct command *command)
 		file_contents + qp->bfreg_index * (size_t)getpagesize() + FIRST_REGISTER_OFFSET;
 	stub_kernel.user_index = qp->uidx;
 	reply->qpn = FIRST_QP_NUMBER + qps++;
-	reply->max_send_sge = request->max_send_sge;
-	reply->max_inline_data = request->max_inline_data;
+	reply->max_send_sge = sges;
+	reply->max_inline_data = inline_bytes;
 }
 
 static void create_srq(const struct command *command)
@@ -139,6 +138,9 @@ static void create_srq(const struct command *command)
 
 static void run_command(uint32_t number, const struct command *command)
 {
+	const struct ib_uverbs_create_qp *qp = command->request;
+	const struct ib_uverbs_ex_create_qp *qp_ex = command->request;
+
 	switch (number) {
 	case IB_USER_VERBS_CMD_GET_CONTEXT:
 		return get_context(command);
@@ -155,7 +157,9 @@ static void run_command(uint32_t number, const struct command *command)
 	case IB_USER_VERBS_CMD_RESIZE_CQ:
 		return resize_cq(command);
 	case IB_USER_VERBS_CMD_CREATE_QP:
-		return create_qp(command);
+		return create_qp(command, qp->max_send_sge, qp->max_inline_data);
+	case EXTENDED(CREATE_QP):
+		return create_qp(command, qp_ex->max_send_sge, qp_ex->max_inline_data);
 	case IB_USER_VERBS_CMD_CREATE_SRQ:
 		return create_srq(command);
 	}
@@ -267,6 +271,11 @@ void stub_kernel_close(struct ibv_context *context)
 {
 	MUST(ibv_close_device(context));
 	MUST(munmap(file_contents, file_size()));
+}
+
+struct ibv_qp *create_out_of_order_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
+{
+	return qp_create(context, attr, &(struct qp_options){ .out_of_order = true });
 }
 
 const char *data_path_name(void)

@@ -42,6 +42,9 @@ extern struct stub_kernel stub_kernel;
 
 struct ibv_context *stub_kernel_open(void);
 void stub_kernel_close(struct ibv_context *context);
+/* What mlx5dv_create_qp would do, which is not linked in. */
+struct ibv_qp *create_out_of_order_qp(struct ibv_context *context,
+				      struct ibv_qp_init_attr_ex *attr);
 /* The instruction set in use, which is less than MLXV_ISA where the processor lacks that. */
 const char *data_path_name(void);
 

@@ -54,6 +54,16 @@ static void adopt(struct receiver *receiver, struct receive *receive)
 	}
 }
 
+/* A QP's own slots are used in turn, so the next may still be taken while others are free. */
+static bool is_full(struct receiver *receiver)
+{
+	const struct receive *oldest = g_queue_peek_head(&receiver->receives);
+
+	return receiver->receives.length == receiver->capacity ||
+	       (oldest && !receiver->srq &&
+		(uint16_t)(receiver->posted - oldest->index) == receiver->ring.entries);
+}
+
 static int append(struct receiver *receiver, const struct ibv_recv_wr *wr)
 {
 	struct receive receive = { .wr_id = wr->wr_id };
@@ -62,7 +72,7 @@ static int append(struct receiver *receiver, const struct ibv_recv_wr *wr)
 	    (wr->num_sge && !wr->sg_list) ||
 	    !scatter_list_from(&receive.buffers, wr->sg_list, wr->num_sge))
 		return EINVAL;
-	if (receiver->receives.length == receiver->capacity)
+	if (is_full(receiver))
 		return ENOMEM;
 	adopt(receiver, g_memdup2(&receive, sizeof(receive)));
 	return 0;

@@ -19,7 +19,7 @@ struct receiver {
 	struct ibv_srq *srq;
 	struct ring ring;
 	uint32_t capacity, most_sges;
-	bool ready;
+	bool ready, out_of_order;
 
 	GQueue receives; /* of struct receive, oldest first */
 	uint16_t posted;

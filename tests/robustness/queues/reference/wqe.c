@@ -9,6 +9,7 @@ enum {
 	UNIT = 16,
 	MOST_UNITS = 63,
 	ATOMIC_SIZE = 8,
+	IPOIB_HEADER_BYTES = 4,
 	FEWEST_TSO_HEADER_BYTES = 14,
 };
 
@@ -84,8 +85,7 @@ static void put_control(struct wqe *wqe, const struct wqe_setting *setting,
 	put_number(wqe, immediate_word(wr), 4);
 }
 
-static void put_ethernet(struct wqe *wqe, const struct wqe_setting *setting,
-			 const struct ibv_send_wr *wr)
+static void put_ethernet(struct wqe *wqe, const struct ibv_send_wr *wr, uint16_t header_bytes)
 {
 	bool segments = wr->opcode == IBV_WR_TSO;
 	bool checksums = wr->send_flags & IBV_SEND_IP_CSUM;
@@ -94,7 +94,7 @@ static void put_ethernet(struct wqe *wqe, const struct wqe_setting *setting,
 	put_number(wqe, checksums ? (MLX5_ETH_WQE_L3_CSUM | MLX5_ETH_WQE_L4_CSUM) << 8 : 0, 2);
 	put_number(wqe, segments ? wr->tso.mss : 0, 2);
 	put_number(wqe, 0, 4);
-	put_number(wqe, segments ? wr->tso.hdr_sz : setting->frame_header_bytes, 2);
+	put_number(wqe, segments ? wr->tso.hdr_sz : header_bytes, 2);
 	if (segments) {
 		put(wqe, wr->tso.hdr, wr->tso.hdr_sz);
 		end_unit(wqe);
@@ -107,7 +107,7 @@ static void put_transport(struct wqe *wqe, const struct wqe_setting *setting,
 	enum ibv_qp_type type = setting->qp->qp_type;
 
 	if (type == IBV_QPT_RAW_PACKET) {
-		put_ethernet(wqe, setting, wr);
+		put_ethernet(wqe, wr, setting->frame_header_bytes);
 	} else if (type == IBV_QPT_XRC_SEND) {
 		put_number(wqe, wr->qp_type.xrc.remote_srqn, 4);
 		end_unit(wqe);
@@ -164,6 +164,26 @@ static void put_bytes(struct wqe *wqe, struct ibv_sge *sges, uint32_t length)
 		sges->length -= part;
 		length -= part;
 	}
+}
+
+/* After a unit of zeros, an Ethernet segment of two units, however little of the packet it holds.
+ */
+static bool put_underlay(struct wqe *wqe, const struct ibv_send_wr *wr, struct ibv_sge *sges)
+{
+	const struct ibv_sge *first = sges;
+	uint16_t header_bytes = IPOIB_HEADER_BYTES;
+
+	if (wr->opcode != IBV_WR_SEND || total_length(sges, wr->num_sge) < header_bytes)
+		return false;
+	while (!first->length)
+		first++;
+	if (wr->send_flags & IBV_SEND_INLINE && first->length >= L2_HEADER_BYTES)
+		header_bytes = L2_HEADER_BYTES;
+	put(wqe, (uint8_t[UNIT]){ 0 }, UNIT);
+	put_ethernet(wqe, wr, header_bytes);
+	put_bytes(wqe, sges, header_bytes);
+	end_unit(wqe);
+	return true;
 }
 
 static bool put_inline(struct wqe *wqe, struct ibv_sge *sges, int count, uint32_t most)
@@ -243,6 +263,8 @@ static bool put_payload(struct wqe *wqe, const struct wqe_setting *setting,
 			return false;
 		put_bytes(wqe, sges, setting->frame_header_bytes);
 		end_unit(wqe);
+	} else if (setting->underlay && !put_underlay(wqe, wr, sges)) {
+		return false;
 	}
 	if (inlined)
 		return !fetches_data(wr->opcode) &&

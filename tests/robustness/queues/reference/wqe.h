@@ -38,6 +38,7 @@ struct wqe_setting {
 	struct ibv_qp_cap cap;
 	enum post_api api;
 	bool signal_all;
+	bool underlay;
 	bool follows_key_change;
 	uint16_t index;
 	uint16_t frame_header_bytes; /* that the adapter needs in the WQE */
