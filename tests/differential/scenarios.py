@@ -67,6 +67,7 @@ SHARED_TRAFFIC = Scenario(
     "traffic rc-srq ud-srq xrc rc-windows",
     (*TRAFFIC, *wqes("xrc", f"{RELIABLE} UMR"), *wqes("rc", "UMR SEND_INVAL"), "recv .* srqn="),
 )
+DOMAIN_TRAFFIC = Scenario("traffic rc-thread-domain", (*INTERFACES, "rung=doorbell", BLUEFLAME))
 TAG_COMPLETIONS = tuple(f"status=0 opcode={opcode} " for opcode in range(130, 135))  # IBV_WC_TM_*
 TAGS = Scenario("tags", (*wqes("rc", "TAG_MATCHING"), *TAG_COMPLETIONS, r"info\.tag"))
 
@@ -100,6 +101,8 @@ OTHERS = (
     replace(BASIC_TRAFFIC, setting="MLX5_POST_SEND_PREFER_BF=0"),
     replace(BASIC_TRAFFIC, setting="MLX5_SINGLE_THREADED=1"),
     replace(BASIC_TRAFFIC, setting="MLX5_SCATTER_TO_CQE=0", shows=BASIC),
+    DOMAIN_TRAFFIC,
+    replace(DOMAIN_TRAFFIC, setting="MLX5_SHUT_UP_BF=1", shows=(*INTERFACES, "rung=doorbell")),
     replace(SHARED_TRAFFIC, setting="MLX5_CQE_SIZE=128"),
     replace(SHARED_TRAFFIC, link="roce"),
     TAGS,

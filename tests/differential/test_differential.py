@@ -1,17 +1,15 @@
 """Makes the same random calls on stock and on ours, and finds nothing but listed differences."""
 
 import functools
-from pathlib import Path
 
 import pytest
 
 from differential.comparer import Run, compare
 from differential.differences import DIFFERENCES, Difference
-from differential.scenarios import DATA_PATH, LONG, OTHERS, Scenario
-from support.launch import OURS, STOCK
+from differential.scenarios import DATA_PATH, LONG, OTHERS, SEED, WORKLOAD, Scenario
+from support.launch import OURS, STOCK, simulated, succeed
 
-# With the flag by which the kernel shows that the processor has the last of its instructions.
-INSTRUCTION_SETS = {"baseline": "", "avx2": "avx2"}
+INSTRUCTION_SETS = ("baseline", "avx2")
 BEST = ""
 
 
@@ -27,10 +25,18 @@ def differences_in(scenario: Scenario, isa: str) -> set[Difference]:
     return compare(oracle(scenario), scenario.record(OURS, isa))
 
 
+@functools.cache
+def is_granted(isa: str) -> bool:
+    queries = OURS.command(WORKLOAD, OURS.name, SEED, "queries")
+    said = succeed(simulated(queries), {"MLXV_ISA": isa}).stderr
+    assert " data path)" in said
+    return f"({isa} data path)" in said
+
+
 @pytest.mark.parametrize("isa", INSTRUCTION_SETS)
 @pytest.mark.parametrize("scenario", DATA_PATH, ids=str)
 def test_each_data_path_matches_stock(scenario: Scenario, isa: str) -> None:
-    if INSTRUCTION_SETS[isa] not in Path("/proc/cpuinfo").read_text():
+    if not is_granted(isa):
         pytest.skip(f"this processor cannot run the {isa} data path")
     differences_in(scenario, isa)
 

@@ -8,16 +8,17 @@
 #include "transcript.h"
 
 static const struct transport transports[] = {
-	{ "rc", IBV_QPT_RC, RECEIVER_QP, false },
-	{ "uc", IBV_QPT_UC, RECEIVER_QP, false },
-	{ "ud", IBV_QPT_UD, RECEIVER_QP, false },
-	{ "rc-windows", IBV_QPT_RC, RECEIVER_QP, true },
-	{ "uc-windows", IBV_QPT_UC, RECEIVER_QP, true },
-	{ "rc-srq", IBV_QPT_RC, RECEIVER_SRQ, false },
-	{ "ud-srq", IBV_QPT_UD, RECEIVER_SRQ, false },
-	{ "xrc", IBV_QPT_XRC_SEND, RECEIVER_XRC_SRQ, true },
-	{ "raw", IBV_QPT_RAW_PACKET, RECEIVER_QP, false },
-	{ "raw-wq", IBV_QPT_RAW_PACKET, RECEIVER_WQ, false },
+	{ .name = "rc", IBV_QPT_RC, RECEIVER_QP },
+	{ .name = "uc", IBV_QPT_UC, RECEIVER_QP },
+	{ .name = "ud", IBV_QPT_UD, RECEIVER_QP },
+	{ "rc-windows", IBV_QPT_RC, RECEIVER_QP, .uses_windows = true },
+	{ "uc-windows", IBV_QPT_UC, RECEIVER_QP, .uses_windows = true },
+	{ "rc-thread-domain", IBV_QPT_RC, RECEIVER_QP, .in_thread_domain = true },
+	{ .name = "rc-srq", IBV_QPT_RC, RECEIVER_SRQ },
+	{ .name = "ud-srq", IBV_QPT_UD, RECEIVER_SRQ },
+	{ "xrc", IBV_QPT_XRC_SEND, RECEIVER_XRC_SRQ, .uses_windows = true },
+	{ .name = "raw", IBV_QPT_RAW_PACKET, RECEIVER_QP },
+	{ .name = "raw-wq", IBV_QPT_RAW_PACKET, RECEIVER_WQ },
 };
 
 const struct transport *transport_named(const char *name)
@@ -51,7 +52,7 @@ static void create_qp(struct endpoint *end)
 		.qp_type = end->transport->type,
 		.sq_sig_all = one_in(3) && may_signal_all(end),
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
-		.pd = end->host->adapter.pd,
+		.pd = end->parent_domain ?: end->host->adapter.pd,
 	};
 
 	if (end->transport->receiver == RECEIVER_QP) {
@@ -123,6 +124,18 @@ static void create_wq_target(struct endpoint *end)
 						   IBV_RX_HASH_SRC_IPV4 | IBV_RX_HASH_DST_IPV4));
 }
 
+static void create_domains(struct endpoint *end)
+{
+	struct ibv_context *context = end->host->adapter.context;
+	struct ibv_parent_domain_init_attr attr = {
+		.pd = end->host->adapter.pd,
+		.td = MUST_GET(ibv_alloc_td(context, &(struct ibv_td_init_attr){ 0 })),
+	};
+
+	end->thread_domain = attr.td;
+	end->parent_domain = MUST_GET(ibv_alloc_parent_domain(context, &attr));
+}
+
 void endpoint_create(struct endpoint *end)
 {
 	end->cap.max_recv_wr = random_between(1, end->most_depth);
@@ -135,6 +148,8 @@ void endpoint_create(struct endpoint *end)
 	else if (end->transport->receiver == RECEIVER_WQ)
 		create_wq_target(end);
 
+	if (end->transport->in_thread_domain)
+		create_domains(end);
 	create_qp(end);
 	if (!end->receiving_qp)
 		end->receiving_qp = end->qp;
@@ -145,6 +160,10 @@ void endpoint_destroy(struct endpoint *end)
 	if (end->receiving_qp != end->qp)
 		MUST(ibv_destroy_qp(end->receiving_qp));
 	MUST(ibv_destroy_qp(end->qp));
+	if (end->thread_domain) {
+		MUST(ibv_dealloc_pd(end->parent_domain));
+		MUST(ibv_dealloc_td(end->thread_domain));
+	}
 	if (end->srq)
 		MUST(ibv_destroy_srq(end->srq));
 	if (end->xrcd)

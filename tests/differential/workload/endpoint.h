@@ -21,7 +21,7 @@ struct transport {
 	const char *name;
 	enum ibv_qp_type type;
 	enum receiver receiver;
-	bool uses_windows;
+	bool uses_windows, in_thread_domain;
 };
 
 /* Memory that the peer may reach. */
@@ -40,6 +40,8 @@ struct endpoint {
 	struct ibv_cq *send_cq, *recv_cq;
 	unsigned int most_depth;
 
+	struct ibv_td *thread_domain;
+	struct ibv_pd *parent_domain;
 	struct ibv_qp *qp;
 	struct ibv_qp_cap cap;
 	bool signals_all;

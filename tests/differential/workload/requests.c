@@ -85,8 +85,12 @@ static void set_atomic(struct ibv_send_wr *wr, const struct endpoint *end)
 	const uint8_t *word =
 		&peer->memory->target[ATOMIC_SIZE * random_below(AREA_SIZE / ATOMIC_SIZE)];
 
-	wr->num_sge = 1;
-	scatter(wr->sg_list, 1, ATOMIC_SIZE, end->host, end->host->memory->target);
+	/* The first SGE has room for the result. Any more room goes unused. */
+	wr->num_sge = one_in(2) ? 1 : random_between(1, end->cap.max_send_sge);
+	scatter(wr->sg_list, 1, ATOMIC_SIZE + random_size(ATOMIC_SIZE), end->host,
+		end->host->memory->target);
+	scatter(wr->sg_list + 1, wr->num_sge - 1, LONGEST_MESSAGE, end->host,
+		end->host->memory->target);
 	wr->wr.atomic.remote_addr = (uintptr_t)word;
 	wr->wr.atomic.rkey = peer->mr->rkey;
 	wr->wr.atomic.swap = random_u64();

@@ -92,7 +92,7 @@ void cqe_encode(const struct completion *completion, const struct cq *cq, uint8_
 		htobe32((uint32_t)completion->wqe_opcode << CQE_WQE_OPCODE_SHIFT | completion->qpn);
 	cqe->wqe_counter = htobe16(completion->wqe_index);
 	cqe->op_own = completion->opcode << CQE_OPCODE_SHIFT |
-		      (completion->solicited ? CQE_SOLICITED : 0) |
+		      (completion_solicits(completion) ? CQE_SOLICITED : 0) |
 		      (cq->produced >> ring->log_entries & MLX5_CQE_OWNER_MASK);
 	if (completion->syndrome) {
 		uint8_t *error = (uint8_t *)cqe;

@@ -60,4 +60,10 @@ void cq_complete(struct cq *cq, const struct completion *completion);
 void cqe_encode(const struct completion *completion, const struct cq *cq, uint8_t *entry);
 void cqe_trace(const struct completion *completion, const struct cq *cq);
 
+/* An error counts as solicited, and dumps from adapters show the bit set in its CQE. */
+static inline bool completion_solicits(const struct completion *completion)
+{
+	return completion->solicited || completion->syndrome;
+}
+
 #endif

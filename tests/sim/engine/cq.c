@@ -95,7 +95,7 @@ static bool append(struct cq *cq, const struct completion *completion)
 
 void cq_complete(struct cq *cq, const struct completion *completion)
 {
-	bool solicits = completion->solicited || completion->syndrome;
+	bool solicits = completion_solicits(completion);
 
 	if (!append(cq, completion))
 		return;

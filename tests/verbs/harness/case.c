@@ -133,15 +133,47 @@ void case_run(void **state)
 		skip();
 }
 
-void case_expect_adapters(const struct run_options *options)
+/* Returns what was said meanwhile, which the caller frees. */
+static char *try_adapters(const struct run_options *options, unsigned int variant)
 {
+	int log = log_create();
 	pid_t child = fork_child();
+	char *said;
+	int status;
 
 	if (!child) {
+		dup2(log, STDERR_FILENO);
+		MUST(setenv("MLXV_LOG", "verbose", true));
+		variant_enter(variant);
 		open_adapters(options);
 		close_adapters();
 		exit(EXIT_SUCCESS);
 	}
-	if (wait_for_child(child))
-		errx(EXIT_FAILURE, "the adapters cannot be used, so no case was run");
+	status = wait_for_child(child);
+	said = log_read(log);
+	close(log);
+	if (status)
+		errx(EXIT_FAILURE, "the adapters cannot be used, so no case was run:\n%s", said);
+	return said;
+}
+
+void case_expect_adapters(const struct run_options *options)
+{
+	g_free(try_adapters(options, 0));
+}
+
+unsigned int case_refused_isas(const struct run_options *options)
+{
+	unsigned int refused = 0;
+
+	for (unsigned int isa = EVERY_ISA & -EVERY_ISA; isa & EVERY_ISA; isa <<= 1) {
+		g_autofree char *said = try_adapters(options, isa);
+		g_autofree char *claim = g_strdup_printf("(%s data path)", variant_name(isa));
+
+		if (!strstr(said, claim))
+			refused |= isa;
+	}
+	if (refused & ISA_BASELINE)
+		errx(EXIT_FAILURE, "the provider does not say that it runs the baseline data path");
+	return refused;
 }

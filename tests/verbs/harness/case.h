@@ -21,3 +21,5 @@ void case_run(void **state);
 
 /* Ends the run at once if the adapters cannot be opened, rather than fail every case alike. */
 void case_expect_adapters(const struct run_options *options);
+/* The instruction sets that ours, by its own word, does not run here when asked to. */
+unsigned int case_refused_isas(const struct run_options *options);

@@ -45,6 +45,7 @@ static const GOptionEntry entries[] = {
 
 static struct run_options options;
 static GSList *topics;
+static unsigned int refused_isas;
 static GArray *cases; /* of struct CMUnitTest */
 
 static int compare_names(const void *a, const void *b)
@@ -136,8 +137,7 @@ static char *case_name(const struct test_case *test_case)
 
 static void add_cases(const struct topic *topic, const struct test *test)
 {
-	unsigned int unwanted =
-		options.near.provider == PROVIDER_STOCK ? EVERY_ISA : variants_beyond_cpu();
+	unsigned int unwanted = options.near.provider == PROVIDER_STOCK ? EVERY_ISA : refused_isas;
 	g_autoptr(GArray) variants = variants_expand(test->variants & ~unwanted, arguments.quick);
 	int excused = 0;
 
@@ -185,18 +185,24 @@ static void choose_cases(void)
 		expect_match(*pattern);
 }
 
-static void report_missing_instructions(void)
+static void survey_adapters(void)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 
-	variant_append_name(names, variants_beyond_cpu());
-	if (names->len && options.near.provider == PROVIDER_OURS)
-		printf("[ LEFT OUT ] this CPU cannot run the variants %s\n", names->str);
+	case_expect_adapters(&options);
+	if (options.near.provider == PROVIDER_OURS)
+		refused_isas = case_refused_isas(&options);
+	variant_append_name(names, refused_isas);
+	if (names->len)
+		printf("[ LEFT OUT ] on this CPU the provider does not run the variants %s\n",
+		       names->str);
 }
 
 int main(int argc, char **argv)
 {
 	parse_arguments(argc, argv);
+	if (!arguments.list)
+		survey_adapters();
 	choose_cases();
 
 	if (arguments.list) {
@@ -204,8 +210,6 @@ int main(int argc, char **argv)
 			puts(g_array_index(cases, struct CMUnitTest, i).name);
 		return EXIT_SUCCESS;
 	}
-	case_expect_adapters(&options);
-	report_missing_instructions();
 	return _cmocka_run_group_tests("verbs", (struct CMUnitTest *)cases->data, cases->len, NULL,
 				       NULL)
 		       ? EXIT_FAILURE

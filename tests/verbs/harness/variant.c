@@ -88,13 +88,13 @@ GArray *variants_expand(unsigned int wanted, bool thinned)
 	return variants;
 }
 
-unsigned int variants_beyond_cpu(void)
+const char *variant_name(unsigned int bit)
 {
-#ifdef __x86_64__
-	return __builtin_cpu_supports("avx2") ? 0 : ISA_AVX2;
-#else
-	return ISA_AVX2;
-#endif
+	const struct choice *choice = choices;
+
+	while (choice->bit != bit)
+		choice++;
+	return choice->name;
 }
 
 void variant_append_name(GString *name, unsigned int variant)

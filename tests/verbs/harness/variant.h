@@ -58,8 +58,8 @@ enum {
 
 /* The combinations of `wanted`: all, or if `thinned` just enough that each bit occurs. */
 GArray *variants_expand(unsigned int wanted, bool thinned);
-/* The instruction sets that this CPU cannot run. */
-unsigned int variants_beyond_cpu(void);
+/* Of a single bit. */
+const char *variant_name(unsigned int bit);
 void variant_append_name(GString *name, unsigned int variant);
 
 /* Makes a variant the process's own. It sets environment variables, so no device may be open. */
