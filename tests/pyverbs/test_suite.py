@@ -6,10 +6,20 @@ import tomllib
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-from support.launch import LONG_HANG_SECONDS, OURS, PROVIDERS, STOCK, Provider, run, simulated
+from support.launch import (
+    LONG_HANG_SECONDS,
+    OURS,
+    PROVIDERS,
+    STOCK,
+    TESTS,
+    Provider,
+    run,
+    simulated,
+)
 
 HERE = Path(__file__).parent
 GENERIC_CASES = 170
@@ -18,6 +28,7 @@ LEAST_PASSED_ANYWHERE = 150
 MLX5_CASES = 86
 LEAST_MLX5_PASSED_ON_INFINIBAND = 25
 LEAST_MLX5_PASSED_ANYWHERE = 40
+SKIPS = tomllib.loads((HERE / "skips.toml").read_text())["skip"]
 
 
 @dataclass(frozen=True)
@@ -82,17 +93,18 @@ def count_passed(provider: Provider, *setups: Setup) -> int:
     return count
 
 
-def is_listed(case: str, message: str, setup: Setup) -> bool:
-    return any(
-        setup.name in skip["setups"]
+def entries_for(case: str, message: str, setup: Setup) -> list[dict[str, Any]]:
+    return [
+        skip
+        for skip in SKIPS
+        if setup.name in skip["setups"]
         and any(fnmatchcase(case, pattern) for pattern in skip["cases"])
         and re.search(skip["message"], message)
-        for skip in tomllib.loads((HERE / "skips.toml").read_text())["skip"]
-    )
+    ]
 
 
 each_provider = pytest.mark.parametrize("provider", PROVIDERS, ids=str)
-each_setup = pytest.mark.parametrize("setup", SETUPS, ids=str)
+each_setup = pytest.mark.parametrize("setup", SETUPS + MLX5_SETUPS, ids=str)
 
 
 @each_provider
@@ -103,7 +115,19 @@ def test_none_fails(provider: Provider, setup: Setup) -> None:
 
 @each_setup
 def test_ours_passes_whatever_stock_passes(setup: Setup) -> None:
-    assert report(STOCK, setup).passed - report(OURS, setup).passed == set()
+    ours = report(OURS, setup)
+    excused = {
+        case
+        for case, message in ours.skipped.items()
+        if any("unimplemented" in skip for skip in entries_for(case, message, setup))
+    }
+    assert report(STOCK, setup).passed - ours.passed - excused == set()
+
+
+def test_mlx5_calls_listed_as_unimplemented_are_so() -> None:
+    lacking = (TESTS.parent / "mlx/dv/unimplemented.h").read_text()
+    calls = {skip["unimplemented"] for skip in SKIPS if "unimplemented" in skip}
+    assert {call for call in calls if not re.search(rf"\b{call}\b", lacking)} == set()
 
 
 @each_provider
@@ -112,7 +136,7 @@ def test_each_skip_has_its_cause_listed(provider: Provider, setup: Setup) -> Non
     unlisted = [
         f"{case}: {message}"
         for case, message in report(provider, setup).skipped.items()
-        if not is_listed(case, message, setup)
+        if not entries_for(case, message, setup)
     ]
     assert not unlisted, "\n".join(unlisted)
 
@@ -126,11 +150,6 @@ def test_enough_pass_on_infiniband_alone(provider: Provider) -> None:
 @each_provider
 def test_enough_pass_in_all(provider: Provider) -> None:
     assert count_passed(provider, *SETUPS) >= LEAST_PASSED_ANYWHERE
-
-
-@pytest.mark.parametrize("setup", MLX5_SETUPS, ids=str)
-def test_no_mlx5_case_fails(setup: Setup) -> None:
-    assert not report(OURS, setup).failed, report(OURS, setup).log
 
 
 def test_enough_mlx5_cases_pass_on_infiniband_alone() -> None:
