@@ -9,7 +9,7 @@
 
 #include "mlx/hw/wqe.h"
 
-#define MMIO(type, address) (*(volatile type *)pointer_from(address))
+#define MMIO(type, address) (*(volatile __typeof__(type) *)pointer_from(address))
 
 struct mmio_block {
 	uint8_t bytes[BLOCK_SIZE];
