@@ -13,7 +13,7 @@
 #define WIDE_FIRST 7, 6, 5, 4, 3, 2, 1, 0, 11, 10, 9, 8, 15, 14, 13, 12
 #define WIDE_LAST 11, 10, 9, 8, 15, 14, 13, 12, 7, 6, 5, 4, 3, 2, 1, 0
 #define HALVES 7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8
-#define WORDS 3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12
+#define FOUR_WORDS 3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12
 
 /* Sets a lane that is still zero. */
 #define WITH_WORD(fields, lane, word)                     \
@@ -64,7 +64,7 @@ INLINE void put_words(union unit *at, uint32_t a, uint32_t b, uint32_t c, uint32
 
 	fields = WITH_WORD(fields, 1, b);
 	fields = WITH_WORD(fields, 2, c);
-	put_shuffled(at, WITH_WORD(fields, 3, d), _mm_setr_epi8(WORDS));
+	put_shuffled(at, WITH_WORD(fields, 3, d), _mm_setr_epi8(FOUR_WORDS));
 }
 
 /* The flags and the index go into bytes that the shape leaves empty. */

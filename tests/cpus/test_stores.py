@@ -60,8 +60,10 @@ def check(code: list[Instruction], machine: str) -> None:
 def check_eager_build(compiler: str, machine: str, scratch: Path, tool_prefix: str = "") -> None:
     library = scratch / "stores.so"
     flags = ("-O3", WIDEST[machine], "-gdwarf-4", "-shared", "-fPIC", "-fno-strict-aliasing")
-    includes = ("-D_GNU_SOURCE", f"-I{SOURCE}", "-idirafter", "/usr/include")
-    succeed([compiler, *flags, *includes, "-o", library, *(SOURCE / file for file in SOURCES)])
+    # The rest of the provider is missing, and a hidden symbol could not stay undefined.
+    macros = ("-D_GNU_SOURCE", "-Dvisibility(how)=")
+    inputs = (f"-I{SOURCE}", "-idirafter", "/usr/include", *(SOURCE / file for file in SOURCES))
+    succeed([compiler, *flags, *macros, "-o", library, *inputs])
     check(disassemble(library, tool_prefix), machine)
 
 
