@@ -62,7 +62,7 @@ def check_eager_build(compiler: str, machine: str, scratch: Path, tool_prefix: s
     flags = ("-O3", WIDEST[machine], "-gdwarf-4", "-shared", "-fPIC", "-fno-strict-aliasing")
     # The rest of the provider is missing, and a hidden symbol could not stay undefined.
     macros = ("-D_GNU_SOURCE", "-Dvisibility(how)=")
-    inputs = (f"-I{SOURCE}", "-idirafter", "/usr/include", *(SOURCE / file for file in SOURCES))
+    inputs = (f"-I{SOURCE}", "-idirafter", "/usr/include", *(f"{SOURCE}/{c}" for c in SOURCES))
     succeed([compiler, *flags, *macros, "-o", library, *inputs])
     check(disassemble(library, tool_prefix), machine)
 

@@ -67,7 +67,7 @@ SHARED_TRAFFIC = Scenario(
     "traffic rc-srq ud-srq xrc rc-windows",
     (*TRAFFIC, *wqes("xrc", f"{RELIABLE} UMR"), *wqes("rc", "UMR SEND_INVAL"), "recv .* srqn="),
 )
-DOMAIN_TRAFFIC = Scenario("traffic rc-thread-domain", (*INTERFACES, "rung=doorbell", BLUEFLAME))
+DOMAIN_TRAFFIC = Scenario("traffic uc-thread-domain", (*INTERFACES, "rung=doorbell", BLUEFLAME))
 TAG_COMPLETIONS = tuple(f"status=0 opcode={opcode} " for opcode in range(130, 135))  # IBV_WC_TM_*
 TAGS = Scenario("tags", (*wqes("rc", "TAG_MATCHING"), *TAG_COMPLETIONS, r"info\.tag"))
 
