@@ -16,8 +16,7 @@ static struct {
 	int (*get_context)(struct verbs_context *, MESSAGE, MESSAGE);
 	int (*create_cq_ex)(struct ibv_context *, const struct ibv_cq_init_attr_ex *,
 			    union verbs_cq *, MESSAGE, MESSAGE, uint32_t);
-	int (*reg_dmabuf_mr)(struct ibv_pd *, uint64_t, size_t, uint64_t, int, int,
-			     struct verbs_mr *);
+	__typeof__(ibv_cmd.reg_dmabuf_mr) reg_dmabuf_mr;
 } early;
 
 static int early_get_context(struct verbs_context *context, void *request, size_t request_size,
@@ -39,7 +38,10 @@ static int early_create_cq_ex(struct ibv_context *context, const struct ibv_cq_i
 static int early_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
 			       int fd, int access, struct verbs_mr *mr, struct method *more)
 {
-	return more ? EOPNOTSUPP : early.reg_dmabuf_mr(pd, offset, length, iova, fd, access, mr);
+	if (more)
+		return EOPNOTSUPP;
+	/* A vendor may have backported the parameter. */
+	return early.reg_dmabuf_mr(pd, offset, length, iova, fd, access, mr, NULL);
 }
 
 #define BINDING(name, parameters) { FIRST_RELEASE, "ibv_cmd_" #name, &ibv_cmd.name },
