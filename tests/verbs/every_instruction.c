@@ -9,7 +9,6 @@
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 
 #include <dlfcn.h>
-#include <link.h>
 #include <signal.h>
 
 enum {
@@ -56,11 +55,14 @@ static void interrupt_after(int steps, job interruption, void *argument)
 	MUST(raise(SIGTRAP));
 }
 
-/* For a call that may be shorter than the count. */
-static void await_interruption(void)
+/* For a call that may be shorter than the count. Returns whether it was. */
+static bool await_interruption(void)
 {
+	bool outran = stepping.steps_left >= 0;
+
 	while (stepping.steps_left >= 0)
 		continue;
+	return outran;
 }
 
 struct moved_poll {
@@ -187,12 +189,63 @@ static void a_handler_posts_elsewhere_and_a_rival_here(void)
 	}
 }
 
+struct neighbours {
+	struct actor *actor;
+	struct message writes[NEIGHBOURS];
+};
+
+static void post_on_each(void *argument)
+{
+	struct neighbours *neighbours = argument;
+
+	FOR_EACH(write, neighbours->writes)
+		post(write);
+}
+
+static void start_neighbours(void *argument)
+{
+	struct neighbours *neighbours = argument;
+
+	actor_start(neighbours->actor, post_on_each, neighbours);
+	actor_settle(neighbours->actor);
+}
+
+/* No later post follows on either QP, which could make up for a doorbell that was lost. */
+static void another_qp_rings_the_same_register(void)
+{
+	struct neighbours *neighbours = OWN_ARRAY(struct neighbours, 1);
+	bool past_the_end = false;
+	struct link *link;
+
+	use_up_dedicated_registers();
+	link = LINK_OPEN();
+	/* The dynamic linker's first look-ups would be stepped through too. */
+	transfer(link, PLAIN_WRITE);
+	FOR_EACH(write, neighbours->writes)
+		write->link = LINK_OPEN();
+	neighbours->actor = actor_new();
+	for (int steps = 0; !past_the_end; steps++) {
+		struct message *stepped = message_new(link, PLAIN_WRITE);
+
+		FOR_EACH(write, neighbours->writes)
+			message_init(write, write->link, PLAIN_WRITE);
+		interrupt_after(steps, start_neighbours, neighbours);
+		post(stepped);
+		past_the_end = await_interruption();
+		actor_finish(neighbours->actor);
+		messages_expect(stepped, 1);
+		FOR_EACH(write, neighbours->writes)
+			messages_expect(write, 1);
+	}
+}
+
 static const struct test tests[] = {
 	TEST(a_moved_poll_ends_during_start_poll,
 	     .variants = COMPLETION_QUEUE | VIA_CQ_EX | BOTH_AGES),
 	TEST(a_moved_poll_ends_during_poll_cq,
 	     .variants = COMPLETION_QUEUE | VIA_CQ_EX | BOTH_AGES),
 	TEST(a_handler_posts_elsewhere_and_a_rival_here, .variants = VIA_WR),
+	TEST(another_qp_rings_the_same_register, .setting = FEW_REGISTERS),
 };
 TOPIC(every_instruction, .about_the_host = true)
 

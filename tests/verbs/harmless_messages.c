@@ -244,20 +244,20 @@ static void a_blocked_sigxfsz_is_not_left_pending(void)
 }
 
 /* A signal can be pending twice: once for the thread and once for the process. */
-static void expect_one_sigpipe_to_stay(int (*send_signal)(int))
+static void expect_one_to_stay(int number, int (*send_signal)(int), void (*provoke)(void))
 {
-	const sigset_t set = block(SIGPIPE);
+	const sigset_t set = block(number);
 	const struct timespec at_once = { 0 };
 
-	MUST(send_signal(SIGPIPE));
-	a_pipe_with_no_reader();
-	assert_int_equal(sigtimedwait(&set, NULL, &at_once), SIGPIPE);
+	MUST(send_signal(number));
+	provoke();
+	assert_int_equal(sigtimedwait(&set, NULL, &at_once), number);
 	assert_int_equal(sigtimedwait(&set, NULL, &at_once), -1);
 }
 
 static void a_sigpipe_for_the_thread_is_kept(void)
 {
-	expect_one_sigpipe_to_stay(raise);
+	expect_one_to_stay(SIGPIPE, raise, a_pipe_with_no_reader);
 }
 
 static int signal_process(int number)
@@ -267,7 +267,12 @@ static int signal_process(int number)
 
 static void a_sigpipe_for_the_process_is_kept(void)
 {
-	expect_one_sigpipe_to_stay(signal_process);
+	expect_one_to_stay(SIGPIPE, signal_process, a_pipe_with_no_reader);
+}
+
+static void a_sigxfsz_for_the_process_is_not_doubled(void)
+{
+	expect_one_to_stay(SIGXFSZ, signal_process, a_file_at_the_size_limit);
 }
 
 static void lock_stream(void *stream)
@@ -388,6 +393,7 @@ static const struct test tests[] = {
 	TEST(a_blocked_sigxfsz_is_not_left_pending),
 	TEST(a_sigpipe_for_the_thread_is_kept),
 	TEST(a_sigpipe_for_the_process_is_kept),
+	TEST(a_sigxfsz_for_the_process_is_not_doubled),
 	TEST(another_thread_has_locked_the_stream),
 	TEST_BOTH_INTERFACES(a_pending_cancellation_stays_pending, NEW_QUEUES, EACH_LINE),
 	TEST_BOTH_INTERFACES(the_queue_is_unlocked_by_then, BOTH_AGES, EACH_LINE, GIVES_NO_REASONS),

@@ -5,10 +5,7 @@
 #include "harness/visit.h"
 
 enum {
-	QUEUE_KINDS = 3,
-	/* More than the shared BlueFlame registers that FEW_REGISTERS leaves. */
-	NEIGHBOURS = 4,
-	DEDICATED_REGISTERS = 4,
+	QUEUE_KINDS = 3
 };
 
 /* A visit to each kind of queue. They can share a link if they are made and checked in order. */
@@ -150,12 +147,6 @@ static void tour_beside_a_stuck_call(struct actor *actor, int count, struct link
 static void a_stuck_thread_holds_up_no_other_queue(void)
 {
 	tour_beside_a_stuck_call(actor_new(), 1, aged_link);
-}
-
-static void use_up_dedicated_registers(void)
-{
-	for (int i = 0; i < DEDICATED_REGISTERS; i++)
-		LINK_CREATE();
 }
 
 static void a_stuck_post_holds_up_no_qp_that_shares_its_register(void)

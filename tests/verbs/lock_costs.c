@@ -10,7 +10,6 @@
 enum {
 	LINKS = 8,
 	WORN_LINKS = 3,
-	ANY_WAIT = SLEEPS | FUTEXES,
 };
 
 static bool is_ours(void)
@@ -52,12 +51,12 @@ static void setting_up_using_and_destroying_on_different_threads_is_free(void)
 	struct actor *builder, *user;
 	struct link *links[LINKS];
 
-	watch_calls(BARRIERS | ANY_WAIT, NULL, NULL);
+	watch_calls(BARRIERS | WAITS, NULL, NULL);
 	builder = actor_new();
 	user = actor_new();
 	actor_run(builder, set_links_up, links);
 	FOR_EACH(link, links)
-		assert_int_equal(cost_of_a_visit(user, *link, ANY_WAIT), 0);
+		assert_int_equal(cost_of_a_visit(user, *link, WAITS), 0);
 	actor_run(builder, release_links, NULL);
 	assert_int_equal(calls_made(BARRIERS), 0);
 }
@@ -69,11 +68,11 @@ static void taking_a_worn_queue_costs_one_barrier(void)
 	struct actor *taker;
 
 	link_wear(link);
-	watch_calls(BARRIERS | ANY_WAIT, NULL, NULL);
+	watch_calls(BARRIERS | WAITS, NULL, NULL);
 	taker = actor_new();
-	assert_int_equal(cost_of_a_visit(taker, link, ANY_WAIT), 0);
+	assert_int_equal(cost_of_a_visit(taker, link, WAITS), 0);
 	assert_int_equal(calls_made(BARRIERS), is_ours());
-	assert_int_equal(cost_of_a_visit(taker, link, BARRIERS | ANY_WAIT), 0);
+	assert_int_equal(cost_of_a_visit(taker, link, BARRIERS | WAITS), 0);
 }
 
 static void plain_locks_interrupt_no_core(void)
@@ -99,11 +98,11 @@ static void a_closed_sandbox_costs_one_wait_at_most(void)
 		*link = aged_link();
 		link_use(*link, 1);
 	}
-	watch_calls(ANY_WAIT, NULL, NULL);
+	watch_calls(WAITS, NULL, NULL);
 	forbid_membarrier();
 	taker = actor_new();
 	FOR_EACH(link, links)
-		waits += cost_of_a_visit(taker, *link, ANY_WAIT);
+		waits += cost_of_a_visit(taker, *link, WAITS) > 0;
 	assert_in_range(waits, 0, variant_has(WORN_QUEUES));
 }
 
@@ -113,12 +112,12 @@ static void long_use_inside_a_sandbox_costs_no_more_waits(void)
 	struct actor *taker;
 
 	link_wear(first);
-	watch_calls(ANY_WAIT, NULL, NULL);
+	watch_calls(WAITS, NULL, NULL);
 	forbid_membarrier();
 	taker = actor_new();
-	cost_of_a_visit(taker, first, ANY_WAIT);
+	cost_of_a_visit(taker, first, WAITS);
 	link_wear(second);
-	assert_int_equal(cost_of_a_visit(taker, second, ANY_WAIT), 0);
+	assert_int_equal(cost_of_a_visit(taker, second, WAITS), 0);
 }
 
 static void churn_a_qp(void *cq)

@@ -17,10 +17,13 @@ static struct call {
 	enum call_kind kind;
 	atomic_int count;
 } calls[] = {
-	{ SYS_membarrier, .kind = BARRIERS },	 { SYS_nanosleep, .kind = SLEEPS },
-	{ SYS_clock_nanosleep, .kind = SLEEPS }, { SYS_futex, .kind = FUTEXES },
-	{ SYS_write, .kind = WRITES },		 { SYS_writev, .kind = WRITES },
-	{ SYS_pwritev2, .kind = WRITES },	 { SYS_sendto, .kind = WRITES },
+	{ SYS_membarrier, .kind = BARRIERS },	{ SYS_nanosleep, .kind = WAITS },
+	{ SYS_clock_nanosleep, .kind = WAITS },
+#ifndef __SANITIZE_THREAD__ /* Its own locks make these, and the answering thread needs them. */
+	{ SYS_futex, .kind = WAITS },		{ SYS_sched_yield, .kind = WAITS },
+#endif
+	{ SYS_write, .kind = WRITES },		{ SYS_writev, .kind = WRITES },
+	{ SYS_pwritev2, .kind = WRITES },	{ SYS_sendto, .kind = WRITES },
 	{ SYS_sendmsg, .kind = WRITES },
 };
 

@@ -8,9 +8,8 @@
 
 enum call_kind {
 	BARRIERS = 1 << 0, /* membarrier, which interrupts the process's other cores */
-	SLEEPS = 1 << 1,
-	FUTEXES = 1 << 2,
-	WRITES = 1 << 3,
+	WAITS = 1 << 1,	   /* sleeps, futexes and yields */
+	WRITES = 1 << 2,
 };
 
 /* A thread that makes such a call stands still while `meanwhile`, if any, runs on another. */

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 enum {
-	DEPTH = 512
+	DEPTH = 512,
+	DEDICATED_REGISTERS = 4,
 };
 
 /* What each kind of visit touches only once it is inside its queue. It has a page to itself. */
@@ -39,6 +40,12 @@ struct link *aged_link(void)
 
 	link_age(link);
 	return link;
+}
+
+void use_up_dedicated_registers(void)
+{
+	for (int i = 0; i < DEDICATED_REGISTERS; i++)
+		LINK_CREATE();
 }
 
 static int unmap(void *page)
@@ -84,6 +91,16 @@ struct visit *visit_new(struct link *link)
 	return visit_new_to(link, variant_has(RECEIVE_QUEUE) ? RECEIVE_QUEUE : SEND_QUEUE);
 }
 
+/* TSan does not honour SA_NODEFER. */
+static void allow_nested_faults(void)
+{
+	sigset_t faults;
+
+	sigemptyset(&faults);
+	sigaddset(&faults, SIGSEGV);
+	MUST(pthread_sigmask(SIG_UNBLOCK, &faults, NULL));
+}
+
 static void on_fault(int number, siginfo_t *fault, void *context)
 {
 	uintptr_t page = (uintptr_t)fault->si_addr & -(uintptr_t)getpagesize();
@@ -97,20 +114,20 @@ static void on_fault(int number, siginfo_t *fault, void *context)
 		return;
 	}
 	MUST(mprotect(visit->exposed, sizeof(union exposed), PROT_READ | PROT_WRITE));
+	allow_nested_faults();
 	visit->handler(visit->argument);
 	visit->handler = NULL;
 }
 
 void visit_interrupt(struct visit *visit, job handler, void *argument)
 {
-	const struct sigaction nesting = { .sa_sigaction = on_fault,
-					   .sa_flags = SA_SIGINFO | SA_NODEFER };
+	const struct sigaction action = { .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO };
 
 	visit->handler = handler;
 	visit->argument = argument;
 	visit->next_to_interrupt = to_interrupt;
 	to_interrupt = visit;
-	MUST(sigaction(SIGSEGV, &nesting, NULL));
+	MUST(sigaction(SIGSEGV, &action, NULL));
 	MUST(mprotect(visit->exposed, sizeof(union exposed), PROT_NONE));
 }
 

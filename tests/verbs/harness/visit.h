@@ -22,6 +22,12 @@ struct link *link_to_visit(void);
 /* The same after link_age. */
 struct link *aged_link(void);
 
+/* Under FEW_REGISTERS, the next QP then shares its register with one of so many that follow it. */
+void use_up_dedicated_registers(void);
+enum {
+	NEIGHBOURS = 4
+};
+
 /* `queue` is SEND_QUEUE, RECEIVE_QUEUE or COMPLETION_QUEUE. Owned by the case. */
 struct visit *visit_new_to(struct link *link, unsigned int queue);
 /* To the variant's queue. */
