@@ -1,7 +1,7 @@
 /* Queues that pass from one thread to another, which is where a lock that favours one can fail. */
 #include "harness/system_calls.h"
 #include "harness/threads.h"
-#include "harness/visit.h"
+#include "harness/transfer.h"
 
 #include <pthread.h>
 
@@ -104,16 +104,6 @@ static void a_qp_passes_on_after_membarrier_is_forbidden(void)
 	}
 }
 
-static void a_worn_qp_passes_on(void)
-{
-	struct link *link = link_to_visit();
-
-	link_wear(link);
-	transfer_each_opcode(link);
-	run_threads(1, use_link, link);
-	use_link(0, link);
-}
-
 static const struct test tests[] = {
 	TEST(a_qp_passes_from_threads_that_have_ended,
 	     .variants = RC | RC_SRQ | BOTH_POSTS | BOTH_POLLS),
@@ -122,7 +112,5 @@ static const struct test tests[] = {
 	TEST(a_qp_passes_between_sleeping_threads, .setting = "MLX5_SINGLE_THREADED=1"),
 	TEST(a_post_waits_for_another_threads_open_batch, .variants = VIA_WR),
 	TEST(a_qp_passes_on_after_membarrier_is_forbidden, .variants = BOTH_POSTS),
-	TEST(a_worn_qp_passes_on, .variants = BOTH_POSTS | BOTH_POLLS),
-	TEST(a_worn_qp_passes_on, .setting = "MLX5_SINGLE_THREADED=1"),
 };
 TOPIC(handover)

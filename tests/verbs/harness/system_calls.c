@@ -28,6 +28,7 @@ static struct call {
 };
 
 static struct {
+	atomic_bool has_answerer;
 	atomic_int listener;
 	job meanwhile;
 	void *argument;
@@ -76,6 +77,7 @@ static void *answer_calls(void *unused)
 {
 	unsigned int rounds = 0;
 
+	watch.has_answerer = true;
 	/* Waking this thread would take a system call, which might be a watched one. */
 	while (!watch.listener)
 		wait_for_adapter(&rounds);
@@ -86,12 +88,17 @@ static void *answer_calls(void *unused)
 
 void watch_calls(unsigned int kinds, job meanwhile, void *argument)
 {
+	unsigned int rounds = 0;
 	pthread_t thread;
 
 	watch.meanwhile = meanwhile;
 	watch.argument = argument;
 	MUST(pthread_create(&thread, NULL, answer_calls, NULL));
 	MUST(pthread_detach(thread));
+	/* While it starts it may sleep on a sanitizer's lock, and could not answer its own waking.
+	 */
+	while (!watch.has_answerer)
+		wait_for_adapter(&rounds);
 	watch.listener =
 		install_filter(kinds, SECCOMP_RET_USER_NOTIF, SECCOMP_FILTER_FLAG_NEW_LISTENER);
 }
