@@ -42,13 +42,20 @@ static struct {
 	atomic_int unfinished;
 } pool;
 
+/* Not swapcontext, at which ASan prints a warning. */
 static void switch_fiber(struct fiber *from, const struct fiber *to)
 {
+	volatile bool has_left = false;
+
+	MUST(getcontext(&from->context));
+	if (has_left)
+		return;
+	has_left = true;
 #ifdef __SANITIZE_THREAD__
 	from->tsan_fiber = __tsan_get_current_fiber();
 	__tsan_switch_to_fiber(to->tsan_fiber, 0);
 #endif
-	MUST(swapcontext(&from->context, &to->context));
+	MUST(setcontext(&to->context));
 }
 
 void task_move(struct task *task)
