@@ -14,7 +14,7 @@
  * often at first. After a microsecond or two it takes a ticket, and claims its turn.
  */
 #define FIRST_PAUSES 8
-#define PATIENT_LOOKS 4
+#define PATIENT_LOOKS 3
 
 struct waiter {
 	unsigned int looks;

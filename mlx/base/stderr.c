@@ -5,45 +5,85 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <termios.h>
 #include <unistd.h>
 
-/* O_NONBLOCK on the program's own descriptor would reach all who share it, so we open another. */
+/* O_NONBLOCK on the program's own descriptor would reach every process that shares it. */
+static int open_again(int fd)
+{
+	char path[sizeof("/proc/thread-self/fd/2147483647")] = "/dev/tty";
+
+	/* That name reaches the controlling terminal even if it is another user's. */
+	if (tcgetsid(fd) != getsid(0))
+		snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", fd);
+	return open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+/* For another user's pipe, as in a container. Each line takes up a whole page of its room. */
+static ssize_t splice_into(int fd, const char *text, size_t length)
+{
+	ssize_t written;
+	int own[2];
+
+	if (pipe2(own, O_NONBLOCK | O_CLOEXEC))
+		return 0;
+	written = write(own[1], text, length);
+	if (written > 0)
+		written = splice(own[0], NULL, fd, NULL, length, SPLICE_F_NONBLOCK);
+	close(own[0]);
+	close(own[1]);
+	return written;
+}
+
 static ssize_t write_to_pipe_or_terminal(int fd, const char *text, size_t length)
 {
-	struct pollfd room = { .fd = fd, .events = POLLOUT };
-	char path[sizeof("/proc/thread-self/fd/2147483647")];
+	struct pollfd hang_up = { .fd = fd };
 	ssize_t written;
 	int own;
 
-	if (poll(&room, 1, 0) != 1 || room.revents != POLLOUT)
+	if (poll(&hang_up, 1, 0))
 		return 0;
-	snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", fd);
-	own = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	/* Another user's pipe cannot be opened again. There, the room that poll saw must do. */
+	own = open_again(fd);
 	if (own < 0)
-		return write(fd, text, length);
+		return isatty(fd) ? 0 : splice_into(fd, text, length);
 	written = write(own, text, length);
 	close(own);
 	return written;
 }
 
+static bool fits_size_limit(off_t position, size_t length)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_FSIZE, &limit) || position + length <= limit.rlim_cur;
+}
+
 static ssize_t write_at_once(int fd, const char *text, size_t length)
 {
+	int flags = fcntl(fd, F_GETFL);
 	struct stat file;
 
-	if (fstat(fd, &file) || (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+	if (fstat(fd, &file) || (flags & O_ACCMODE) == O_RDONLY)
 		return 0;
 	if (S_ISSOCK(file.st_mode))
 		return send(fd, text, length, MSG_DONTWAIT | MSG_NOSIGNAL);
 	if (S_ISFIFO(file.st_mode) || isatty(fd))
 		return write_to_pipe_or_terminal(fd, text, length);
+	if (S_ISREG(file.st_mode) &&
+	    !fits_size_limit(flags & O_APPEND ? file.st_size : lseek(fd, 0, SEEK_CUR), length))
+		return 0;
 	return write(fd, text, length);
 }
 
-/* Takes back the signal that a failed write has raised, unless the program had its own pending. */
+/*
+ * The reader may go, or the file grow, after we have looked. This takes back the signal that the
+ * write has then raised, unless the program had its own pending.
+ */
 static void take_back(int signal, const sigset_t *pending_before)
 {
 	sigset_t raised;

@@ -2,15 +2,19 @@
 #include "mlx/hw/doorbell.h"
 
 #include "mlx/base/wait.h"
+#include "mlx/hw/record.h"
 
 static void ring(struct doorbell *doorbell, struct deferred_doorbell *deferred)
 {
 	uint64_t bytes = deferred->bytes;
 
 	do {
-		uintptr_t half = doorbell_open(doorbell);
+		const union unit last = { .wide = { (FORCE __be64)bytes } };
+		uintptr_t half;
 
-		mmio_write64(half, (FORCE __be64)bytes);
+		write_record(deferred->record, wqe_index(&last) + blocks_for(wqe_units(&last)));
+		half = doorbell_open(doorbell);
+		mmio_write64(half, last.wide[0]);
 		doorbell_close(doorbell, half);
 	} while (!atomic_compare_exchange_strong(&deferred->bytes, &bytes, 0));
 }
@@ -50,7 +54,7 @@ static void defer(struct doorbell *doorbell, struct deferred_doorbell *own, uint
 
 bool doorbell_take_or_defer(struct doorbell *doorbell, struct deferred_doorbell *own, __be64 bytes)
 {
-	order_record_before_doorbell();
+	order_wqes_before_record();
 	if (replace(own, (FORCE uint64_t)bytes))
 		return false;
 	for (unsigned int looks = 0; looks < LOOKS_PER_ROUND; looks++) {

@@ -5,7 +5,7 @@
  *
  * A post never waits long for a register, since that would be waiting for another queue. The holder
  * may have been preempted, or interrupted by the very signal handler that is posting. So the post
- * leaves a plain doorbell with the register, and the holder rings it before it goes.
+ * leaves a plain doorbell with the register, and the holder writes its record and rings it.
  */
 #pragma once
 
@@ -23,6 +23,7 @@
 /* A send queue has one of these. A later doorbell stands for all before it. */
 struct deferred_doorbell {
 	_Atomic uint64_t bytes; /* zero once it has been rung */
+	__be32 *record;
 	struct deferred_doorbell *next;
 };
 

@@ -85,16 +85,10 @@ INLINE void put_inline_count(union unit *at, uint32_t length)
 	at->inlined.byte_count = htobe32(length | MLX5_INLINE_SEG);
 }
 
-/* Beyond this, the C library's wider moves repay the call. */
-#define LONGEST_SHORT_COPY 320
-
 /* The whole segment. `one_block` says that it ends in the block where it starts. */
 INLINE void put_inline(union unit *at, const void *bytes, size_t length, bool one_block)
 {
 	assume(!one_block || length < BLOCK_SIZE);
 	put_inline_count(at, length);
-	if (length > LONGEST_SHORT_COPY)
-		memcpy(inline_bytes(at), bytes, length);
-	else
-		copy_short(inline_bytes(at), bytes, length);
+	copy_short(inline_bytes(at), bytes, length);
 }

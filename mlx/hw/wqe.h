@@ -91,6 +91,12 @@ INLINE union unit *unit_at(union unit *start, size_t offset)
 	return (union unit *)((uint8_t *)start + offset);
 }
 
+/* Of its first block, modulo 2^16. */
+INLINE uint16_t wqe_index(const union unit *wqe)
+{
+	return be64toh(wqe->wide[0]) / CONTROL_INDEX(1);
+}
+
 INLINE unsigned int wqe_units(const union unit *wqe)
 {
 	return wqe->byte[CONTROL_UNITS_BYTE];

@@ -146,23 +146,37 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
  * cannot tell that caller from another thread, so each step takes the lock for itself, and leaves a
  * copy of its completion that nothing will disturb.
  */
-static OUT_OF_LINE int step_alone(struct cq *cq)
+static OUT_OF_LINE int step_alone_thoroughly(struct cq *cq)
 {
-	const struct mlx5_cqe64 *cqe;
-	unsigned int state;
+	const struct mlx5_cqe64 *cqe = cqe_at(cq_next(cq));
+	unsigned int state = cqe_state(cqe, cq->lap_parity);
 
-	lock_acquire(&cq->lock, FOR_THIS_CALL);
-	cqe = cqe_at(cq_next(cq));
-	state = cqe_state(cqe, cq->lap_parity);
-	if (likely(retire_any(cq, cqe, state, into_wc(&cq->careful_wc), true)) ||
+	if (retire_any(cq, cqe, state, into_wc(&cq->careful_wc), true) ||
 	    retire_flushed_receive(cq, cqe, state, &cq->careful_wc))
 		return release(cq, make_current_as_described(cq, cqe));
 	return release(cq, step_again(cq));
 }
 
-static int next_poll_alone(struct ibv_cq_ex *ex)
+static OUT_OF_LINE int step_alone_unbiased(struct cq *cq)
 {
-	return cq_is_empty(cq_of_ex(ex)) ? ENOENT : step_alone(cq_of_ex(ex));
+	lock_acquire_unbiased(&cq->lock, FOR_THIS_CALL);
+	return step_alone_thoroughly(cq);
+}
+
+INLINE int next_poll_alone(struct ibv_cq_ex *ex)
+{
+	struct cq *cq = cq_of_ex(ex);
+	const struct mlx5_cqe64 *cqe;
+
+	if (cq_is_empty(cq))
+		return ENOENT;
+	if (unlikely(!lock_try_as_owner(&cq->lock, FOR_THIS_CALL)))
+		return step_alone_unbiased(cq);
+	cqe = cqe_at(cq_next(cq));
+	if (unlikely(!retire_any(cq, cqe, cqe_state(cqe, cq->lap_parity), into_wc(&cq->careful_wc),
+				 false)))
+		return step_alone_thoroughly(cq);
+	return release(cq, make_current_as_described(cq, cqe));
 }
 
 static int start_poll_alone(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)

@@ -16,17 +16,12 @@ INLINE void prefetch_after(const union unit *wqe, size_t blocks)
 	__builtin_prefetch(wqe + blocks * UNITS_PER_BLOCK, 1);
 }
 
-INLINE void write_send_record(const struct sq *sq, uint32_t head)
-{
-	passes_to_adapter(sq);
-	write_record(sq->record, head);
-}
-
 /* Writes the record. Returns where to write the doorbell, before doorbell_close. */
 INLINE uintptr_t open_doorbell_for(const struct sq *sq, const struct doorbell *doorbell,
 				   uint32_t head)
 {
-	write_send_record(sq, head);
+	passes_to_adapter(sq);
+	write_record(sq->record, head);
 	return doorbell_open(doorbell);
 }
 
@@ -87,17 +82,18 @@ INLINE void write_doorbell_of_batch(const struct sq *sq, uintptr_t half, const u
 		flame_round_the_end(sq, half, last, blocks);
 }
 
-INLINE uint32_t batch_step(const struct sq *sq)
+/* For sq->batch, unless it is empty. One WQE of one block gets code of its own. */
+INLINE void ring_for_batch(const struct sq *sq)
 {
-	return sq->head.cursor - sq->batch.start.cursor;
-}
+	struct doorbell *doorbell = sq->doorbell;
+	uint32_t step = sq->head.cursor - sq->batch.start.cursor;
+	const union unit *last;
+	uintptr_t half;
 
-/* One WQE of one block gets code of its own. */
-INLINE void ring_for_recorded_batch(const struct sq *sq, struct doorbell *doorbell, uint32_t step)
-{
-	uintptr_t half = doorbell_open(doorbell);
-	const union unit *last = sq->batch.last;
-
+	if (unlikely(!step))
+		return;
+	half = open_doorbell_for(sq, doorbell, sq->head.cursor);
+	last = sq->batch.last;
 	prefetch_after(last, 1);
 	settle(step);
 	if (likely(step == cursor_after(0, 1)) && suits_flame(sq, 1, wqe_units(last) == 1, false))
@@ -105,16 +101,4 @@ INLINE void ring_for_recorded_batch(const struct sq *sq, struct doorbell *doorbe
 	else
 		write_doorbell_of_batch(sq, half, last, step);
 	doorbell_close(doorbell, half);
-}
-
-/* For sq->batch, unless it is empty. */
-INLINE void ring_for_batch(const struct sq *sq)
-{
-	struct doorbell *doorbell = sq->doorbell;
-	uint32_t step = batch_step(sq);
-
-	if (unlikely(!step))
-		return;
-	write_send_record(sq, sq->head.cursor);
-	ring_for_recorded_batch(sq, doorbell, step);
 }

@@ -58,7 +58,7 @@ void sq_attach(struct sq *sq, const struct sq_shape *shape, void *ring, __be32 *
 {
 	sq->ring = ring;
 	sq->ring_end = sq->ring + (size_t)shape->blocks * UNITS_PER_BLOCK;
-	sq->record = record;
+	sq->record = sq->deferred.record = record;
 	sq->doorbell = doorbell;
 	sq->identity = CONTROL_QUEUE(sq->qp->qp_num);
 	sq->capacity = shape->requests * ONE_REQUEST + shape->blocks;
@@ -199,18 +199,18 @@ static COLD void sign(struct sq *sq, uint32_t cursor)
 /* A doorbell must not overtake the queue's deferred one. */
 INLINE void ring_shared(struct sq *sq, struct doorbell *doorbell)
 {
-	write_send_record(sq, sq->head.cursor);
+	passes_to_adapter(sq);
 	if (unlikely(!acquire_if(&sq->deferred.bytes, ==, 0) || !doorbell_try(doorbell)) &&
 	    !doorbell_take_or_defer(doorbell, &sq->deferred, sq->batch.last->wide[0]))
 		return;
-	ring_for_recorded_batch(sq, doorbell, batch_step(sq));
+	ring_for_batch(sq);
 	if (unlikely(doorbell_give_back(doorbell)))
 		doorbell_ring_deferred(doorbell);
 }
 
 void sq_publish(struct sq *sq)
 {
-	if (!batch_step(sq))
+	if (sq->head.cursor == sq->batch.start.cursor)
 		return;
 	if (unlikely(sq->obstacles & SIGNATURES))
 		sign(sq, sq->batch.start.cursor);

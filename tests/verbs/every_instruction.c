@@ -211,7 +211,7 @@ static void start_neighbours(void *argument)
 }
 
 /* No later post follows on either QP, which could make up for a doorbell that was lost. */
-static void another_qp_rings_the_same_register(void)
+static void ring_the_same_register(job interruption)
 {
 	struct neighbours *neighbours = OWN_ARRAY(struct neighbours, 1);
 	bool past_the_end = false;
@@ -229,14 +229,41 @@ static void another_qp_rings_the_same_register(void)
 
 		FOR_EACH(write, neighbours->writes)
 			message_init(write, write->link, PLAIN_WRITE);
-		interrupt_after(steps, start_neighbours, neighbours);
+		interrupt_after(steps, interruption, neighbours);
 		post(stepped);
 		past_the_end = await_interruption();
-		actor_finish(neighbours->actor);
+		if (interruption == start_neighbours)
+			actor_finish(neighbours->actor);
 		messages_expect(stepped, 1);
 		FOR_EACH(write, neighbours->writes)
 			messages_expect(write, 1);
 	}
+}
+
+static void another_qp_rings_the_same_register(void)
+{
+	ring_the_same_register(start_neighbours);
+}
+
+/* The adapter gets time to look at each record, which must not move long before its doorbell. */
+static void post_slowly_on_each(void *argument)
+{
+	struct neighbours *neighbours = argument;
+
+	for (int round = 0; round < 2; round++) {
+		FOR_EACH(write, neighbours->writes) {
+			struct ibv_send_wr empty = { .opcode = IBV_WR_RDMA_WRITE }, *unposted;
+
+			MUST(ibv_post_send(write->link->from.qp, &empty, &unposted));
+		}
+		g_usleep(6 * G_TIME_SPAN_MILLISECOND);
+	}
+	post_on_each(neighbours);
+}
+
+static void a_handler_rings_the_same_register(void)
+{
+	ring_the_same_register(post_slowly_on_each);
 }
 
 static const struct test tests[] = {
@@ -246,6 +273,8 @@ static const struct test tests[] = {
 	     .variants = COMPLETION_QUEUE | VIA_CQ_EX | BOTH_AGES),
 	TEST(a_handler_posts_elsewhere_and_a_rival_here, .variants = VIA_WR),
 	TEST(another_qp_rings_the_same_register, .setting = FEW_REGISTERS),
+	TEST(a_handler_rings_the_same_register, .setting = FEW_REGISTERS,
+	     .stock_differs = "it waits for the register that its own thread holds"),
 };
 TOPIC(every_instruction, .about_the_host = true)
 

@@ -15,8 +15,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/fsuid.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
@@ -86,6 +88,19 @@ static struct channel new_pipe(void)
 	return (struct channel){ ends[0], ends[1] };
 }
 
+/* As the pipe that a container's first process inherits: it cannot be opened again. */
+static struct channel new_foreign_pipe(void)
+{
+	const uid_t nobody = 65534;
+	struct channel channel = new_pipe();
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", channel.writer);
+
+	MUST(fchmod(channel.writer, 0));
+	setfsuid(nobody);
+	require(open(path, O_WRONLY) < 0, "a way to give up the right to open any file");
+	return channel;
+}
+
 static struct channel new_socket(void)
 {
 	int ends[2];
@@ -150,6 +165,11 @@ static void a_terminal_that_has_hung_up(void)
 static void a_full_pipe(void)
 {
 	provoke_all_on(filled(new_pipe()));
+}
+
+static void a_full_foreign_pipe(void)
+{
+	provoke_all_on(filled(new_foreign_pipe()));
 }
 
 static void a_full_socket(void)
@@ -361,6 +381,11 @@ static void a_pipe_with_room_gets_the_lines(void)
 	expect_lines_through(new_pipe());
 }
 
+static void a_foreign_pipe_with_room_gets_the_lines(void)
+{
+	expect_lines_through(new_foreign_pipe());
+}
+
 static void a_socket_with_room_gets_the_lines(void)
 {
 	expect_lines_through(new_socket());
@@ -383,6 +408,7 @@ static const struct test tests[] = {
 	TEST_BOTH_INTERFACES(a_full_pipe, NEW_QUEUES),
 	TEST(a_closed_descriptor),
 	TEST(a_socket_with_no_reader),
+	TEST(a_full_foreign_pipe),
 	TEST(a_full_socket),
 	TEST(a_terminal_that_has_hung_up),
 	TEST(a_full_terminal),
@@ -398,6 +424,7 @@ static const struct test tests[] = {
 	TEST_BOTH_INTERFACES(a_pending_cancellation_stays_pending, NEW_QUEUES, EACH_LINE),
 	TEST_BOTH_INTERFACES(the_queue_is_unlocked_by_then, BOTH_AGES, EACH_LINE, GIVES_NO_REASONS),
 	TEST(a_pipe_with_room_gets_the_lines, GIVES_NO_REASONS),
+	TEST(a_foreign_pipe_with_room_gets_the_lines, GIVES_NO_REASONS),
 	TEST(a_socket_with_room_gets_the_lines, GIVES_NO_REASONS),
 	TEST(a_terminal_with_room_gets_the_lines, GIVES_NO_REASONS),
 };
