@@ -30,6 +30,12 @@ INLINE int after_telling(int result)
 	return acquire_if(&notes_to_tell, ==, 0) ? result : tell_notes(result);
 }
 
+/* The same for a post. One that succeeds has noted nothing, and may be inside an open poll. */
+INLINE int after_telling_why(int error)
+{
+	return unlikely(error) ? after_telling(error) : 0;
+}
+
 #define note(level, ...)                              \
 	__extension__({                               \
 		static atomic_bool told;              \

@@ -24,12 +24,7 @@ struct waiter {
 
 void lock_init(struct lock *lock, bool one_at_a_time)
 {
-	*lock = (struct lock){
-		.owner = &nobody,
-		.one_at_a_time = one_at_a_time,
-		/* Stock takes no lock at all on such a queue, so its first call earns the bias. */
-		.streak = one_at_a_time ? STREAK_TO_OWN - 1 : 0,
-	};
+	*lock = (struct lock){ .owner = &nobody, .one_at_a_time = one_at_a_time };
 }
 
 static uint64_t time_of_next_regrant(void)

@@ -9,7 +9,7 @@
  * Another thread ends the bias by clearing `owner` and fencing every core. After that, either the
  * owner sees that it owns nothing, or the other sees the mark and waits for it.
  *
- * tests/robustness/lock/lock.pml is a model of this, and must change with it.
+ * tests/robustness/lock/model/lock.pml is a model of this, and must change with it.
  */
 #pragma once
 

@@ -4,19 +4,22 @@
 #include "mlx/base/wait.h"
 #include "mlx/hw/record.h"
 
+/* No WQE starts so. A doorbell that is being rung cannot be replaced, or it might never be done. */
+#define RINGING UINT64_MAX
+
 static void ring(struct doorbell *doorbell, struct deferred_doorbell *deferred)
 {
-	uint64_t bytes = deferred->bytes;
+	const union unit last = { .wide = { (FORCE __be64)atomic_exchange(&deferred->bytes,
+									  RINGING) } };
+	uint64_t unchanged = RINGING;
+	uintptr_t half;
 
-	do {
-		const union unit last = { .wide = { (FORCE __be64)bytes } };
-		uintptr_t half;
-
-		write_record(deferred->record, wqe_index(&last) + blocks_for(wqe_units(&last)));
-		half = doorbell_open(doorbell);
-		mmio_write64(half, last.wide[0]);
-		doorbell_close(doorbell, half);
-	} while (!atomic_compare_exchange_strong(&deferred->bytes, &bytes, 0));
+	write_record(deferred->record, wqe_index(&last) + blocks_for(wqe_units(&last)));
+	half = doorbell_open(doorbell);
+	mmio_write64(half, last.wide[0]);
+	doorbell_close(doorbell, half);
+	/* Its queue may have deferred the next by now. */
+	atomic_compare_exchange_strong(&deferred->bytes, &unchanged, 0);
 }
 
 /* Whoever has the register instead will come here in turn. */
@@ -38,7 +41,8 @@ static bool replace(struct deferred_doorbell *own, uint64_t bytes)
 {
 	uint64_t earlier = own->bytes;
 
-	return earlier && atomic_compare_exchange_strong(&own->bytes, &earlier, bytes);
+	return earlier && earlier != RINGING &&
+	       atomic_compare_exchange_strong(&own->bytes, &earlier, bytes);
 }
 
 static void defer(struct doorbell *doorbell, struct deferred_doorbell *own, uint64_t bytes)

@@ -2,7 +2,7 @@
 find_package(Threads REQUIRED)
 set(USHER_SONAME libmlxv-usher-rdmav34.so)
 
-# None may be unloaded: libibverbs keeps our driver, and threads our exit handler.
+# None may be unloaded: libibverbs keeps our driver.
 function(add_provider_library name role)
 	add_library(${name} SHARED verbs/driver.c ${ARGN})
 	target_compile_definitions(${name} PRIVATE ROLE=${role} USHER_SONAME="${USHER_SONAME}")
@@ -20,15 +20,15 @@ function(link_beside target)
 endfunction()
 
 # libibverbs looks for a plugin under its private ABI number, which is that of the release that last
-# changed it. Links for releases to come let us decline there, where it would warn of a missing file.
-set(LATER_PRIVATE_ABIS 57 59)
+# changed it. Links for earlier and later ones let us decline there, where it would warn of a missing file.
+set(OTHER_PRIVATE_ABIS 25 33 57 59)
 foreach(abi RANGE 64 80)
-	list(APPEND LATER_PRIVATE_ABIS ${abi})
+	list(APPEND OTHER_PRIVATE_ABIS ${abi})
 endforeach()
 
 function(name_as_plugin target name)
 	set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name}-rdmav34)
-	list(TRANSFORM LATER_PRIVATE_ABIS REPLACE ".+" "lib${name}-rdmav\\0.so" OUTPUT_VARIABLE links)
+	list(TRANSFORM OTHER_PRIVATE_ABIS REPLACE ".+" "lib${name}-rdmav\\0.so" OUTPUT_VARIABLE links)
 	link_beside(${target} ${links})
 endfunction()
 

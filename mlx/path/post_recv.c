@@ -71,7 +71,7 @@ INLINE int post_rest(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
 	if (likely(rq->record))
 		rq_publish(rq, shared, head, posted);
 	lock_release(&rq->lock);
-	return after_telling(error);
+	return after_telling_why(error);
 }
 
 static OUT_OF_LINE int post_any(struct rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr,

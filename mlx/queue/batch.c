@@ -246,7 +246,7 @@ static int drop_batch(struct sq *sq, int error)
 
 static void abort_batch(struct ibv_qp_ex *qp)
 {
-	drop_batch(sq_of_ex(qp), 0);
+	after_telling(drop_batch(sq_of_ex(qp), 0));
 }
 
 int batch_complete(struct ibv_qp_ex *qp)

@@ -224,5 +224,5 @@ __attribute__((flatten)) int sq_end_post(struct sq *sq, int error)
 {
 	sq_publish(sq);
 	lock_release(&sq->lock);
-	return after_telling(error);
+	return after_telling_why(error);
 }

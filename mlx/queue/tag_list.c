@@ -214,7 +214,7 @@ int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr 
 	}
 	sq_publish(sq);
 	lock_release(&srq_of(srq)->rq.lock);
-	return after_telling(error);
+	return after_telling_why(error);
 }
 
 static bool complete_operation(struct tag_list *list, const struct mlx5_cqe64 *cqe,

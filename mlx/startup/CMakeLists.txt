@@ -3,7 +3,7 @@
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${BUILD_LIBDIR}/mlxv/run)
 include_directories(${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 
-set(abis 34 ${LATER_PRIVATE_ABIS})
+set(abis 34 ${OTHER_PRIVATE_ABIS})
 list(TRANSFORM abis REPLACE ".+" "REGISTRAR(\\0)")
 list(JOIN abis "\n" registrars)
 file(CONFIGURE OUTPUT registrars.inc CONTENT "${registrars}\n")

@@ -13,6 +13,8 @@
 #include "mlx/startup/neighbour.h"
 #include "mlx/startup/usher.h"
 
+const char mlxv_preloaded;
+
 /* Never closed: we keep libibverbs loaded, and it keeps a pointer into each provider. */
 static void *library_holding(const void *address)
 {

@@ -189,14 +189,29 @@ static int fails_to_move(struct dl_phdr_info *object, size_t size, void *argumen
 	return dynamic && !move_relocations(object, plan, dynamic);
 }
 
-bool rebind_direct_verbs(void *from, void *to)
+static bool rebind(void *from, void *to, const struct direct_verb *verbs, size_t count)
 {
 	struct plan plan = { 0 };
 
 	if (dlinfo(from, RTLD_DI_LINKMAP, &plan.source))
 		return false;
-	for (size_t i = 0; i < COUNT(direct_verbs); i++)
-		if (!plan_move(&plan, from, to, &direct_verbs[i]))
+	for (size_t i = 0; i < count; i++)
+		if (!plan_move(&plan, from, to, &verbs[i]))
 			return false;
 	return !plan.count || !dl_iterate_phdr(fails_to_move, &plan);
+}
+
+bool rebind_direct_verbs(void *from, void *to)
+{
+	return rebind(from, to, direct_verbs, COUNT(direct_verbs));
+}
+
+/* libibverbs is built as its libmlx5 is, and so stands in for one that is not loaded yet. */
+bool rebind_rehearse(void *stock)
+{
+	static const struct direct_verb sample = { "ibv_get_sysfs_path", "IBVERBS_1.0" };
+	void *library = stock ? NULL : dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+
+	return stock ? rebind_direct_verbs(stock, stock)
+		     : library && rebind(library, library, &sample, 1);
 }

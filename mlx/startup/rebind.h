@@ -9,3 +9,5 @@
  * lacks stays as it is. Returns false if the loader's tables cannot be written.
  */
 bool rebind_direct_verbs(void *from, void *to);
+/* Whether it would work, found by changing nothing. `stock` is null if it is not loaded yet. */
+bool rebind_rehearse(void *stock);

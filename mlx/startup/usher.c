@@ -20,8 +20,10 @@ static const char *load_stand_in(void)
 	void *stock = dlopen("libmlx5.so.1", RTLD_LAZY | RTLD_NOLOAD);
 	bool stock_is_global = stock && dlsym(dlopen(NULL, RTLD_LAZY), FIRST_DIRECT_VERB);
 
-	/* A rehearsal, which changes nothing: there is no way back once we have registered. */
-	if (stock && !rebind_direct_verbs(stock, stock))
+	/* There is no way back once we have registered, and stock may yet come. */
+	if (!dlsym(RTLD_DEFAULT, "mlxv_preloaded"))
+		return "leaving all devices to other providers: LD_PRELOAD has lost the library that `mlxv run` added";
+	if (!rebind_rehearse(stock))
 		return "leaving all devices to other providers: this process may not redirect libmlx5's functions";
 	stand_in =
 		open_neighbour(STAND_IN, RTLD_NOW | (stock_is_global ? RTLD_GLOBAL : RTLD_LOCAL));

@@ -1,10 +1,13 @@
-/* What the preloaded library asks of the usher. */
+/* What the preloaded library and the usher know of each other. */
 #pragma once
 
 #define EXPORTED __attribute__((visibility("default")))
 
 /* Every libmlx5 has this. */
 #define FIRST_DIRECT_VERB "mlx5dv_query_device"
+
+/* The preloaded library defines this. */
+EXPORTED extern const char mlxv_preloaded;
 
 /* Stock is about to register. Points the direct verbs at whoever will have the devices. */
 EXPORTED void mlxv_usher_meet(void *stock);

@@ -28,7 +28,7 @@ static bool is_loaded(const char *soname)
 static bool stands_back(void)
 {
 	/* Under `mlxv run` the usher has chosen, between the stand-in and stock. */
-	return (role != STAND_IN && is_loaded(USHER_SONAME)) ||
+	return (role == PLUGIN && is_loaded(USHER_SONAME)) ||
 	       (role == STANDBY && is_loaded("libmlx5.so.1"));
 }
 

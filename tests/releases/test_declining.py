@@ -132,6 +132,15 @@ def test_declines_where_read_only_memory_must_stay_so(
     source.write_text("int mprotect(void *start, unsigned long size, int how) { return -1; }")
     succeed(["cc", "-shared", "-fPIC", "-o", sealer, source])
     sealed = Machine(preloading(sealer), "may not redirect libmlx5's functions")
-    result = succeed(simulated([*sealed.prefix, *OURS.command(*clients[0])]))
+    for client in clients:
+        result = succeed(simulated([*sealed.prefix, *OURS.command(*client)]))
+        assert result.stdout == WORKS
+        sealed.prove_one_line(result.stderr)
+
+
+def test_declines_where_a_script_has_replaced_the_preload(tmp_path: Path) -> None:
+    model = BUILD / "libexec/mlxsim/libmlxsim-preload.so"
+    client = [build_client(tmp_path / "client"), "libmlx5.so", "after listing"]
+    result = succeed(simulated(OURS.command("env", f"LD_PRELOAD={model}", *client)))
     assert result.stdout == WORKS
-    sealed.prove_one_line(result.stderr)
+    Machine([], "has lost the library that `mlxv run` added").prove_one_line(result.stderr)

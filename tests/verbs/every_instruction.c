@@ -245,25 +245,22 @@ static void another_qp_rings_the_same_register(void)
 	ring_the_same_register(start_neighbours);
 }
 
-/* The adapter gets time to look at each record, which must not move long before its doorbell. */
-static void post_slowly_on_each(void *argument)
+/* The second post on a QP finds the first one's doorbell still waiting. */
+static void post_twice_on_each(void *argument)
 {
 	struct neighbours *neighbours = argument;
 
-	for (int round = 0; round < 2; round++) {
-		FOR_EACH(write, neighbours->writes) {
-			struct ibv_send_wr empty = { .opcode = IBV_WR_RDMA_WRITE }, *unposted;
+	FOR_EACH(write, neighbours->writes) {
+		struct ibv_send_wr empty = { .opcode = IBV_WR_RDMA_WRITE }, *unposted;
 
-			MUST(ibv_post_send(write->link->from.qp, &empty, &unposted));
-		}
-		g_usleep(6 * G_TIME_SPAN_MILLISECOND);
+		MUST(ibv_post_send(write->link->from.qp, &empty, &unposted));
 	}
 	post_on_each(neighbours);
 }
 
 static void a_handler_rings_the_same_register(void)
 {
-	ring_the_same_register(post_slowly_on_each);
+	ring_the_same_register(post_twice_on_each);
 }
 
 static const struct test tests[] = {

@@ -40,9 +40,14 @@ static void set_links_up(void *argument)
 	}
 }
 
-static void release_links(void *unused)
+static void release_links(void *argument)
 {
-	(void)unused;
+	struct link **links = argument;
+
+	for (int i = 0; i < LINKS; i++) {
+		qp_move(links[i]->from.qp, IBV_QPS_RESET);
+		qp_move(links[i]->to.qp, IBV_QPS_RESET);
+	}
 	release_all();
 }
 
@@ -57,7 +62,7 @@ static void setting_up_using_and_destroying_on_different_threads_is_free(void)
 	actor_run(builder, set_links_up, links);
 	FOR_EACH(link, links)
 		assert_int_equal(cost_of_a_visit(user, *link, WAITS), 0);
-	actor_run(builder, release_links, NULL);
+	actor_run(builder, release_links, links);
 	assert_int_equal(calls_made(BARRIERS), 0);
 }
 
@@ -182,6 +187,8 @@ static const struct test tests[] = {
 	TEST(setting_up_using_and_destroying_on_different_threads_is_free, .variants = EVERY_QUEUE),
 	TEST(setting_up_using_and_destroying_on_different_threads_is_free,
 	     .variants = EVERY_QUEUE | RC_SRQ | VIA_WR | VIA_CQ_EX),
+	TEST(setting_up_using_and_destroying_on_different_threads_is_free, .variants = EVERY_QUEUE,
+	     .setting = "MLX5_SINGLE_THREADED=1"),
 	TEST(taking_a_worn_queue_costs_one_barrier, .variants = SEND_QUEUE | BOTH_POSTS),
 	TEST(taking_a_worn_queue_costs_one_barrier, .variants = RECEIVE_QUEUE),
 	TEST(taking_a_worn_queue_costs_one_barrier, .variants = COMPLETION_QUEUE | BOTH_POLLS),

@@ -164,11 +164,11 @@ static void owner_seizes_a_lock_that_was_promised_one_caller(void)
 
 	set_up();
 	lock_init(&common.lock, true);
-	guarded_visit(&common, NULL);
-	assert_true(guarded_visit(&common, NULL));
+	assert_true(earn_bias(&common));
+	common.visits = 0;
 	lock_seize(&common.lock);
 	next_caller = start_waiter();
-	assert_int_equal(common.visits, 2);
+	assert_int_equal(common.visits, 0);
 	lock_release(&common.lock);
 	join(next_caller);
 }

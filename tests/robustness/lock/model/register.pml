@@ -1,27 +1,35 @@
 /*
  * For the spin model checker: a shared doorbell register, as mlx/hw/doorbell.[ch] has it. Each
- * thread posts to a queue of its own for as long as it likes. One at a time may ring, and when all
- * have stopped no doorbell may still be deferred.
+ * thread posts a few times to a queue of its own. One at a time may ring, a queue's doorbells must
+ * come in order, and when all have stopped the last of each must have come.
  */
 
 #define THREADS 3
+#define POSTS(thread) (thread == 0 -> 3 : 1)
 #define TAKEN 0
 #define ADDRESSES 1
+#define RINGING 255
 
 #include "memory.pml"
 
-/* Only locked instructions change these: a bit for each queue that is listed, or not yet rung. */
-byte listed, unrung;
-byte ringers, stopped;
+/* Only locked instructions change these. A doorbell is its post's number. */
+byte listed; /* a bit for each queue */
+byte deferred[THREADS];
+
+byte ringers, stopped, rung[THREADS];
 
 inline try_register()
 {
 	d_step { drained(me) -> mine = !memory[TAKEN]; memory[TAKEN] = true }
 }
 
-inline ring()
+inline ring(whose, doorbell)
 {
-	d_step { ringers++; assert(ringers == 1) }
+	d_step {
+		ringers++;
+		assert(ringers == 1 && doorbell > rung[whose]);
+		rung[whose] = doorbell
+	}
 	ringers--
 }
 
@@ -31,49 +39,67 @@ inline give_back()
 	mine = listed != 0
 }
 
+inline ring_listed()
+{
+	d_step { drained(me) -> queues = listed; listed = 0 }
+	for (queue : 0 .. THREADS - 1) {
+		if
+		:: queues & 1 << queue ->
+			d_step { bytes = deferred[queue]; deferred[queue] = RINGING }
+			ring(queue, bytes);
+			d_step {
+				deferred[queue] = (deferred[queue] == RINGING -> 0 : deferred[queue]);
+				bytes = 0
+			}
+		:: else
+		fi
+	}
+	queues = 0
+}
+
 inline ring_deferred()
 {
 	do
-	:: try_register();
-	   if
-	   :: mine ->
-		d_step { drained(me) -> queues = listed; listed = 0 }
-		ring();
-		d_step { drained(me) -> unrung = unrung & ~queues; queues = 0 }
-		give_back()
-	   :: else
-	   fi;
-	   if
-	   :: !mine -> break
-	   :: else
-	   fi
+	:: mine ->
+		try_register();
+		if
+		:: mine -> ring_listed(); give_back()
+		:: else
+		fi
+	:: else -> break
 	od
 }
 
 inline post()
 {
-	try_register();
 	if
-	:: mine -> ring(); give_back()
-	:: else ->
-		d_step { drained(me) -> unrung = unrung | 1 << me; listed = listed | 1 << me }
-		membarrier();
-		mine = true
-	fi;
-	if
-	:: mine -> ring_deferred()
-	:: else
+	:: d_step { deferred[me] && deferred[me] != RINGING -> deferred[me] = number }
+	:: !deferred[me] || deferred[me] == RINGING ->
+		try_register();
+		if
+		:: mine -> ring(me, number); give_back()
+		:: else ->
+			d_step { drained(me) -> deferred[me] = number }
+			listed = listed | 1 << me;
+			membarrier();
+			mine = true
+		fi;
+		ring_deferred()
 	fi
 }
 
 active [THREADS] proctype thread()
 {
-	byte me = _pid - THREADS, other, queues;
+	byte me = _pid - THREADS, other, number, queue, queues, bytes;
 	bool mine;
 
-	do
-	:: !(unrung & 1 << me) -> post()
-	:: break
-	od;
-	atomic { stopped++; assert(stopped < THREADS || !unrung) }
+	for (number : 1 .. POSTS(me)) {
+		post()
+	}
+	atomic {
+		stopped++;
+		for (queue : 0 .. THREADS - 1) {
+			assert(stopped < THREADS || rung[queue] == POSTS(queue))
+		}
+	}
 }
