@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "kernel-abi/helpers.h"
+#include "mlx/base/detectors.h"
 #include "mlx/base/stderr.h"
 
 #define KIB 1024
@@ -44,8 +45,10 @@ static __attribute__((format(printf, 2, 0))) void keep_line(atomic_bool *told, c
 			*told = false;
 		return;
 	}
+	detector_acquire(lines);
 	vsnprintf(stpcpy(lines[index], PREFIX), LINE_SIZE - sizeof(PREFIX), format, arguments);
 	memcpy(strchr(lines[index], 0), "\n", sizeof("\n"));
+	detector_release(lines);
 	notes_to_tell |= 1U << index;
 }
 
@@ -88,9 +91,11 @@ int tell_notes(int result)
 {
 	unsigned int notes = atomic_exchange(&notes_to_tell, 0);
 
+	detector_acquire(lines);
 	for (unsigned int index = 0; index < MOST_NOTES; index++)
 		if (notes & 1U << index)
 			stderr_write(lines[index], strlen(lines[index]));
+	detector_release(lines);
 	lines_taken &= ~notes;
 	return result;
 }

@@ -1,6 +1,7 @@
 /* The ways into a lock other than its owner's: waiting in turn, earning the bias and ending it. */
 #include "mlx/base/lock.h"
 
+#include "mlx/base/detectors.h"
 #include "mlx/base/wait.h"
 
 /* So many locked instructions take a few times as long as ending a bias does. */
@@ -20,7 +21,10 @@ struct waiter {
 	unsigned int looks;
 	unsigned int looks_in_vain; /* in a row, at a lock that was free but another's turn */
 	uint32_t ticket;	    /* odd, once it has one */
+	bool has_fenced;
 };
+
+_Atomic uintptr_t nobody;
 
 void lock_init(struct lock *lock, bool one_at_a_time)
 {
@@ -38,32 +42,50 @@ static uint64_t time_of_next_regrant(void)
 	return time;
 }
 
-static bool take_by_ending_bias(struct lock *lock, enum hold hold)
+/*
+ * Takes the next step towards a lock that has no owner. An owner that is busy with the lock soon
+ * comes here itself, and needs no fence, so other waiters give it the time that they would anyway.
+ */
+static void end_bias(struct lock *lock, struct waiter *waiter)
 {
-	struct mark *owner = lock->owner;
+	_Atomic uintptr_t *owner = lock->owner;
+	struct mark *mark = mark_around(owner);
 	bool foreign;
 
-	if (owner == &nobody || !atomic_compare_exchange_strong(&lock->owner, &owner, &nobody))
-		return false;
-	foreign = owner->thread != this_thread();
-	if (foreign)
+	if (owner == &nobody)
+		return;
+	foreign = mark->thread != this_thread();
+	if (owner == &mark->word) {
+		if (!atomic_compare_exchange_strong(&lock->owner, &owner, &mark->revoked))
+			return;
+		if (foreign)
+			lock->unbiased_until = time_of_next_regrant();
+	}
+	if (foreign && waiter->ticket && !waiter->has_fenced) {
 		fence_heavily();
-	WAIT_WHILE(owner->word == (uintptr_t)lock);
-	WAIT_WHILE(lock_is_held(lock));
-	/* LOCK_BIASED has kept everyone else out. */
-	atomic_store_explicit(&lock->state, hold, memory_order_relaxed);
-	/* A thread that was only in its own way gets the bias straight back. */
-	lock->streak = foreign ? 0 : STREAK_TO_OWN - 1;
-	lock->unbiased_until = foreign ? time_of_next_regrant() : 0;
-	return true;
+		waiter->has_fenced = true;
+	}
+	if ((!foreign || waiter->has_fenced) && mark->word != (uintptr_t)lock)
+		lock->owner = &nobody;
 }
 
-INLINE bool take_if_free(struct lock *lock, enum hold hold)
+INLINE bool take_from(struct lock *lock, uint32_t state, enum hold hold)
 {
-	uint32_t free = 0;
-
-	return atomic_compare_exchange_strong_explicit(&lock->state, &free, hold,
+	return atomic_compare_exchange_strong_explicit(&lock->state, &state, hold,
 						       memory_order_acquire, memory_order_relaxed);
+}
+
+/* The state is read first: a lock that is free and biased had its owner before it was released. */
+static bool take_if_free(struct lock *lock, enum hold hold)
+{
+	uint32_t state = lock->state;
+
+	if (state & LOCK_HELD || lock->owner != &nobody || !take_from(lock, state, hold))
+		return false;
+	/* A thread that was only in its own way gets the bias straight back. */
+	if (state)
+		lock->streak = STREAK_TO_OWN - 1;
+	return true;
 }
 
 static bool is_older(uint32_t ticket, uint32_t other)
@@ -81,7 +103,7 @@ static bool has_turn(struct lock *lock, struct waiter *waiter)
 		return true;
 	if (!waiter->ticket)
 		return false;
-	waiter->looks_in_vain = lock->state ? 0 : waiter->looks_in_vain + 1;
+	waiter->looks_in_vain = lock_is_held(lock) ? 0 : waiter->looks_in_vain + 1;
 	if (eldest && is_older(eldest, waiter->ticket) && waiter->looks_in_vain <= LOOKS_PER_ROUND)
 		return false;
 	waiter->looks_in_vain = 0;
@@ -103,11 +125,12 @@ static COLD void wait_for(struct lock *lock, enum hold hold)
 {
 	struct waiter waiter = { 0 };
 
-	while (!take_by_ending_bias(lock, hold)) {
+	lock->waiters++;
+	do {
 		wait_a_little(lock, &waiter);
-		if (has_turn(lock, &waiter) && !lock->state && take_if_free(lock, hold))
-			break;
-	}
+		end_bias(lock, &waiter);
+	} while (!has_turn(lock, &waiter) || !take_if_free(lock, hold));
+	lock->waiters--;
 	if (waiter.ticket)
 		atomic_compare_exchange_strong(&lock->eldest, &waiter.ticket, 0);
 }
@@ -116,7 +139,7 @@ INLINE void take_unbiased(struct lock *lock, enum hold hold)
 {
 	uint32_t holder = (uint32_t)(this_thread() / CACHE_LINE);
 
-	if (unlikely(!acquire_if(&lock->eldest, ==, 0) || !take_if_free(lock, hold)))
+	if (unlikely(!acquire_if(&lock->eldest, ==, 0) || !take_from(lock, 0, hold)))
 		wait_for(lock, hold);
 	if (unlikely(lock->last_holder != holder) && !lock->one_at_a_time) {
 		lock->last_holder = holder;
@@ -126,23 +149,31 @@ INLINE void take_unbiased(struct lock *lock, enum hold hold)
 
 static OUT_OF_LINE void grant_bias(struct lock *lock, enum hold hold)
 {
-	struct mark *mark = has_membarrier ? mark_of_this_thread() : NULL;
+	struct mark *mark = has_membarrier && !lock->waiters ? mark_of_this_thread() : NULL;
 
 	lock->streak = 0;
 	if (!mark || (lock->unbiased_until && time_now() < lock->unbiased_until))
 		return;
 	atomic_store_explicit(&lock->state, LOCK_BIASED | hold, memory_order_relaxed);
-	atomic_store_explicit(&lock->owner, mark, memory_order_release);
+	atomic_store_explicit(&lock->owner, &mark->word, memory_order_release);
 }
 
 /* Where calls never overlap the last owner has left, and so its bias passes on with no fence. */
 static OUT_OF_LINE bool inherit_bias(struct lock *lock, enum hold hold)
 {
-	struct mark *owner = lock->owner;
-	struct mark *mark = owner == &nobody ? NULL : mark_of_this_thread();
+	_Atomic uintptr_t *owner = lock->owner;
+	bool owned = owner != &nobody && owner == &mark_around(owner)->word;
+	struct mark *mark = owned ? mark_of_this_thread() : NULL;
 
-	return mark && atomic_compare_exchange_strong(&lock->owner, &owner, mark) &&
+	return mark && atomic_compare_exchange_strong(&lock->owner, &owner, &mark->word) &&
 	       lock_try_as_owner(lock, hold);
+}
+
+/* It must see every hold, so there is no bias. One that stays open is shown again at its end. */
+static COLD void show_to_race_detector(struct lock *lock)
+{
+	detector_acquire(lock);
+	detector_release(lock);
 }
 
 void lock_acquire_unbiased(struct lock *lock, enum hold hold)
@@ -150,7 +181,9 @@ void lock_acquire_unbiased(struct lock *lock, enum hold hold)
 	if (unlikely(lock->one_at_a_time) && inherit_bias(lock, hold))
 		return;
 	take_unbiased(lock, hold);
-	if (unlikely(++lock->streak == STREAK_TO_OWN))
+	if (unlikely(has_race_detector()))
+		show_to_race_detector(lock);
+	else if (unlikely(++lock->streak == STREAK_TO_OWN))
 		grant_bias(lock, hold);
 }
 

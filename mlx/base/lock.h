@@ -6,8 +6,9 @@
  * plain load and store, where anyone takes an unbiased lock by compare-and-swap. For those few
  * instructions the owner's mark names the lock.
  *
- * Another thread ends the bias by clearing `owner` and fencing every core. After that, either the
- * owner sees that it owns nothing, or the other sees the mark and waits for it.
+ * Another thread ends the bias by revoking `owner` and fencing every core. After that, either the
+ * owner sees that it owns nothing, or the other sees the mark and waits for it. Any waiter can take
+ * any of those steps, so one that is stopped or cancelled holds up nobody.
  *
  * tests/robustness/lock/model/lock.pml is a model of this, and must change with it.
  */
@@ -28,7 +29,7 @@ enum hold {
 
 /* A call that does not wait touches only the first 24 bytes. */
 struct lock {
-	struct mark *_Atomic owner;
+	_Atomic uintptr_t *_Atomic owner; /* a mark's `word`, then its `revoked`, then `nobody` */
 	_Atomic uint32_t state;
 	_Atomic uint32_t eldest; /* the ticket of the waiter whose turn it is, or 0 */
 	bool one_at_a_time;	 /* the caller has promised that data-path calls never overlap */
@@ -36,10 +37,13 @@ struct lock {
 	/* These are the holder's. */
 	uint16_t streak;      /* how often in a row one thread has taken it without a bias */
 	uint32_t last_holder; /* tells threads apart well enough for that */
-	uint64_t unbiased_until;
 
 	_Atomic uint32_t tickets;
+	_Atomic uint32_t waiters; /* no bias is granted while there are any */
+	_Atomic uint64_t unbiased_until;
 };
+
+extern INTERNAL _Atomic uintptr_t nobody;
 
 void lock_init(struct lock *lock, bool one_at_a_time);
 
@@ -50,20 +54,20 @@ void lock_seize(struct lock *lock);
 
 INLINE bool lock_try_as_owner(struct lock *lock, enum hold hold)
 {
-	struct mark *mark = atomic_load_explicit(&lock->owner, memory_order_relaxed);
+	_Atomic uintptr_t *mark = atomic_load_explicit(&lock->owner, memory_order_relaxed);
 	uintptr_t thread = this_thread();
 
 	/* This also turns away a signal handler that has interrupted the lines below. */
-	if (unlikely(!acquire_if(&mark->word, ==, thread)))
+	if (unlikely(!acquire_if(mark, ==, thread)))
 		return false;
-	atomic_store_explicit(&mark->word, (uintptr_t)lock, memory_order_release);
+	atomic_store_explicit(mark, (uintptr_t)lock, memory_order_release);
 	if (likely(fence_for_free() && acquire_if(&lock->owner, ==, mark) &&
 		   acquire_if(&lock->state, ==, LOCK_BIASED))) {
 		atomic_store_explicit(&lock->state, LOCK_BIASED | hold, memory_order_relaxed);
-		atomic_store_explicit(&mark->word, thread, memory_order_release);
+		atomic_store_explicit(mark, thread, memory_order_release);
 		return true;
 	}
-	atomic_store_explicit(&mark->word, thread, memory_order_release);
+	atomic_store_explicit(mark, thread, memory_order_release);
 	return false;
 }
 

@@ -3,8 +3,6 @@
 #define LOG_MARKS 10
 #define MOST_PROBES 64
 
-struct mark nobody;
-
 /* A hash table. None is given back: a hook on a thread's exit could allocate, in a signal handler.
  */
 static struct mark marks[1 << LOG_MARKS];

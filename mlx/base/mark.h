@@ -11,14 +11,18 @@
 struct mark {
 	/* The thread, or while that takes a lock as its owner, the lock. */
 	alignas(CACHE_LINE) _Atomic uintptr_t word;
+	/* Always zero. A lock that points here says whose it was, and lets no owner in. */
+	_Atomic uintptr_t revoked;
 	_Atomic uintptr_t thread;
 };
 
-/* Owns every lock that is not biased, and is no thread's. */
-extern INTERNAL struct mark nobody;
-
 /* Null if none is left. A signal handler may call it. */
 struct mark *mark_of_this_thread(void);
+
+INLINE struct mark *mark_around(const _Atomic uintptr_t *member)
+{
+	return pointer_from((uintptr_t)member & -(uintptr_t)alignof(struct mark));
+}
 
 /* An address that no other living thread has. It needs no thread-local storage. */
 INLINE uintptr_t this_thread(void)

@@ -16,12 +16,14 @@
 /* O_NONBLOCK on the program's own descriptor would reach every process that shares it. */
 static int open_again(int fd)
 {
-	char path[sizeof("/proc/thread-self/fd/2147483647")] = "/dev/tty";
+	const int flags = O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+	char path[sizeof("/proc/thread-self/fd/2147483647")];
+	int own;
 
-	/* That name reaches the controlling terminal even if it is another user's. */
-	if (tcgetsid(fd) != getsid(0))
-		snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", fd);
-	return open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", fd);
+	own = open(path, flags);
+	/* This name reaches the controlling terminal even if it is another user's. */
+	return own < 0 && tcgetsid(fd) == getsid(0) ? open("/dev/tty", flags) : own;
 }
 
 /* For another user's pipe, as in a container. Each line takes up a whole page of its room. */
@@ -63,12 +65,23 @@ static bool fits_size_limit(off_t position, size_t length)
 	return getrlimit(RLIMIT_FSIZE, &limit) || position + length <= limit.rlim_cur;
 }
 
+/* Once stderr is closed, its number goes to the next file. No stderr has FD_CLOEXEC. */
+static bool holds_programs_data(int fd, const struct stat *file)
+{
+	socklen_t size = sizeof(int);
+	int family = AF_UNIX;
+
+	if (S_ISSOCK(file->st_mode))
+		getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &size);
+	return fcntl(fd, F_GETFD) || family != AF_UNIX;
+}
+
 static ssize_t write_at_once(int fd, const char *text, size_t length)
 {
 	int flags = fcntl(fd, F_GETFL);
 	struct stat file;
 
-	if (fstat(fd, &file) || (flags & O_ACCMODE) == O_RDONLY)
+	if (fstat(fd, &file) || (flags & O_ACCMODE) == O_RDONLY || holds_programs_data(fd, &file))
 		return 0;
 	if (S_ISSOCK(file.st_mode))
 		return send(fd, text, length, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -108,7 +121,8 @@ void stderr_write(const char *text, size_t length)
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_sigmask(SIG_BLOCK, &raisable, &mask);
 	sigpending(&pending);
-	if (write_at_once(fileno(stderr), text, length) < 0 && (errno == EPIPE || errno == EFBIG))
+	if (stderr && write_at_once(fileno(stderr), text, length) < 0 &&
+	    (errno == EPIPE || errno == EFBIG))
 		take_back(errno == EPIPE ? SIGPIPE : SIGXFSZ, &pending);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	pthread_setcancelstate(cancel_state, NULL);

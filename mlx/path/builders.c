@@ -2,6 +2,7 @@
  * ibv_wr_start, the builders and ibv_wr_complete. A builder appends a WQE with room for one
  * pointer, which setters.c fills. What a call declines goes to its namesake in queue/batch.h.
  */
+#include "mlx/base/detectors.h"
 #include "mlx/path/append.h"
 #include "mlx/path/sender.h"
 #include "mlx/queue/batch.h"
@@ -192,7 +193,7 @@ void WITH_SENDER(offer_builders)(struct ibv_qp_ex *qp)
 	batch_offer(qp);
 	WITH_SENDER(offer_setters)(qp);
 	qp->wr_start = start;
-	qp->wr_complete = complete;
+	qp->wr_complete = has_race_detector() ? batch_complete : complete;
 	qp->wr_send = send_plain;
 	if (transport_is(ETHERNET))
 		qp->wr_send_tso = send_tso;

@@ -116,7 +116,7 @@ INLINE int poll_several(struct cq *cq, int most, struct ibv_wc *wc, const struct
 		return poll_small_receives(cq, most, wc, cqe, state);
 	if (is_of_sort(state, SENDS_WITH_PAYLOAD))
 		return poll_results(cq, most, wc, cqe, state);
-	return hand_over(cq, most, wc, cqe);
+	return has_arrived(state) ? hand_over(cq, most, wc, cqe) : finish(cq, most, cqe);
 }
 
 static OUT_OF_LINE int poll_one_other(struct cq *cq, struct ibv_wc *wc,

@@ -1,6 +1,7 @@
 /* ibv_start_poll, ibv_next_poll and ibv_end_poll. The fields are read in queue/cq_fields.c. */
 #include <errno.h>
 
+#include "mlx/base/detectors.h"
 #include "mlx/base/explain.h"
 #include "mlx/hw/clock.h"
 #include "mlx/path/path.h"
@@ -110,6 +111,12 @@ static void end_poll(struct ibv_cq_ex *ex)
 	release(cq_of_ex(ex), 0);
 }
 
+static void end_poll_for_race_detector(struct ibv_cq_ex *ex)
+{
+	detector_release(&cq_of_ex(ex)->lock);
+	end_poll(ex);
+}
+
 /* A start that fails is not followed by ibv_end_poll. */
 static OUT_OF_LINE int start_any(struct cq *cq)
 {
@@ -212,6 +219,8 @@ void WITH_ISA(offer_polling)(struct cq *cq)
 	ex->start_poll = cq->single_threaded ? start_poll_alone : start_poll;
 	ex->next_poll = cq->single_threaded ? next_poll_alone : next_poll;
 	ex->end_poll = cq->single_threaded ? end_poll_alone : end_poll;
+	if (!cq->single_threaded && has_race_detector())
+		ex->end_poll = end_poll_for_race_detector;
 	if (cq->clock)
 		ex->start_poll = start_poll_with_clock;
 }

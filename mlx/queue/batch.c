@@ -1,5 +1,6 @@
 #include "mlx/queue/batch.h"
 
+#include "mlx/base/detectors.h"
 #include "mlx/base/explain.h"
 
 void batch_fail(struct sq *sq, int error)
@@ -246,6 +247,7 @@ static int drop_batch(struct sq *sq, int error)
 
 static void abort_batch(struct ibv_qp_ex *qp)
 {
+	detector_release(&sq_of_ex(qp)->lock);
 	after_telling(drop_batch(sq_of_ex(qp), 0));
 }
 
@@ -253,6 +255,7 @@ int batch_complete(struct ibv_qp_ex *qp)
 {
 	struct sq *sq = sq_of_ex(qp);
 
+	detector_release(&sq->lock);
 	return batch_sound_so_far(sq) ? sq_end_post(sq, 0) : drop_batch(sq, sq->batch.error);
 }
 

@@ -15,7 +15,6 @@
 struct cq_ring {
 	struct dma_buffer buffer;
 	uint32_t entries;
-	struct cq_ring *older; /* what a resize replaced, kept for late pollers */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are grouped by cache line. */
@@ -28,6 +27,7 @@ struct cq {
 	uintptr_t lap_parity; /* of the CQE that the lock's holder has got to */
 	__be32 *record;
 	const struct directory *queues;
+	atomic_bool ring_may_go; /* so that it is looked at only under the lock */
 
 	_Atomic uint32_t consumed;
 	__be32 null_key;		  /* of the region that discards what is written to it */
@@ -43,6 +43,7 @@ struct cq {
 
 	pthread_mutex_t resizing; /* lets a resize find its memory without the lock */
 	struct cq_ring *ring;
+	struct cq_ring *first_ring; /* if a resize replaced it, and a poller may still look at it */
 	struct dma_buffer record_buffer;
 	struct domain *domain;
 	const struct clock *clock;
@@ -96,12 +97,13 @@ SPECULATIVE bool cqe_arrived(uintptr_t place)
 	return !((__atomic_load_n(&cqe_at(place)->op_own, __ATOMIC_ACQUIRE) ^ place) & LAP_PARITY);
 }
 
-/* Needs no lock. It may say no of an empty queue that another thread is moving on. */
+/* Needs no lock. It may say no of a queue that is empty. */
 INLINE bool cq_is_empty(const struct cq *cq)
 {
 	uintptr_t place = cq_next(cq);
 
-	return !cqe_arrived(place) && acquire_if(&cq->next, ==, place);
+	return acquire_if(&cq->ring_may_go, ==, false) && !cqe_arrived(place) &&
+	       acquire_if(&cq->next, ==, place);
 }
 
 /* The CQE after `cqe`, for the holder of the lock. A run of steps ends with cq_advance. */

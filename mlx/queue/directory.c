@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "mlx/base/detectors.h"
 #include "mlx/base/explain.h"
 
 #define FEWEST_INDICES 128U /* their tables fit a page */
@@ -24,6 +25,7 @@ void directory_destroy(struct directory *directory)
 {
 	for (struct directory_tables *tables = directory->newest, *older; tables; tables = older) {
 		older = tables->older;
+		detector_forget(tables, tables->size);
 		munmap(tables, tables->size);
 	}
 }
@@ -55,6 +57,7 @@ static int grow(struct directory *directory)
 		return explain_mapping(errno, "the table of queues", size);
 	*tables = (struct directory_tables){ directory->newest, size };
 	directory->newest = tables;
+	detector_scan(tables, size);
 	__atomic_store_n(&directory->senders, copy_table(tables->entries, directory->senders, old),
 			 __ATOMIC_RELEASE);
 	__atomic_store_n(&directory->receivers,

@@ -46,15 +46,11 @@ static uint32_t ring_entries(uint32_t completions)
 	return ceil_power_of_two(completions + 1ULL);
 }
 
-static void free_rings(struct cq_ring *ring)
+static void free_ring(struct cq_ring *ring)
 {
-	while (ring) {
-		struct cq_ring *older = ring->older;
-
+	if (ring)
 		dma_buffer_free(&ring->buffer);
-		free(ring);
-		ring = older;
-	}
+	free(ring);
 }
 
 static int alloc_ring(const struct context *context, const struct cq *cq, uint32_t entries,
@@ -77,7 +73,8 @@ static int alloc_ring(const struct context *context, const struct cq *cq, uint32
 static void free_cq(struct cq *cq)
 {
 	dma_buffer_free(&cq->record_buffer);
-	free_rings(cq->ring);
+	free_ring(cq->ring);
+	free_ring(cq->first_ring);
 	domain_drop(cq->domain);
 	free_queue(cq);
 }
@@ -207,6 +204,8 @@ static int set_up(struct context *context, struct cq *cq, const struct ibv_cq_in
 	cq->null_key = htobe32(null_key(context));
 	cq_clear_ring(cq, cq->ring, 0);
 	cq_use_ring(cq, cq->ring);
+	/* The caller expects its memory back at a resize. */
+	cq->ring_may_go = cq->ring->buffer.source;
 	return create_in_kernel(context, cq, *attr, options);
 }
 
@@ -284,28 +283,12 @@ static int resize_in_kernel(struct cq *cq, const struct cq_ring *ring)
 				 CORE_ONLY(REPLY_SIZE(resize_cq)));
 }
 
-/* Takes the ring of that size from among those that were replaced, if there is one. */
-static struct cq_ring *revive_ring(struct cq *cq, uint32_t entries)
+/* A poller may be about to look at the first ring without the lock, but at no later one. */
+static int move_to(struct cq *cq, struct cq_ring *ring)
 {
-	struct cq_ring **link = &cq->ring->older, *ring;
-
-	while (*link && (*link)->entries != entries)
-		link = &(*link)->older;
-	ring = *link;
-	if (ring)
-		*link = ring->older;
-	return ring;
-}
-
-/*
- * A poller may still look at the ring, at any time. So the CQ keeps it for a later resize to that
- * size, and the rings that it keeps add up to less than twice the largest.
- */
-static void retire_ring(struct cq *cq, struct cq_ring *ring)
-{
-	dma_buffer_discard(&ring->buffer);
-	ring->older = cq->ring->older;
-	cq->ring->older = ring;
+	if (!atomic_exchange(&cq->ring_may_go, true))
+		cq->first_ring = cq->ring;
+	return cq_move_to(cq, ring);
 }
 
 /* Under the CQ's lock. The ring may be the present one. */
@@ -316,16 +299,14 @@ static int switch_ring(struct cq *cq, struct cq_ring *ring, uint32_t completions
 	if (completions < unpolled)
 		return note_invalid("CQ %#x cannot shrink to cqe %u while it holds %u completions",
 				    cq->number, completions, unpolled);
-	return ring == cq->ring ? 0 : resize_in_kernel(cq, ring) ?: cq_move_to(cq, ring);
+	return ring == cq->ring ? 0 : resize_in_kernel(cq, ring) ?: move_to(cq, ring);
 }
 
 static int resize(struct context *context, struct cq *cq, uint32_t completions)
 {
 	uint32_t entries = ring_entries(completions);
-	struct cq_ring *old = cq->ring;
-	struct cq_ring *known = entries == old->entries ? old : revive_ring(cq, entries);
-	struct cq_ring *ring = known;
-	int error = known ? 0 : alloc_ring(context, cq, entries, &ring);
+	struct cq_ring *old = cq->ring, *ring = old;
+	int error = entries == old->entries ? 0 : alloc_ring(context, cq, entries, &ring);
 
 	if (!error) {
 		lock_seize(&cq->lock);
@@ -333,14 +314,10 @@ static int resize(struct context *context, struct cq *cq, uint32_t completions)
 		lock_release(&cq->lock);
 		explain_pinning(error, "a CQ", (size_t)entries * cq->stride);
 	}
-	if (cq->ring != old) {
-		ring->older = old->older;
-		retire_ring(cq, old);
-	} else if (!known) {
-		free_rings(ring);
-	} else if (known != old) {
-		retire_ring(cq, known);
-	}
+	if (old == cq->first_ring)
+		dma_buffer_discard(&old->buffer);
+	else if (ring != old)
+		free_ring(cq->ring == ring ? old : ring);
 	return after_telling(error);
 }
 

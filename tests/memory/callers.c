@@ -106,7 +106,7 @@ static void resizing_again_and_again_borrows_no_more(void)
 		MUST(ibv_resize_cq(link->to.cq, round % 2 ? 63 : 127));
 		transfer(link, SHORT_SEND);
 	}
-	assert_at_most(allocator_live_blocks(allocator), 3); /* two rings and the record */
+	assert_int_equal(allocator_live_blocks(allocator), 2); /* the ring and the record */
 }
 
 static void *lend(size_t size, void *loans)

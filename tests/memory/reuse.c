@@ -158,6 +158,19 @@ static void resizing_again_and_again_takes_no_more(void)
 	assert_at_most(address_space() - before, 10 * MIB);
 }
 
+static void cqs_that_grow_and_shrink_keep_no_addresses(void)
+{
+	long before = address_space();
+
+	for (int i = 0; i < 20; i++) {
+		struct ibv_cq *cq = own_cq(&near, 1);
+
+		MUST(ibv_resize_cq(cq, 2 * MIB / 64 - 1));
+		MUST(ibv_resize_cq(cq, 1));
+	}
+	assert_at_most(address_space() - before, 10 * MIB);
+}
+
 static void a_shrunken_cq_gives_its_pages_back(void)
 {
 	long before = resident_memory();
@@ -247,6 +260,7 @@ static const struct test tests[] = {
 	TEST(replacing_a_qp_takes_no_new_pages, .stock_differs = "at some depths it does"),
 	TEST(posts_find_their_ring_writable),
 	TEST(resizing_again_and_again_takes_no_more),
+	TEST(cqs_that_grow_and_shrink_keep_no_addresses),
 	TEST(a_shrunken_cq_gives_its_pages_back),
 	TEST(rings_of_mixed_sizes_start_clear_and_keep_their_bytes),
 	TEST(rings_of_mixed_sizes_start_clear_and_keep_their_bytes, .setting = FORK_SAFE),

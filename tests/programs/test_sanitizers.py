@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from programs.client import WORKS, build_client
-from support.launch import OURS, Command, run, simulated, succeed
+from support.launch import OURS, STOCK, TESTS, Command, run, simulated, succeed
 
 # mlxsim turns off the check that makes AddressSanitizer abort, so it must be left out to see that.
 WITHOUT_DEVICES = ("env", "SYSFS_PATH=/absent")
@@ -49,3 +49,17 @@ def test_keeps_the_options_and_the_preloaded_runtime(tmp_path: Path) -> None:
         user = ["env", "ASAN_OPTIONS=exitcode=42:symbolize=0", f"LD_PRELOAD={preload}"]
         result = run([*user, *OURS.prefix, program])
         assert result.returncode == 42 and "heap-buffer-overflow" in result.stderr
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("sanitizer", ["thread", "address"])
+def test_reports_nothing_that_it_does_not_on_stock(
+    tmp_path: Path, compiler: str, sanitizer: str
+) -> None:
+    source, program = TESTS / "programs/careless_client.c", tmp_path / "careless"
+    flags = ("-D_GNU_SOURCE", f"-I{TESTS}", f"-fsanitize={sanitizer}")
+    succeed([compiler, *flags, "-o", program, source, "-libverbs"])
+    for provider in STOCK, OURS:
+        result = succeed(simulated(provider.command(program)))
+        assert result.stdout == "6000 posted, 3000 polled\n"
+        provider.prove(result.stderr)

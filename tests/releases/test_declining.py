@@ -140,7 +140,7 @@ def test_declines_where_read_only_memory_must_stay_so(
 
 def test_declines_where_a_script_has_replaced_the_preload(tmp_path: Path) -> None:
     model = BUILD / "libexec/mlxsim/libmlxsim-preload.so"
-    client = [build_client(tmp_path / "client"), "libmlx5.so", "after listing"]
+    client: Command = [build_client(tmp_path / "client"), "libmlx5.so", "after listing"]
     result = succeed(simulated(OURS.command("env", f"LD_PRELOAD={model}", *client)))
     assert result.stdout == WORKS
     Machine([], "has lost the library that `mlxv run` added").prove_one_line(result.stderr)

@@ -16,6 +16,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/fsuid.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -145,6 +146,23 @@ static int filled(struct channel channel)
 static void a_closed_descriptor(void)
 {
 	provoke_all_on(CLOSED);
+}
+
+/* The program has closed stderr, and a file of its own has been given the number. */
+static void a_file_that_took_the_number_is_left_alone(void)
+{
+	struct mishap *mishap = mishap_new(0);
+	int log = dup(STDERR_FILENO);
+	off_t size;
+
+	MUST(close(STDERR_FILENO));
+	size = memfd_create("data", MFD_CLOEXEC) == STDERR_FILENO ? 0 : -1;
+	mishap_provoke(mishap);
+	size += lseek(STDERR_FILENO, 0, SEEK_END);
+	dup2(log, STDERR_FILENO);
+	MUST(close(log));
+	assert_int_equal(size, 0);
+	mishap_check(mishap);
 }
 
 static void a_pipe_with_no_reader(void)
@@ -407,6 +425,7 @@ static const struct test tests[] = {
 	TEST_BOTH_INTERFACES(a_pipe_with_no_reader, NEW_QUEUES),
 	TEST_BOTH_INTERFACES(a_full_pipe, NEW_QUEUES),
 	TEST(a_closed_descriptor),
+	TEST(a_file_that_took_the_number_is_left_alone),
 	TEST(a_socket_with_no_reader),
 	TEST(a_full_foreign_pipe),
 	TEST(a_full_socket),

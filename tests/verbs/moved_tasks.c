@@ -5,6 +5,10 @@
  */
 #include "harness/visit.h"
 
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+
 struct move {
 	struct link *link;
 	struct actor *old_thread;
@@ -213,12 +217,54 @@ static void every_batch_moves(void)
 	TEST(function, .variants = BATCHES | BOTH_AGES), \
 		TEST(function, .variants = POLLS | BOTH_AGES)
 
+static sem_t is_stopped, may_go_on;
+
+static void stop(int signal)
+{
+	(void)signal;
+	sem_post(&is_stopped);
+	sem_wait(&may_go_on);
+}
+
+static void learn_thread(void *thread)
+{
+	*(pthread_t *)thread = pthread_self();
+}
+
+/* As a garbage collector stops it, or a task of higher priority on its core. */
+static void a_waiter_that_is_stopped_holds_up_nobody(void)
+{
+	struct move move = prepare_move();
+	struct actor *waiter = actor_new();
+	struct visit *overtaking;
+	pthread_t thread;
+
+	signal(SIGUSR1, stop);
+	MUST(sem_init(&is_stopped, false, 0) || sem_init(&may_go_on, false, 0));
+	actor_run(waiter, learn_thread, &thread);
+	move.open = visit_new(move.link);
+	overtaking = visit_new(move.link);
+	move.later = visit_new(move.link);
+	actor_run(move.old_thread, visit_begin, move.open);
+	actor_start_blocked(waiter, visit_make, move.later);
+	MUST(pthread_kill(thread, SIGUSR1));
+	MUST(sem_wait(&is_stopped));
+	visit_end(move.open);
+	visit_make(overtaking);
+	MUST(sem_post(&may_go_on));
+	actor_finish(waiter);
+	visit_check(move.open);
+	visit_check(overtaking);
+	visit_check(move.later);
+}
+
 static const struct test tests[] = {
 	TEST_BATCHES_AND_POLLS(the_old_thread_waits),
 	TEST_BATCHES_AND_POLLS(the_old_thread_waits_in_the_other_interface),
 	TEST_BATCHES_AND_POLLS(a_successor_of_the_old_thread_waits),
 	TEST_BATCHES_AND_POLLS(the_old_thread_goes_on_to_other_queues),
 	TEST_BATCHES_AND_POLLS(closing_leaves_the_old_threads_other_queue_shut),
+	TEST_BATCHES_AND_POLLS(a_waiter_that_is_stopped_holds_up_nobody),
 	TEST(a_destroy_on_the_old_thread_waits, .variants = RC | RC_SRQ | POLLS | BOTH_AGES),
 	TEST(a_reset_on_the_old_thread_waits, .variants = RC | RC_SRQ | POLLS | BOTH_AGES),
 	TEST(a_resize_on_the_old_thread_waits, .variants = POLLS | BOTH_AGES),

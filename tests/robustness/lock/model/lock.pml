@@ -6,12 +6,15 @@
 #define HELD 1
 #define BIASED 4
 #define STATE(lock) OWN_WORD(lock)
+#define REVOKED 8 /* beside the mark in the owner */
 #define ADDRESSES (WORDS_END(1))
 #define bias_at_start(lock, mark) memory[OWNER(lock)] = mark; memory[STATE(lock)] = BIASED
 /* A mark's word is its thread, which is 0 here, or the lock that it names. */
 #define NAMING(lock) ((lock) + 1)
 
 #include "memory.pml"
+
+byte waiters[LOCKS]; /* only locked instructions change it */
 
 inline try_as_owner(lock)
 {
@@ -33,31 +36,67 @@ inline try_as_owner(lock)
 	fi
 }
 
-inline take_unbiased(lock)
+inline end_bias(lock)
 {
 	if
-	:: d_step { drained(me) && memory[STATE(lock)] == 0 -> memory[STATE(lock)] = HELD }
 	:: d_step {
-		drained(me) && memory[OWNER(lock)] != NOBODY ->
-		owner = memory[OWNER(lock)];
-		memory[OWNER(lock)] = NOBODY
+		memory[OWNER(lock)] != NOBODY && !(memory[OWNER(lock)] & REVOKED) ->
+		memory[OWNER(lock)] = memory[OWNER(lock)] | REVOKED
 	   }
+	:: d_step { memory[OWNER(lock)] & REVOKED -> owner = memory[OWNER(lock)] - REVOKED }
 	   if
 	   :: owner != MY_MARK -> membarrier()
 	   :: else
 	   fi;
 	   d_step { load(MARK(owner)) != NAMING(lock) -> owner = NOBODY }
-	   !(load(STATE(lock)) & HELD);
-	   store(STATE(lock), HELD)
-	fi;
-	held = true
+	   memory[OWNER(lock)] = NOBODY
+	fi
+}
+
+/* A waiter has no store of its own in the buffer. */
+inline wait_for(lock)
+{
+	d_step { drained(me) -> waiters[lock]++ }
+	do
+	:: end_bias(lock)
+	:: d_step {
+		!(memory[STATE(lock)] & HELD) && memory[OWNER(lock)] == NOBODY ->
+		other = memory[STATE(lock)]
+	   }
+	   atomic {
+		held = memory[STATE(lock)] == other;
+		memory[STATE(lock)] = (held -> HELD : memory[STATE(lock)]);
+		other = 0
+	   }
+	   if
+	   :: held -> break
+	   :: else
+	   fi
+#ifdef STALLS
+	:: me == 1 -> goto end_stopped
+#endif
+	od;
+	waiters[lock]--
+}
+
+inline take_unbiased(lock)
+{
+	atomic {
+		drained(me) -> held = memory[STATE(lock)] == 0;
+		memory[STATE(lock)] = (held -> HELD : memory[STATE(lock)])
+	}
+	if
+	:: !held -> wait_for(lock)
+	:: else
+	fi
 }
 
 inline inherit_bias(lock)
 {
 	d_step {
 		drained(me) ->
-		memory[OWNER(lock)] = (memory[OWNER(lock)] != NOBODY -> MY_MARK : NOBODY)
+		memory[OWNER(lock)] = (!(memory[OWNER(lock)] & REVOKED) &&
+				       memory[OWNER(lock)] != NOBODY -> MY_MARK : memory[OWNER(lock)])
 	}
 	try_as_owner(lock)
 }
@@ -75,7 +114,7 @@ inline acquire(lock)
 	:: !held ->
 		take_unbiased(lock);
 		if
-		:: store(STATE(lock), BIASED | HELD); store(OWNER(lock), MY_MARK)
+		:: !waiters[lock] -> store(STATE(lock), BIASED | HELD); store(OWNER(lock), MY_MARK)
 		:: true
 		fi
 	:: else

@@ -7,7 +7,7 @@
  * ONLY_CONTROL   ...with control verbs alone
  * NO_CONTROL     ...without any
  * NESTS          at any step, a signal handler may use another queue that the first thread owns
- * STALLS         the first thread may stop for good inside that other queue
+ * STALLS         the first thread may stop for good inside that other queue, and the second while it waits
  * ONE_AT_A_TIME  data-path calls never overlap, but a control verb may come at any time
  * FLAWED         checks flawed_lock.pml instead
  */
@@ -115,7 +115,9 @@ inline contend()
 #endif
 	/* It may also stop, so that nobody can count on its return. */
 	:: break
-	od
+	od;
+end_stopped:
+	skip
 }
 
 proctype first_thread(byte me) provided (!in_handler)
@@ -147,7 +149,9 @@ end:	do
 	   begin_call(OTHER);
 	   end_call(OTHER);
 	   in_handler = false
-	od
+	od;
+end_stopped:
+	skip
 }
 
 init
