@@ -6,13 +6,11 @@
 
 #include "mlx/base/sanitizer.h"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #define IF_PRESENT __attribute__((weak, visibility("default")))
 IF_PRESENT void __tsan_acquire(void *object);
 IF_PRESENT void __tsan_release(void *object);
 IF_PRESENT void __lsan_register_root_region(const void *start, size_t size);
 IF_PRESENT void __lsan_unregister_root_region(const void *start, size_t size);
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 INLINE bool has_race_detector(void)
 {

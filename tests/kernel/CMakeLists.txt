@@ -44,4 +44,4 @@ add_guest_pytest(6.12 devx test_devx.py)
 
 set_tests_properties(kernel.6.12.programs.stock kernel.6.12.doorbells.each-alone kernel.6.12.devx
 	kernel.6.1.programs.stock kernel.6.1.programs.ours kernel.6.1.doorbells kernel.6.1.command
-	kernel.6.1.verbs.stock kernel.6.1.subnet PROPERTIES LABELS all)
+	kernel.6.1.verbs.stock kernel.6.1.verbs.ours kernel.6.1.subnet PROPERTIES LABELS all)
