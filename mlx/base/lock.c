@@ -11,17 +11,22 @@
 #define LONGEST_UNBIASED SECOND
 
 /*
- * Each change of hands moves the queue to another core's cache, so a waiter looks less and less
- * often at first. After a microsecond or two it takes a ticket, and claims its turn.
+ * Each change of hands moves the queue to another core's cache, which may take as long as fifty
+ * posts. So a waiter seldom looks at first, and lets a holder that keeps coming back make so many
+ * calls. After those, or a few microseconds, it takes a ticket.
  */
-#define FIRST_PAUSES 8
+#define CALLS_PER_TURN 96
 #define PATIENT_LOOKS 3
+#define FIRST_PAUSES 16
+#define MORE_PAUSES_PER_LOOK 40
 
 struct waiter {
 	unsigned int looks;
 	unsigned int looks_in_vain; /* in a row, at a lock that was free but another's turn */
 	uint32_t ticket;	    /* odd, once it has one */
-	bool has_fenced;
+	unsigned int calls_seen;
+	uint16_t streak; /* the lock's, at the last look */
+	bool is_counted, has_fenced;
 };
 
 _Atomic uintptr_t nobody;
@@ -29,6 +34,17 @@ _Atomic uintptr_t nobody;
 void lock_init(struct lock *lock, bool one_at_a_time)
 {
 	*lock = (struct lock){ .owner = &nobody, .one_at_a_time = one_at_a_time };
+}
+
+INLINE uint16_t streak_of(const struct lock *lock)
+{
+	return atomic_load_explicit(&lock->streak, memory_order_relaxed);
+}
+
+INLINE uint16_t set_streak(struct lock *lock, uint16_t streak)
+{
+	atomic_store_explicit(&lock->streak, streak, memory_order_relaxed);
+	return streak;
 }
 
 static uint64_t time_of_next_regrant(void)
@@ -44,16 +60,23 @@ static uint64_t time_of_next_regrant(void)
 
 /*
  * Takes the next step towards a lock that has no owner. An owner that is busy with the lock soon
- * comes here itself, and needs no fence, so other waiters give it the time that they would anyway.
+ * comes here itself, and needs no fence, so other waiters give it one look's time.
  */
 static void end_bias(struct lock *lock, struct waiter *waiter)
 {
-	_Atomic uintptr_t *owner = lock->owner;
-	struct mark *mark = mark_around(owner);
+	_Atomic uintptr_t *owner;
+	struct mark *mark;
 	bool foreign;
 
+	if (!(lock->state & LOCK_BIASED))
+		return;
+	if (!waiter->is_counted)
+		lock->waiters++;
+	waiter->is_counted = true;
+	owner = lock->owner;
 	if (owner == &nobody)
 		return;
+	mark = mark_around(owner);
 	foreign = mark->thread != this_thread();
 	if (owner == &mark->word) {
 		if (!atomic_compare_exchange_strong(&lock->owner, &owner, &mark->revoked))
@@ -76,16 +99,26 @@ INLINE bool take_from(struct lock *lock, uint32_t state, enum hold hold)
 }
 
 /* The state is read first: a lock that is free and biased had its owner before it was released. */
-static bool take_if_free(struct lock *lock, enum hold hold)
+static bool take_if_free(struct lock *lock, const struct waiter *waiter, enum hold hold)
 {
 	uint32_t state = lock->state;
 
-	if (state & LOCK_HELD || lock->owner != &nobody || !take_from(lock, state, hold))
+	if (state & LOCK_HELD || (state && (!waiter->is_counted || lock->owner != &nobody)) ||
+	    !take_from(lock, state, hold))
 		return false;
 	/* A thread that was only in its own way gets the bias straight back. */
 	if (state)
-		lock->streak = STREAK_TO_OWN - 1;
+		set_streak(lock, STREAK_TO_OWN - 1);
 	return true;
+}
+
+static bool holder_came_back(const struct lock *lock, struct waiter *waiter)
+{
+	uint16_t before = waiter->streak;
+
+	waiter->streak = streak_of(lock);
+	waiter->calls_seen += waiter->streak < before ? waiter->streak : waiter->streak - before;
+	return waiter->streak != before;
 }
 
 static bool is_older(uint32_t ticket, uint32_t other)
@@ -99,10 +132,10 @@ static bool has_turn(struct lock *lock, struct waiter *waiter)
 {
 	uint32_t eldest = lock->eldest;
 
+	if (!waiter->ticket)
+		return !holder_came_back(lock, waiter) && !eldest;
 	if (eldest == waiter->ticket)
 		return true;
-	if (!waiter->ticket)
-		return false;
 	waiter->looks_in_vain = lock_is_held(lock) ? 0 : waiter->looks_in_vain + 1;
 	if (eldest && is_older(eldest, waiter->ticket) && waiter->looks_in_vain <= LOOKS_PER_ROUND)
 		return false;
@@ -114,8 +147,9 @@ static void wait_a_little(struct lock *lock, struct waiter *waiter)
 {
 	if (waiter->ticket)
 		pause_after(waiter->looks);
-	else if (waiter->looks < PATIENT_LOOKS)
-		spin(FIRST_PAUSES << waiter->looks);
+	else if (waiter->looks < PATIENT_LOOKS && waiter->calls_seen < CALLS_PER_TURN &&
+		 !(waiter->is_counted && waiter->looks > 0))
+		spin(FIRST_PAUSES + waiter->looks * MORE_PAUSES_PER_LOOK);
 	else
 		waiter->ticket = atomic_fetch_add(&lock->tickets, 2) + 1;
 	waiter->looks++;
@@ -123,14 +157,15 @@ static void wait_a_little(struct lock *lock, struct waiter *waiter)
 
 static COLD void wait_for(struct lock *lock, enum hold hold)
 {
-	struct waiter waiter = { 0 };
+	struct waiter waiter = { .streak = streak_of(lock) };
 
-	lock->waiters++;
+	end_bias(lock, &waiter);
 	do {
 		wait_a_little(lock, &waiter);
 		end_bias(lock, &waiter);
-	} while (!has_turn(lock, &waiter) || !take_if_free(lock, hold));
-	lock->waiters--;
+	} while (!has_turn(lock, &waiter) || !take_if_free(lock, &waiter, hold));
+	if (waiter.is_counted)
+		lock->waiters--;
 	if (waiter.ticket)
 		atomic_compare_exchange_strong(&lock->eldest, &waiter.ticket, 0);
 }
@@ -143,7 +178,7 @@ INLINE void take_unbiased(struct lock *lock, enum hold hold)
 		wait_for(lock, hold);
 	if (unlikely(lock->last_holder != holder) && !lock->one_at_a_time) {
 		lock->last_holder = holder;
-		lock->streak = 0;
+		set_streak(lock, 0);
 	}
 }
 
@@ -151,7 +186,7 @@ static OUT_OF_LINE void grant_bias(struct lock *lock, enum hold hold)
 {
 	struct mark *mark = has_membarrier && !lock->waiters ? mark_of_this_thread() : NULL;
 
-	lock->streak = 0;
+	set_streak(lock, 0);
 	if (!mark || (lock->unbiased_until && time_now() < lock->unbiased_until))
 		return;
 	atomic_store_explicit(&lock->state, LOCK_BIASED | hold, memory_order_relaxed);
@@ -183,7 +218,7 @@ void lock_acquire_unbiased(struct lock *lock, enum hold hold)
 	take_unbiased(lock, hold);
 	if (unlikely(has_race_detector()))
 		show_to_race_detector(lock);
-	else if (unlikely(++lock->streak == STREAK_TO_OWN))
+	else if (unlikely(set_streak(lock, streak_of(lock) + 1) == STREAK_TO_OWN))
 		grant_bias(lock, hold);
 }
 

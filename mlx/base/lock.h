@@ -34,12 +34,12 @@ struct lock {
 	_Atomic uint32_t eldest; /* the ticket of the waiter whose turn it is, or 0 */
 	bool one_at_a_time;	 /* the caller has promised that data-path calls never overlap */
 
-	/* These are the holder's. */
-	uint16_t streak;      /* how often in a row one thread has taken it without a bias */
-	uint32_t last_holder; /* tells threads apart well enough for that */
+	/* Only the holder changes these. */
+	_Atomic uint16_t streak; /* how often in a row one thread has taken it without a bias */
+	uint32_t last_holder;	 /* tells threads apart well enough for that */
 
 	_Atomic uint32_t tickets;
-	_Atomic uint32_t waiters; /* no bias is granted while there are any */
+	_Atomic uint32_t waiters; /* that have met a bias; no other is granted meanwhile */
 	_Atomic uint64_t unbiased_until;
 };
 

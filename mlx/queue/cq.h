@@ -147,8 +147,9 @@ INLINE void cq_publish(const struct cq *cq, uint32_t consumed)
 /* These are null for a CQE that names no such queue. */
 INLINE struct sq *cq_sender(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 {
+	const struct directory *queues = cq->queues;
 	uint32_t index = cqe_user_index(cqe);
-	struct sq *sq = directory_find(cq->queues, senders, index);
+	struct sq *sq = directory_find(queues, senders, index);
 
 	returns_from_adapter(sq);
 	return sq;
@@ -156,8 +157,9 @@ INLINE struct sq *cq_sender(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 
 INLINE struct rq *cq_receiver(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 {
+	const struct directory *queues = cq->queues;
 	uint32_t index = cqe_user_index(cqe);
-	struct rq *rq = directory_find(cq->queues, receivers, index);
+	struct rq *rq = directory_find(queues, receivers, index);
 
 	returns_from_adapter(rq);
 	return rq;

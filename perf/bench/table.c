@@ -112,6 +112,8 @@ const struct row row_table[] = {
 	{ TIME(SERVE_RPCS), .mix = SHUFFLED, .batch = 16, .queues = 128 },
 
 	{ TIME(POST_SENDS), .new_queues = true },
+	{ TIME(POST_SENDS), .queues = 10000, .locking = PLAIN_LOCKS },
+	{ TIME(POST_RECEIVES), SEND, .queues = 1000, .cold = true, .locking = PLAIN_LOCKS },
 	{ TIME(POST_RECEIVES), SEND, .new_queues = true },
 	{ TIME(POLL_SENDS), .new_queues = true },
 	{ TIME(POST_SENDS), .locking = PLAIN_LOCKS },

@@ -149,7 +149,7 @@ static struct queues *create_queues(const struct testbed *testbed, const struct 
 	return queues_create(testbed, row, MAX(plans * planned_by_each_thread(row), LEAD_IN));
 }
 
-static bool reaches_steady_state(const struct row *row)
+static bool settles_by_bursts(const struct row *row)
 {
 	return row->queues < MANY_QPS && !row->new_queues;
 }
@@ -241,7 +241,7 @@ static void *run_bursts(void *argument)
 		host_pin(runner->index);
 	for (bool first = true;; first = false) {
 		pthread_barrier_wait(&runner->traffic->all_threads);
-		if (first && row->queues > 1 && reaches_steady_state(row))
+		if (first && row->queues > 1 && !row->new_queues)
 			post_empty_lists(runner->lane);
 		run_burst(runner);
 		pthread_barrier_wait(&runner->traffic->all_threads);
@@ -324,7 +324,7 @@ struct traffic *traffic_create(const struct testbed *testbed, const struct row *
 	MUST(pthread_barrier_init(&traffic->all_threads, NULL, row->threads + 1));
 	MUST(pthread_barrier_init(&traffic->all_runners, NULL, row->threads));
 	start_runners(traffic, testbed);
-	if (!reaches_steady_state(row))
+	if (!settles_by_bursts(row))
 		warm_up(traffic,
 			WARM_UP_BURSTS + row->queues / (LEAD_IN + TIMED)); /* visits every QP */
 	else if (row->batch > 1)
