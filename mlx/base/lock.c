@@ -1,6 +1,8 @@
 /* The ways into a lock other than its owner's: waiting in turn, earning the bias and ending it. */
 #include "mlx/base/lock.h"
 
+#include <limits.h>
+
 #include "mlx/base/detectors.h"
 #include "mlx/base/wait.h"
 
@@ -11,14 +13,16 @@
 #define LONGEST_UNBIASED SECOND
 
 /*
- * Each change of hands moves the queue to another core's cache, which may take as long as fifty
- * posts. So a waiter seldom looks at first, and lets a holder that keeps coming back make so many
+ * Each change of hands moves the queue to another core's cache, which may take a microsecond.
+ * So a waiter seldom looks at first, and lets a holder that keeps coming back make so many
  * calls. After those, or a few microseconds, it takes a ticket.
  */
-#define CALLS_PER_TURN 96
+#define CALLS_PER_TURN 32
 #define PATIENT_LOOKS 3
 #define FIRST_PAUSES 16
 #define MORE_PAUSES_PER_LOOK 40
+
+#define FOR_EVER UINT_MAX /* no count of looks is greater */
 
 struct waiter {
 	unsigned int looks;
@@ -155,31 +159,45 @@ static void wait_a_little(struct lock *lock, struct waiter *waiter)
 	waiter->looks++;
 }
 
-static COLD void wait_for(struct lock *lock, enum hold hold)
+/* Whether someone has the lock, or as its owner is about to. */
+static bool is_taken(const struct lock *lock)
+{
+	const _Atomic uintptr_t *owner = lock->owner;
+
+	return (owner != &nobody && mark_around(owner)->word == (uintptr_t)lock) ||
+	       lock_is_held(lock);
+}
+
+static COLD bool wait_for(struct lock *lock, enum hold hold, unsigned int most_looks)
 {
 	struct waiter waiter = { .streak = streak_of(lock) };
+	bool has_it;
 
 	end_bias(lock, &waiter);
 	do {
 		wait_a_little(lock, &waiter);
 		end_bias(lock, &waiter);
-	} while (!has_turn(lock, &waiter) || !take_if_free(lock, &waiter, hold));
+		has_it = has_turn(lock, &waiter) && take_if_free(lock, &waiter, hold);
+	} while (!has_it && (waiter.looks <= most_looks || !is_taken(lock)));
 	if (waiter.is_counted)
 		lock->waiters--;
 	if (waiter.ticket)
 		atomic_compare_exchange_strong(&lock->eldest, &waiter.ticket, 0);
+	return has_it;
 }
 
-INLINE void take_unbiased(struct lock *lock, enum hold hold)
+INLINE bool take_unbiased(struct lock *lock, enum hold hold, unsigned int most_looks)
 {
 	uint32_t holder = (uint32_t)(this_thread() / CACHE_LINE);
 
-	if (unlikely(!acquire_if(&lock->eldest, ==, 0) || !take_from(lock, 0, hold)))
-		wait_for(lock, hold);
+	if (unlikely(!acquire_if(&lock->eldest, ==, 0) || !take_from(lock, 0, hold)) &&
+	    !wait_for(lock, hold, most_looks))
+		return false;
 	if (unlikely(lock->last_holder != holder) && !lock->one_at_a_time) {
 		lock->last_holder = holder;
 		set_streak(lock, 0);
 	}
+	return true;
 }
 
 static OUT_OF_LINE void grant_bias(struct lock *lock, enum hold hold)
@@ -191,6 +209,12 @@ static OUT_OF_LINE void grant_bias(struct lock *lock, enum hold hold)
 		return;
 	atomic_store_explicit(&lock->state, LOCK_BIASED | hold, memory_order_relaxed);
 	atomic_store_explicit(&lock->owner, &mark->word, memory_order_release);
+}
+
+INLINE void count_towards_bias(struct lock *lock, enum hold hold)
+{
+	if (unlikely(set_streak(lock, streak_of(lock) + 1) == STREAK_TO_OWN))
+		grant_bias(lock, hold);
 }
 
 /* Where calls never overlap the last owner has left, and so its bias passes on with no fence. */
@@ -215,16 +239,25 @@ void lock_acquire_unbiased(struct lock *lock, enum hold hold)
 {
 	if (unlikely(lock->one_at_a_time) && inherit_bias(lock, hold))
 		return;
-	take_unbiased(lock, hold);
+	take_unbiased(lock, hold, FOR_EVER);
 	if (unlikely(has_race_detector()))
 		show_to_race_detector(lock);
-	else if (unlikely(set_streak(lock, streak_of(lock) + 1) == STREAK_TO_OWN))
-		grant_bias(lock, hold);
+	else
+		count_towards_bias(lock, hold);
+}
+
+bool lock_try_unbiased(struct lock *lock, unsigned int most_looks, bool earns)
+{
+	if (!take_unbiased(lock, FOR_THIS_CALL, most_looks))
+		return false;
+	if (earns)
+		count_towards_bias(lock, FOR_THIS_CALL);
+	return true;
 }
 
 void lock_seize(struct lock *lock)
 {
 	/* An heir could take the bias from under us. */
 	if (lock->one_at_a_time || !lock_try_as_owner(lock, FOR_THIS_CALL))
-		take_unbiased(lock, FOR_THIS_CALL);
+		take_unbiased(lock, FOR_THIS_CALL, FOR_EVER);
 }

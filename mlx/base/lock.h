@@ -49,6 +49,11 @@ void lock_init(struct lock *lock, bool one_at_a_time);
 
 /* For a data-path call that lock_try_as_owner has turned away. */
 void lock_acquire_unbiased(struct lock *lock, enum hold hold);
+/*
+ * The same for this call, but after so many looks it gives up. It does that only on seeing another
+ * who has the lock or is trying for it. The call counts towards a bias if it `earns`.
+ */
+bool lock_try_unbiased(struct lock *lock, unsigned int most_looks, bool earns);
 /* For this call, and for callers that no promise binds, such as control verbs. It earns no bias. */
 void lock_seize(struct lock *lock);
 
@@ -93,4 +98,9 @@ INLINE bool lock_is_held(const struct lock *lock)
 INLINE bool lock_is_open(const struct lock *lock)
 {
 	return atomic_load_explicit(&lock->state, memory_order_acquire) & LOCK_OPEN;
+}
+
+INLINE bool lock_is_biased(const struct lock *lock)
+{
+	return atomic_load_explicit(&lock->state, memory_order_relaxed) & LOCK_BIASED;
 }

@@ -1,4 +1,4 @@
-/* What happens when a shared register is taken already. */
+/* What happens when a shared register is not simply its owner's. */
 #include "mlx/hw/doorbell.h"
 
 #include "mlx/base/wait.h"
@@ -25,7 +25,8 @@ static void ring(struct doorbell *doorbell, struct deferred_doorbell *deferred)
 /* Whoever has the register instead will come here in turn. */
 void doorbell_ring_deferred(struct doorbell *doorbell)
 {
-	while (doorbell_try(doorbell)) {
+	while (lock_try_as_owner(&doorbell->lock, FOR_THIS_CALL) ||
+	       lock_try_unbiased(&doorbell->lock, 0, false)) {
 		struct deferred_doorbell *deferred = atomic_exchange(&doorbell->deferred, NULL);
 
 		for (struct deferred_doorbell *next; deferred; deferred = next) {
@@ -56,16 +57,14 @@ static void defer(struct doorbell *doorbell, struct deferred_doorbell *own, uint
 	doorbell_ring_deferred(doorbell);
 }
 
-bool doorbell_take_or_defer(struct doorbell *doorbell, struct deferred_doorbell *own, __be64 bytes)
+bool doorbell_take_or_defer(struct doorbell *doorbell, struct deferred_doorbell *own, __be64 bytes,
+			    bool earns)
 {
 	order_wqes_before_record();
 	if (replace(own, (FORCE uint64_t)bytes))
 		return false;
-	for (unsigned int looks = 0; looks < LOOKS_PER_ROUND; looks++) {
-		if (!doorbell->taken && doorbell_try(doorbell))
-			return true;
-		pause_after(looks);
-	}
+	if (lock_try_unbiased(&doorbell->lock, LOOKS_PER_ROUND - 1, earns))
+		return true;
 	defer(doorbell, own, (FORCE uint64_t)bytes);
 	return false;
 }

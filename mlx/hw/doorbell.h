@@ -9,10 +9,9 @@
  */
 #pragma once
 
-#include <stdalign.h>
 #include <sys/queue.h>
 
-#include "mlx/base/fence.h"
+#include "mlx/base/lock.h"
 #include "mlx/hw/barrier.h"
 #include "mlx/hw/mmio.h"
 #include "mlx/hw/segments.h"
@@ -31,8 +30,8 @@ struct doorbell {
 	alignas(CACHE_LINE) uintptr_t half; /* the one to use next */
 	uintptr_t half_size;		    /* zero on an uncached page, which has no BlueFlame */
 	bool shared;
-	atomic_bool taken;
 	struct deferred_doorbell *_Atomic deferred;
+	struct lock lock;
 
 	/* The rest is the UAR pool's. */
 	uint32_t page_id;
@@ -66,23 +65,39 @@ INLINE void doorbell_close(struct doorbell *doorbell, uintptr_t half)
 	doorbell->half = half ^ doorbell->half_size;
 }
 
-/* For a register that doorbell_try has not got. Takes it and returns true, or defers the doorbell.
+/*
+ * For a caller that doorbell_take_if_idle has turned away. Takes it and returns true, or defers the
+ * doorbell. Only a queue that is biased itself `earns`, so that passing little-used ones on costs
+ * no fence.
  */
-bool doorbell_take_or_defer(struct doorbell *doorbell, struct deferred_doorbell *own, __be64 bytes);
+bool doorbell_take_or_defer(struct doorbell *doorbell, struct deferred_doorbell *own, __be64 bytes,
+			    bool earns);
 void doorbell_ring_deferred(struct doorbell *doorbell);
 /* Returns when the queue's doorbell has been rung. */
 void doorbell_await(const struct deferred_doorbell *own);
 
-INLINE bool doorbell_try(struct doorbell *doorbell)
-{
-	return !atomic_exchange_explicit(&doorbell->taken, true, memory_order_acquire);
-}
-
 /* Returns whether a doorbell is deferred, which the caller must then see to. */
 INLINE bool doorbell_give_back(struct doorbell *doorbell)
 {
-	atomic_store_explicit(&doorbell->taken, false, memory_order_release);
+	lock_release(&doorbell->lock);
 	if (unlikely(!fence_for_free()))
 		atomic_thread_fence(memory_order_seq_cst);
 	return atomic_load(&doorbell->deferred);
+}
+
+INLINE void doorbell_leave(struct doorbell *doorbell)
+{
+	if (unlikely(doorbell_give_back(doorbell)))
+		doorbell_ring_deferred(doorbell);
+}
+
+/* For its owner, if no doorbell is deferred that the caller's might overtake. */
+INLINE bool doorbell_take_if_idle(struct doorbell *doorbell)
+{
+	if (unlikely(!lock_try_as_owner(&doorbell->lock, FOR_THIS_CALL)))
+		return false;
+	if (acquire_if(&doorbell->deferred, ==, NULL))
+		return true;
+	doorbell_leave(doorbell);
+	return false;
 }

@@ -152,6 +152,7 @@ static void grow_list(struct uar_pool *pool, struct doorbell_list *list)
 			.page = pool->pages,
 			.home = list,
 		};
+		lock_init(&doorbell->lock, false);
 		TAILQ_INSERT_TAIL(&list->members, doorbell, neighbours);
 		list->count++;
 	}

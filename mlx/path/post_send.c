@@ -26,17 +26,37 @@ static OUT_OF_LINE int post_without_site(struct ibv_qp *qp, struct ibv_send_wr *
 	return ENOMEM;
 }
 
+static OUT_OF_LINE int finish_as_batch(struct sq *sq, union unit *wqe, unsigned int blocks,
+				       bool inlined)
+{
+	sq->batch.start.cursor = sq->head.cursor - cursor_after(0, blocks);
+	sq->batch.last = wqe;
+	if (inlined)
+		sq->batch.end_of_inline = sq->head.cursor;
+	return sq_end_post(sq, 0);
+}
+
+/* The register's owner stays within the queue's first two cache lines. */
+static OUT_OF_LINE int finish_on_shared_register(struct sq *sq, union unit *wqe,
+						 unsigned int blocks, bool bare, bool inlined)
+{
+	struct doorbell *doorbell = sq->doorbell;
+
+	if (unlikely(!doorbell_take_if_idle(doorbell)))
+		return finish_as_batch(sq, wqe, blocks, inlined);
+	ring_for_one(sq, (struct site){ .wqe = wqe, .end = sq->head.cursor, .blocks = blocks },
+		     bare, inlined);
+	doorbell_leave(doorbell);
+	lock_release(&sq->lock);
+	return 0;
+}
+
 INLINE int finish_alone(struct ibv_qp *qp, struct site site, bool bare, bool inlined)
 {
 	struct sq *sq = sq_of(qp);
 
-	if (unlikely(sq->doorbell->shared)) {
-		sq->batch.start.cursor = site.start;
-		sq->batch.last = site.wqe;
-		if (inlined)
-			sq->batch.end_of_inline = site.end;
-		return sq_end_post(sq, 0);
-	}
+	if (unlikely(sq->doorbell->shared))
+		return finish_on_shared_register(sq, site.wqe, site.blocks, bare, inlined);
 	ring_for_one(sq, site, bare, inlined);
 	lock_release(&sq->lock);
 	return 0;

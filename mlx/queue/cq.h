@@ -11,6 +11,7 @@
 #include "mlx/queue/directory.h"
 
 #define LAP_PARITY ((uintptr_t)MLX5_CQE_OWNER_MASK)
+#define PREFETCH_DISTANCE (8 * CQE_SIZE)
 
 struct cq_ring {
 	struct dma_buffer buffer;
@@ -111,6 +112,7 @@ INLINE const struct mlx5_cqe64 *cq_step(struct cq *cq, const struct mlx5_cqe64 *
 {
 	const uint8_t *after = (const uint8_t *)cqe + cq->stride;
 
+	__builtin_prefetch(after + PREFETCH_DISTANCE);
 	if (likely(after < cq->ring_end))
 		return (const void *)after;
 	cq->lap_parity ^= LAP_PARITY;

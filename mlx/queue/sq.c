@@ -196,16 +196,15 @@ static COLD void sign(struct sq *sq, uint32_t cursor)
 	}
 }
 
-/* A doorbell must not overtake the queue's deferred one. */
 INLINE void ring_shared(struct sq *sq, struct doorbell *doorbell)
 {
 	passes_to_adapter(sq);
-	if (unlikely(!acquire_if(&sq->deferred.bytes, ==, 0) || !doorbell_try(doorbell)) &&
-	    !doorbell_take_or_defer(doorbell, &sq->deferred, sq->batch.last->wide[0]))
+	if (unlikely(!doorbell_take_if_idle(doorbell)) &&
+	    !doorbell_take_or_defer(doorbell, &sq->deferred, sq->batch.last->wide[0],
+				    lock_is_biased(&sq->lock)))
 		return;
 	ring_for_batch(sq);
-	if (unlikely(doorbell_give_back(doorbell)))
-		doorbell_ring_deferred(doorbell);
+	doorbell_leave(doorbell);
 }
 
 void sq_publish(struct sq *sq)

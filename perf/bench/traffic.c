@@ -39,6 +39,7 @@ enum {
 	COUNTED = 32,
 	COUNTED_IN_A_MIX = 64,
 	WARM_UP_BURSTS = 3,
+	DOORBELL_REGISTERS = 16, /* that a context spreads its QPs over, by default */
 };
 
 struct role {
@@ -288,10 +289,19 @@ static void start_runners(struct traffic *traffic, const struct testbed *testbed
 	}
 }
 
-/* Enough bursts of lone calls to settle each timed queue. */
+static bool times_shared_registers(const struct row *row)
+{
+	return row->queues > 1 && (row->workload == POST_SENDS || row->workload == SERVE_RPCS);
+}
+
+/* Enough bursts of lone calls to settle each timed queue, or the registers that QPs share. */
 static int settling_bursts(const struct row *row)
 {
-	return howmany(SETTLED_USES, LEAD_IN + timed_by_each_thread(row));
+	int calls = LEAD_IN + timed_by_each_thread(row);
+
+	if (times_shared_registers(row))
+		return howmany(SETTLED_USES * DOORBELL_REGISTERS, calls * role_of(row, 0)->passes);
+	return howmany(SETTLED_USES, calls);
 }
 
 static void warm_up(struct traffic *traffic, int bursts)
@@ -300,13 +310,18 @@ static void warm_up(struct traffic *traffic, int bursts)
 		burst(traffic, false);
 }
 
-/* A chain or a batch is one use however long it is, so the queues settle under lone calls. */
+/* A chain or a batch is one use however long it is, so the queues settle under lone calls. The
+ * registers take many, and the model is quickest without data. */
 static void settle_with_lone_calls(struct traffic *traffic)
 {
 	struct lane *lane = traffic->runners->lane;
 	struct row lone = *traffic->row;
 
 	lone.batch = 1;
+	if (times_shared_registers(&lone)) {
+		lone.mix = ONE_OPCODE;
+		lone.sges = 0;
+	}
 	traffic->runners->lane =
 		lane_create(lane->testbed, lane->queues, &lone, lane->planned_requests);
 	warm_up(traffic, settling_bursts(&lone));
@@ -324,11 +339,11 @@ struct traffic *traffic_create(const struct testbed *testbed, const struct row *
 	MUST(pthread_barrier_init(&traffic->all_threads, NULL, row->threads + 1));
 	MUST(pthread_barrier_init(&traffic->all_runners, NULL, row->threads));
 	start_runners(traffic, testbed);
-	if (!settles_by_bursts(row))
+	if (times_shared_registers(row) || (settles_by_bursts(row) && row->batch > 1))
+		settle_with_lone_calls(traffic);
+	else if (!settles_by_bursts(row))
 		warm_up(traffic,
 			WARM_UP_BURSTS + row->queues / (LEAD_IN + TIMED)); /* visits every QP */
-	else if (row->batch > 1)
-		settle_with_lone_calls(traffic);
 	else
 		warm_up(traffic, settling_bursts(row));
 	return traffic;

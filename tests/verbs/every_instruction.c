@@ -225,8 +225,12 @@ static void ring_the_same_register(job interruption)
 		write->link = LINK_OPEN();
 	neighbours->actor = actor_new();
 	for (int steps = 0; !past_the_end; steps++) {
-		struct message *stepped = message_new(link, PLAIN_WRITE);
+		struct message *stepped;
 
+		/* Another thread takes the register's bias away, and a handler does not. */
+		if (!steps || interruption == start_neighbours)
+			link_age(link);
+		stepped = message_new(link, PLAIN_WRITE);
 		FOR_EACH(write, neighbours->writes)
 			message_init(write, write->link, PLAIN_WRITE);
 		interrupt_after(steps, interruption, neighbours);
@@ -269,8 +273,8 @@ static const struct test tests[] = {
 	TEST(a_moved_poll_ends_during_poll_cq,
 	     .variants = COMPLETION_QUEUE | VIA_CQ_EX | BOTH_AGES),
 	TEST(a_handler_posts_elsewhere_and_a_rival_here, .variants = VIA_WR),
-	TEST(another_qp_rings_the_same_register, .setting = FEW_REGISTERS),
-	TEST(a_handler_rings_the_same_register, .setting = FEW_REGISTERS,
+	TEST(another_qp_rings_the_same_register, .variants = BOTH_AGES, .setting = FEW_REGISTERS),
+	TEST(a_handler_rings_the_same_register, .variants = BOTH_AGES, .setting = FEW_REGISTERS,
 	     .stock_differs = "it waits for the register that its own thread holds"),
 };
 TOPIC(every_instruction, .about_the_host = true)
