@@ -54,18 +54,20 @@ static void defer(struct doorbell *doorbell, struct deferred_doorbell *own, uint
 		continue;
 	/* Now the holder will see it, or we see that the holder has gone. */
 	fence_heavily();
-	doorbell_ring_deferred(doorbell);
 }
 
 bool doorbell_take_or_defer(struct doorbell *doorbell, struct deferred_doorbell *own, __be64 bytes,
 			    bool earns)
 {
 	order_wqes_before_record();
-	if (replace(own, (FORCE uint64_t)bytes))
-		return false;
-	if (lock_try_unbiased(&doorbell->lock, LOOKS_PER_ROUND - 1, earns))
-		return true;
-	defer(doorbell, own, (FORCE uint64_t)bytes);
+	if (!replace(own, (FORCE uint64_t)bytes)) {
+		if (lock_try_unbiased(&doorbell->lock, LOOKS_PER_ROUND - 1, earns))
+			return true;
+		defer(doorbell, own, (FORCE uint64_t)bytes);
+	}
+	/* Also after a replacement, since another may have seen us try and left its doorbell to us.
+	 */
+	doorbell_ring_deferred(doorbell);
 	return false;
 }
 

@@ -75,6 +75,7 @@ inline post()
 {
 	if
 	:: d_step { deferred[me] && deferred[me] != RINGING -> deferred[me] = number }
+	   mine = true
 	:: !deferred[me] || deferred[me] == RINGING ->
 		try_register();
 		if
@@ -84,9 +85,9 @@ inline post()
 			listed = listed | 1 << me;
 			membarrier();
 			mine = true
-		fi;
-		ring_deferred()
-	fi
+		fi
+	fi;
+	ring_deferred()
 }
 
 active [THREADS] proctype thread()
