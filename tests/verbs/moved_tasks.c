@@ -239,7 +239,7 @@ static void a_waiter_that_is_stopped_holds_up_nobody(void)
 	struct visit *overtaking;
 	pthread_t thread;
 
-	signal(SIGUSR1, stop);
+	MUST(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = stop }, NULL));
 	MUST(sem_init(&is_stopped, false, 0) || sem_init(&may_go_on, false, 0));
 	actor_run(waiter, learn_thread, &thread);
 	move.open = visit_new(move.link);

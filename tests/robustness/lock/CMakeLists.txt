@@ -9,7 +9,7 @@ function(add_model_check name model verdict)
 	list(TRANSFORM ARGN PREPEND -D)
 	file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
 	add_test(NAME robustness.lock.${name}
-		COMMAND spin ${ARGN} -run -O0 -DSAFETY -m3000000
+		COMMAND spin ${ARGN} -run -O0 -DSAFETY -m10000000
 			${CMAKE_CURRENT_SOURCE_DIR}/model/${model}.pml
 		WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
 	set_tests_properties(robustness.lock.${name} PROPERTIES

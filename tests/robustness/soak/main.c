@@ -86,8 +86,10 @@ static void run_stage(void)
 		MUST(pthread_create(&threads[i], NULL, drive, NULL));
 	for (size_t i = 0; i < THREADS; i++)
 		MUST(pthread_join(threads[i], NULL));
-	for (size_t i = 0; i < LANES; i++)
-		lane_resize(&lanes[i], false);
+	/* The provider caches a few freed rings. This leaves it the same ones at every stop. */
+	for (int round = 1; round <= 4; round++)
+		for (size_t i = 0; i < LANES; i++)
+			lane_resize(&lanes[i], round % 2);
 }
 
 static struct footprint report(void)
