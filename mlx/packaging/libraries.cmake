@@ -1,5 +1,4 @@
 # Links the provider's objects into its three libraries.
-find_package(Threads REQUIRED)
 set(USHER_SONAME libmlxv-usher-rdmav34.so)
 
 # None may be unloaded: libibverbs keeps our driver.

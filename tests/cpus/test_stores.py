@@ -38,7 +38,7 @@ STOCKS = {
 }
 
 # Between them they make each kind of store.
-SOURCES = ("mlx/queue/sq.c", "mlx/queue/cq.c", "mlx/verbs/device_memory.c")
+SOURCES = ("mlx/provider/queue/sq.c", "mlx/provider/queue/cq.c", "mlx/provider/verbs/device_memory.c")
 # Whatever lets the compiler use the widest stores that it knows.
 WIDEST = {"x86_64": "-march=x86-64-v4", "aarch64": "-march=armv8.4-a+sve", "ppc64le": "-mcpu=power9"}
 

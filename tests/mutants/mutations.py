@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Mutation:
     name: str
-    file: str  # below mlx/
+    file: str  # below mlx/provider/
     original: str  # must occur exactly once
     broken: str
     stops_all_traffic: bool = False  # so even one plain send must show it
@@ -16,7 +16,7 @@ class Mutation:
 
     def apply(self, source: str) -> str:
         count = source.count(self.original)
-        assert count == 1, f"'{self.original}' occurs {count} times in mlx/{self.file}, not once"
+        assert count == 1, f"'{self.original}' occurs {count} times in {self.file}, not once"
         return source.replace(self.original, self.broken)
 
 

@@ -36,7 +36,7 @@ class Copy:
 
     @contextmanager
     def mutated(self, mutation: Mutation) -> Iterator[Provider]:
-        file = self.source / "mlx" / mutation.file
+        file = self.source / "mlx/provider" / mutation.file
         original = file.read_text()
         file.write_text(mutation.apply(original))
         try:

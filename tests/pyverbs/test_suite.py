@@ -125,7 +125,7 @@ def test_ours_passes_whatever_stock_passes(setup: Setup) -> None:
 
 
 def test_mlx5_calls_listed_as_unimplemented_are_so() -> None:
-    lacking = (TESTS.parent / "mlx/dv/unimplemented.h").read_text()
+    lacking = (TESTS.parent / "mlx/provider/dv/unimplemented.h").read_text()
     calls = {skip["unimplemented"] for skip in SKIPS if "unimplemented" in skip}
     assert {call for call in calls if not re.search(rf"\b{call}\b", lacking)} == set()
 

@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-#include "mlx/base/lock.h"
+#include "mlx/provider/base/lock.h"
 
 /* A lock, and what would show that two threads were inside it at once. */
 struct guarded {

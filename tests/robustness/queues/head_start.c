@@ -1,8 +1,8 @@
 #include "head_start.h"
 
-#include "mlx/queue/cq.h"
-#include "mlx/queue/qp.h"
-#include "mlx/queue/srq.h"
+#include "mlx/provider/queue/cq.h"
+#include "mlx/provider/queue/qp.h"
+#include "mlx/provider/queue/srq.h"
 
 void head_start_cq(struct ibv_cq *cq, uint32_t count)
 {

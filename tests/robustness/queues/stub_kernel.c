@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "mlx/verbs/qp.h"
+#include "mlx/provider/verbs/qp.h"
 #include "support/ioctl_hook.h"
 #include "support/must.h"
 

@@ -1,5 +1,5 @@
 /*
- * mlx/base/lock.[ch]. Tickets only hold a waiter back from a compare-and-swap, and are left out.
+ * mlx/provider/base/lock.[ch]. Tickets only hold a waiter back from a compare-and-swap, and are left out.
  * So is when a bias has been earned: it may be granted at any time.
  */
 

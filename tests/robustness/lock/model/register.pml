@@ -1,5 +1,5 @@
 /*
- * For the spin model checker: a shared doorbell register, as mlx/hw/doorbell.[ch] has it. Each
+ * For the spin model checker: a shared doorbell register, as mlx/provider/hw/doorbell.[ch] has it. Each
  * thread posts a few times to a queue of its own. One at a time may ring, a queue's doorbells must
  * come in order, and when all have stopped the last of each must have come.
  * The register's lock is one flag here: taking it fails only if another has it or is trying for it.

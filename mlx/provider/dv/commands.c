@@ -1,0 +1,73 @@
+/* DEVX commands: general ones, those that make objects, and those on the objects of plain verbs. */
+#include "mlx/provider/dv/direct.h"
+#include "mlx/provider/verbs/qp.h"
+
+#define CALLERS_EXCHANGE ((struct exchange){ in, inlen, out, outlen })
+
+EXPORTED int mlx5dv_devx_general_cmd(struct ibv_context *context, const void *in, size_t inlen,
+				     void *out, size_t outlen)
+{
+	return check_context(context) ?: devx_general(context, CALLERS_EXCHANGE);
+}
+
+EXPORTED struct mlx5dv_devx_obj *mlx5dv_devx_obj_create(struct ibv_context *context, const void *in,
+							size_t inlen, void *out, size_t outlen)
+{
+	struct mlx5dv_devx_obj *obj = calloc(1, sizeof(*obj));
+
+	if (!obj)
+		return NULL;
+	obj->kernel.context = context;
+	return created(obj, check_context(context)
+				    ?: devx_create(context, CALLERS_EXCHANGE, &obj->kernel.handle));
+}
+
+EXPORTED int mlx5dv_devx_obj_destroy(struct mlx5dv_devx_obj *obj)
+{
+	return destroyed(obj, devx_destroy(obj->kernel.context, obj->kernel.handle));
+}
+
+/* The kernel finds an object of any type by its handle, so these calls differ only in name. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a parameter's declaration cannot take them. */
+#define DEFINE_COMMAND(name, verb, parameter, context, handle)                                   \
+	EXPORTED int mlx5dv_devx_##name##_##verb(parameter, const void *in, size_t inlen,        \
+						 void *out, size_t outlen)                       \
+	{                                                                                        \
+		return check_context(context) ?: devx_##verb(context, handle, CALLERS_EXCHANGE); \
+	}
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define DEFINE_COMMANDS(name, ...) \
+	DEFINE_COMMAND(name, query, __VA_ARGS__) DEFINE_COMMAND(name, modify, __VA_ARGS__)
+
+DEFINE_COMMANDS(obj, struct mlx5dv_devx_obj *obj, obj->kernel.context, obj->kernel.handle)
+DEFINE_COMMANDS(cq, struct ibv_cq *cq, cq->context, cq->handle)
+DEFINE_COMMANDS(srq, struct ibv_srq *srq, srq->context, srq->handle)
+DEFINE_COMMANDS(wq, struct ibv_wq *wq, wq->context, wq->handle)
+DEFINE_COMMANDS(ind_tbl, struct ibv_rwq_ind_table *ind_tbl, ind_tbl->context,
+		ind_tbl->ind_tbl_handle)
+DEFINE_COMMAND(qp, query, struct ibv_qp *qp, qp->context, qp->handle)
+
+/* The caller may take a QP through its states this way, and then post to it through verbs. */
+EXPORTED int mlx5dv_devx_qp_modify(struct ibv_qp *qp, const void *in, size_t inlen, void *out,
+				   size_t outlen)
+{
+	static const struct {
+		enum firmware_opcode opcode;
+		enum ibv_qp_state state;
+	} transitions[] = {
+		{ RST2INIT_QP, IBV_QPS_INIT },	{ INIT2RTR_QP, IBV_QPS_RTR },
+		{ RTR2RTS_QP, IBV_QPS_RTS },	{ TO_ERROR_QP, IBV_QPS_ERR },
+		{ TO_RESET_QP, IBV_QPS_RESET },
+	};
+	int error = check_context(qp->context)
+			    ?: devx_modify(qp->context, qp->handle, CALLERS_EXCHANGE);
+	__be32 first_word;
+
+	if (error)
+		return error;
+	memcpy(&first_word, in, sizeof(first_word));
+	for (size_t i = 0; i < COUNT(transitions); i++)
+		if (transitions[i].opcode == field_get(&first_word, COMMAND_OPCODE))
+			qp_enter_state(qp_of(qp), transitions[i].state);
+	return 0;
+}

@@ -1,0 +1,55 @@
+/* What all direct verbs need: a way to export a call, and to tell whose an object is. */
+#pragma once
+
+#include <inttypes.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+
+#include "kernel-abi/newer_uapi.h"
+#include "mlx/provider/dv/later_releases.h"
+#include "mlx/provider/dv/unimplemented.h"
+#include "mlx/provider/verbs/context.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/*
+ * These return an errno value. Only the objects of plain verbs need the check: in a process that
+ * calls us, nobody else can have made the direct verbs' own.
+ */
+static inline int check_device(struct ibv_device *device)
+{
+	if (device_is_ours(device))
+		return 0;
+	return unsupported("%s has no direct verbs, since another provider drives it",
+			   device->name);
+}
+
+static inline int check_context(struct ibv_context *context)
+{
+	return check_device(context->device);
+}
+
+/* For a call that depends on what the firmware can do. */
+static inline int check_firmware(struct ibv_context *context)
+{
+	return check_context(context) ?: firmware_learn_capabilities(context);
+}
+
+/* An object that the kernel keeps for us. */
+struct kernel_object {
+	struct ibv_context *context;
+	uint32_t handle;
+};
+
+/* Calls the method that creates one, of which `handle` is an attribute. Returns an errno value. */
+static inline int create_object(struct kernel_object *object, struct ibv_context *context,
+				struct method *method, const struct ib_uverbs_attr *handle)
+{
+	int error = check_context(context) ?: ibv_cmd.execute_ioctl(context, method);
+
+	*object = (struct kernel_object){ context, (uint32_t)handle->data };
+	return error;
+}
+
+struct mlx5dv_devx_obj {
+	struct kernel_object kernel;
+};

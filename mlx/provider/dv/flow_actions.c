@@ -1,0 +1,75 @@
+/* Flow actions that change a packet. ibv_destroy_flow_action destroys them. */
+#include "mlx/provider/dv/direct.h"
+#include "mlx/provider/verbs/flow.h"
+
+static struct ibv_flow_action *create_action(struct ibv_context *context, struct method *create,
+					     const struct ib_uverbs_attr *handle)
+{
+	struct verbs_flow_action *action = calloc(1, sizeof(*action));
+	struct kernel_object made;
+	int error;
+
+	if (!action)
+		return NULL;
+	error = create_object(&made, context, create, handle);
+	action->ibv.context = context;
+	action->handle = made.handle;
+	return created(action, error);
+}
+
+EXPORTED struct ibv_flow_action *
+mlx5dv_create_flow_action_modify_header(struct ibv_context *ctx, size_t actions_sz,
+					uint64_t actions[], enum mlx5dv_flow_table_type ft_type)
+{
+	const struct ib_uverbs_attr *handle;
+	struct method create;
+
+	method_init(&create, UVERBS_OBJECT_FLOW_ACTION,
+		    MLX5_IB_METHOD_FLOW_ACTION_CREATE_MODIFY_HEADER);
+	handle = method_object(&create, MLX5_IB_ATTR_CREATE_MODIFY_HEADER_HANDLE, 0);
+	method_in(&create, MLX5_IB_ATTR_CREATE_MODIFY_HEADER_ACTIONS_PRM, actions, actions_sz);
+	method_constant(&create, MLX5_IB_ATTR_CREATE_MODIFY_HEADER_FT_TYPE, ft_type);
+	return create_action(ctx, &create, handle);
+}
+
+EXPORTED struct ibv_flow_action *mlx5dv_create_flow_action_packet_reformat(
+	struct ibv_context *ctx, size_t data_sz, void *data,
+	enum mlx5dv_flow_action_packet_reformat_type reformat_type,
+	enum mlx5dv_flow_table_type ft_type)
+{
+	const struct ib_uverbs_attr *handle;
+	struct method create;
+
+	if (!data != !data_sz)
+		return null_with_errno(
+			invalid("a reformat action has data_sz %zu, but its data is %s", data_sz,
+				data ? "set" : "null"));
+	method_init(&create, UVERBS_OBJECT_FLOW_ACTION,
+		    MLX5_IB_METHOD_FLOW_ACTION_CREATE_PACKET_REFORMAT);
+	handle = method_object(&create, MLX5_IB_ATTR_CREATE_PACKET_REFORMAT_HANDLE, 0);
+	if (data)
+		method_in(&create, MLX5_IB_ATTR_CREATE_PACKET_REFORMAT_DATA_BUF, data, data_sz);
+	method_constant(&create, MLX5_IB_ATTR_CREATE_PACKET_REFORMAT_TYPE, reformat_type);
+	method_constant(&create, MLX5_IB_ATTR_CREATE_PACKET_REFORMAT_FT_TYPE, ft_type);
+	return create_action(ctx, &create, handle);
+}
+
+EXPORTED struct ibv_flow_action *
+mlx5dv_create_flow_action_esp(struct ibv_context *ctx, struct ibv_flow_action_esp_attr *esp,
+			      struct mlx5dv_flow_action_esp *mlx5_attr)
+{
+	uint32_t flags = mlx5_attr->comp_mask ? mlx5_attr->action_flags : 0;
+	int error = check_context(ctx);
+	struct method more;
+
+	if (error)
+		return null_with_errno(error);
+	if (mlx5_attr->comp_mask & ~MLX5DV_FLOW_ACTION_ESP_MASK_FLAGS ||
+	    flags & ~MLX5DV_FLOW_ACTION_FLAGS_REQUIRE_METADATA)
+		return null_with_errno(unsupported(
+			"an ESP action's direct comp_mask or action_flags has unknown bits"));
+	method_init(&more, UVERBS_OBJECT_FLOW_ACTION, UVERBS_METHOD_FLOW_ACTION_ESP_CREATE);
+	if (mlx5_attr->comp_mask)
+		method_constant(&more, MLX5_IB_ATTR_CREATE_FLOW_ACTION_FLAGS, flags);
+	return flow_create_esp(ctx, esp, &more);
+}

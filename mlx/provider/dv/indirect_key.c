@@ -1,0 +1,86 @@
+#include "mlx/provider/dv/indirect_key.h"
+
+#include "mlx/provider/queue/key_change.h"
+#include "mlx/provider/verbs/domain.h"
+
+#define CREATE_WORDS WORDS(0x880)
+#define KEY_CONTEXT(position, width) FIELD(0x80 + (position), width)
+#define KEY_IS_FREE KEY_CONTEXT(0x01, 1)
+#define KEY_CHANGES_BY_WQE KEY_CONTEXT(0x10, 1)
+#define KEY_LOCAL_READ KEY_CONTEXT(0x15, 1)
+#define KEY_ACCESS_MODE KEY_CONTEXT(0x16, 2)
+#define KEY_QP KEY_CONTEXT(0x20, 24)
+#define KEY_REMOTE_INVALIDATION KEY_CONTEXT(0x67, 1)
+#define KEY_PD KEY_CONTEXT(0x68, 24)
+#define KEY_ENTRIES KEY_CONTEXT(0x1a0, 32)
+
+#define THROUGH_OTHER_KEYS 2 /* an access mode */
+/* What max_entries can report, once it is rounded up to whole blocks. */
+#define MOST_ENTRIES (UINT16_MAX / UNITS_PER_BLOCK * UNITS_PER_BLOCK)
+
+static int check(const struct mlx5dv_mkey_init_attr *attr)
+{
+	uint32_t possible = MLX5DV_MKEY_INIT_ATTR_FLAGS_INDIRECT | DV_MKEY_REMOTE_INVALIDATE;
+
+	if (attr->create_flags & MLX5DV_MKEY_INIT_ATTR_FLAGS_BLOCK_SIGNATURE)
+		return not_implemented("a key with a block signature", SIGNATURE_OFFLOAD);
+	if (attr->create_flags & MLX5DV_MKEY_INIT_ATTR_FLAGS_CRYPTO)
+		return not_implemented("a key that encrypts", CRYPTO_OFFLOAD);
+	if (has_feature(context_of(attr->pd->context), UAPI_CONTEXT_UPDATES_KEY_TAGS))
+		possible |= DV_MKEY_UPDATE_TAG;
+	if (!attr->create_flags || attr->create_flags & ~possible)
+		return unsupported("a key's create_flags is %#x; it must be some of %#x",
+				   attr->create_flags, possible);
+	if (attr->max_entries > MOST_ENTRIES)
+		return invalid("a key's max_entries is %u; the limit is %u", attr->max_entries,
+			       MOST_ENTRIES);
+	return 0;
+}
+
+static int create_in_firmware(struct indirect_key *key, const struct mlx5dv_mkey_init_attr *attr)
+{
+	__be32 command[CREATE_WORDS] = { 0 }, reply[HEADER_WORDS] = { 0 };
+	int error;
+
+	field_set(command, COMMAND_OPCODE, CREATE_MKEY);
+	field_set(command, KEY_IS_FREE, true);
+	field_set(command, KEY_CHANGES_BY_WQE, true);
+	field_set(command, KEY_LOCAL_READ, true);
+	field_set(command, KEY_ACCESS_MODE, THROUGH_OTHER_KEYS);
+	field_set(command, KEY_QP, ANY_QP);
+	field_set(command, KEY_REMOTE_INVALIDATION,
+		  !!(attr->create_flags & DV_MKEY_REMOTE_INVALIDATE));
+	field_set(command, KEY_PD, domain_of(attr->pd)->number);
+	field_set(command, KEY_ENTRIES, key->entries);
+	error = devx_create(key->kernel.context, EXCHANGE(command, reply), &key->kernel.handle);
+	/* The low byte is a tag, which the caller may change. */
+	key->keys.lkey = key->keys.rkey = field_get(reply, SUBJECT) << 8;
+	return devx_reason(error, reply);
+}
+
+EXPORTED struct mlx5dv_mkey *mlx5dv_create_mkey(struct mlx5dv_mkey_init_attr *mkey_init_attr)
+{
+	struct mlx5dv_mkey_init_attr *attr = mkey_init_attr;
+	int error = attr->pd ? check_context(attr->pd->context) ?: check(attr)
+			     : invalid("a key has no pd");
+	struct indirect_key *key;
+
+	if (error)
+		return null_with_errno(error);
+	key = calloc(1, sizeof(*key));
+	if (!key)
+		return NULL;
+	key->kernel.context = attr->pd->context;
+	key->entries = round_up(attr->max_entries, UNITS_PER_BLOCK);
+	error = create_in_firmware(key, attr);
+	if (!error)
+		attr->max_entries = key->entries;
+	return created(key, error);
+}
+
+EXPORTED int mlx5dv_destroy_mkey(struct mlx5dv_mkey *mkey)
+{
+	struct indirect_key *key = indirect_key_of(mkey);
+
+	return destroyed(key, devx_destroy(key->kernel.context, key->kernel.handle));
+}

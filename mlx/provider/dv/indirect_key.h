@@ -1,0 +1,15 @@
+/* A memory key that stands for pieces of other keys' memory, which a WQE lays out. */
+#pragma once
+
+#include "mlx/provider/dv/direct.h"
+
+struct indirect_key {
+	struct mlx5dv_mkey keys;
+	struct kernel_object kernel;
+	uint32_t entries;
+};
+
+INLINE struct indirect_key *indirect_key_of(struct mlx5dv_mkey *mkey)
+{
+	return container_of(mkey, struct indirect_key, keys);
+}

@@ -1,0 +1,279 @@
+/*
+ * Configuring an indirect key, by a UMR WQE:
+ *
+ *     control | what to change | the key's new context | its layout, padded to a block
+ *
+ * A list's entries are like data segments. An interleaved layout is a header that says how often to
+ * repeat, then entries that each advance by a stride.
+ */
+#include "mlx/provider/dv/builders.h"
+#include "mlx/provider/dv/indirect_key.h"
+#include "mlx/provider/queue/key_change.h"
+
+#define HEADER_UNITS \
+	(1 + UNITS_OF(struct mlx5_wqe_umr_ctrl_seg) + UNITS_OF(struct mlx5_wqe_mkey_context_seg))
+#define KNOWN_RIGHTS                                                                 \
+	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
+	 IBV_ACCESS_REMOTE_ATOMIC)
+#define LONGEST_ENTRY (1U << 31)
+#define REPEAT_OPERATION 0x400
+
+static struct mlx5_wqe_umr_ctrl_seg *change_of(struct builders *builders)
+{
+	return (void *)(builders->pending.wqe.units + 1);
+}
+
+static struct mlx5_wqe_mkey_context_seg *key_context_of(struct builders *builders)
+{
+	return (void *)(change_of(builders) + 1);
+}
+
+static uint32_t qp_number(const struct builders *builders)
+{
+	return builders->qp->verbs.ibv.qp_num;
+}
+
+/* Ends the builder and each setter. The last of them appends the WQE. */
+static void end_step(struct builders *builders, int error)
+{
+	struct sq *sq = &builders->qp->sq;
+	uint32_t start = sq->head.cursor;
+
+	if (error) {
+		batch_fail(sq, error);
+		return;
+	}
+	if (builders->pending.setters_left--)
+		return;
+	sq->obstacles &= ~AWAITS_KEY_SETTERS;
+	if (!builder_append(sq, builders->pending.wqe.units, builders->pending.wr_id))
+		return;
+	advance_past_key_change(sq, start, sq->head.cursor, IBV_WR_DRIVER1);
+	sq->batch.end_of_inline = sq->head.cursor;
+}
+
+static int check_configuration(const struct builders *builders, const struct mlx5dv_mkey *mkey,
+			       const struct mlx5dv_mkey_conf_attr *attr)
+{
+	const struct ibv_qp_ex *qp = &builders->qp->verbs.ex;
+
+	if (qp->qp_base.qp_type != IBV_QPT_RC || !mkey || !attr)
+		return note_invalid(
+			"QP %#x: configuring a key needs an RC QP, a key and its attributes",
+			qp_number(builders));
+	if (!(qp->wr_flags & IBV_SEND_INLINE)) {
+		note(LOG_ERRORS, "QP %#x: configuring a key needs IBV_SEND_INLINE in wr_flags",
+		     qp_number(builders));
+		return EOPNOTSUPP;
+	}
+	/* No key has a signature, so there is nothing to do about resetting one. */
+	if (attr->comp_mask || attr->conf_flags & ~MLX5DV_MKEY_CONF_FLAG_RESET_SIG_ATTR)
+		return note_unsupported("QP %#x: a key's conf_flags or comp_mask has unknown bits",
+					qp_number(builders));
+	if (mkey->lkey & KEY_TAG_MASK &&
+	    !has_feature(context_of(qp->qp_base.context), UAPI_CONTEXT_UPDATES_KEY_TAGS))
+		return note_unsupported("QP %#x: this kernel does not let a key's tag change",
+					qp_number(builders));
+	return 0;
+}
+
+static void configure(struct mlx5dv_qp_ex *calls, struct mlx5dv_mkey *mkey, uint8_t setters,
+		      struct mlx5dv_mkey_conf_attr *attr)
+{
+	struct builders *builders = builders_of(calls);
+	union unit *wqe = builders->pending.wqe.units;
+	struct qp *qp = builders->qp;
+	int error;
+
+	if (!builder_may_start(&qp->sq))
+		return;
+	error = check_configuration(builders, mkey, attr);
+	if (!error) {
+		builder_put_control(qp, wqe, SHAPE(UMR, HEADER_UNITS), mkey->lkey);
+		*change_of(builders) = (struct mlx5_wqe_umr_ctrl_seg){
+			.flags = MLX5_WQE_UMR_CTRL_FLAG_INLINE,
+			.mkey_mask = htobe64(KEY_FIELD(FREE) | KEY_FIELD(MKEY)),
+		};
+		*key_context_of(builders) = (struct mlx5_wqe_mkey_context_seg){
+			.qpn_mkey = htobe32(ANY_QP << 8 | (mkey->lkey & KEY_TAG_MASK)),
+		};
+		builders->pending.key = indirect_key_of(mkey);
+		builders->pending.wr_id = qp->verbs.ex.wr_id;
+		builders->pending.setters_left = setters;
+		qp->sq.obstacles |= AWAITS_KEY_SETTERS;
+	}
+	end_step(builders, error);
+}
+
+/* Starts a setter of these fields. Returns false, with the batch failed, if it is out of place. */
+static bool claim_fields(struct builders *builders, uint64_t fields)
+{
+	struct sq *sq = &builders->qp->sq;
+
+	if (sq->obstacles & BATCH_FAILED)
+		return false;
+	if (!(sq->obstacles & AWAITS_KEY_SETTERS) ||
+	    change_of(builders)->mkey_mask & htobe64(fields)) {
+		batch_fail(
+			sq,
+			note_invalid(
+				"QP %#x: a key's setter was called twice, or with no configuration that awaits one",
+				qp_number(builders)));
+		return false;
+	}
+	change_of(builders)->mkey_mask |= htobe64(fields);
+	return true;
+}
+
+static void set_access_flags(struct mlx5dv_qp_ex *calls, uint32_t access)
+{
+	struct builders *builders = builders_of(calls);
+
+	if (!claim_fields(builders, KEY_RIGHTS))
+		return;
+	key_context_of(builders)->access_flags = key_rights(access);
+	end_step(builders, access & ~KNOWN_RIGHTS
+				   ? note_invalid("QP %#x: a key cannot have access_flags %#x",
+						  qp_number(builders), access & ~KNOWN_RIGHTS)
+				   : 0);
+}
+
+/* Adds `units` cleared units to the WQE. A layout has the room that inline data would. */
+static int add_layout(struct builders *builders, size_t units, bool is_null)
+{
+	const struct sq *sq = &builders->qp->sq;
+	union unit *wqe = builders->pending.wqe.units;
+	unsigned int room =
+		smaller((sq->most_inline + INLINE_COUNT_SIZE) / UNIT_SIZE,
+			sq->most_units / UNITS_PER_BLOCK * UNITS_PER_BLOCK - HEADER_UNITS);
+	unsigned int padded = round_up(units, UNITS_PER_BLOCK);
+
+	if (is_null)
+		return note_invalid("QP %#x: a key's layout is null", qp_number(builders));
+	if (units > room || units > builders->pending.key->entries)
+		return note_invalid(
+			"QP %#x: a key's layout takes %zu entries, counting one for any interleaving; its max_entries is %u, and max_inline_data has room for %u",
+			qp_number(builders), units, builders->pending.key->entries, room);
+	memset(wqe + HEADER_UNITS, 0, (size_t)padded * UNIT_SIZE);
+	change_of(builders)->klm_octowords = htobe16(padded);
+	add_units(wqe, padded);
+	return 0;
+}
+
+static int put_list(struct builders *builders, size_t count, const struct ibv_sge *sges)
+{
+	union unit *entries = builders->pending.wqe.units + HEADER_UNITS;
+	uint64_t length = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (sges[i].length > LONGEST_ENTRY)
+			return note_invalid(
+				"QP %#x: an entry of a key's list has length %u; the limit is %u",
+				qp_number(builders), sges[i].length, LONGEST_ENTRY);
+		put_sge(entries + i, sges + i);
+		length += sges[i].length;
+	}
+	key_context_of(builders)->len = htobe64(length);
+	return 0;
+}
+
+static void set_list(struct mlx5dv_qp_ex *calls, uint16_t count, const struct ibv_sge *sges)
+{
+	struct builders *builders = builders_of(calls);
+
+	if (claim_fields(builders, KEY_FIELD(LEN)))
+		end_step(builders, add_layout(builders, count, count && !sges)
+					   ?: put_list(builders, count, sges));
+}
+
+static int put_interleaved(struct builders *builders, uint32_t repeats, size_t count,
+			   const struct mlx5dv_mr_interleaved *pieces)
+{
+	struct mlx5_wqe_umr_repeat_block_seg *header =
+		(void *)(builders->pending.wqe.units + HEADER_UNITS);
+	struct mlx5_wqe_umr_repeat_ent_seg *entries = (void *)(header + 1);
+	uint32_t round = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t stride = (uint64_t)pieces[i].bytes_count + pieces[i].bytes_skip;
+
+		if (stride > UINT16_MAX)
+			return note_invalid(
+				"QP %#x: an interleaved entry's bytes_count and bytes_skip add up to %" PRIu64
+				"; the limit is %u",
+				qp_number(builders), stride, UINT16_MAX);
+		entries[i] = (struct mlx5_wqe_umr_repeat_ent_seg){
+			.stride = htobe16(stride),
+			.byte_count = htobe16(pieces[i].bytes_count),
+			.memkey = htobe32(pieces[i].lkey),
+			.va = htobe64(pieces[i].addr),
+		};
+		round += pieces[i].bytes_count;
+	}
+	header->byte_count = htobe32(round);
+	header->op = htobe32(REPEAT_OPERATION);
+	header->repeat_count = htobe32(repeats);
+	header->num_ent = htobe16(count);
+	key_context_of(builders)->len = htobe64((uint64_t)round * repeats);
+	return 0;
+}
+
+static void set_interleaved(struct mlx5dv_qp_ex *calls, uint32_t repeats, uint16_t count,
+			    const struct mlx5dv_mr_interleaved *pieces)
+{
+	struct builders *builders = builders_of(calls);
+
+	if (claim_fields(builders, KEY_FIELD(LEN)))
+		end_step(builders, add_layout(builders, 1 + (size_t)count, count && !pieces)
+					   ?: put_interleaved(builders, repeats, count, pieces));
+}
+
+static void set_signature(struct mlx5dv_qp_ex *calls, const struct mlx5dv_sig_block_attr *attr)
+{
+	(void)attr;
+	if (claim_fields(builders_of(calls), 0))
+		end_step(builders_of(calls),
+			 not_implemented("mlx5dv_wr_set_mkey_sig_block", SIGNATURE_OFFLOAD));
+}
+
+static void set_crypto(struct mlx5dv_qp_ex *calls, const struct mlx5dv_crypto_attr *attr)
+{
+	(void)attr;
+	if (claim_fields(builders_of(calls), 0))
+		end_step(builders_of(calls),
+			 not_implemented("mlx5dv_wr_set_mkey_crypto", CRYPTO_OFFLOAD));
+}
+
+/* The older calls are a configuration with its rights and one layout. */
+static void configure_rights(struct mlx5dv_qp_ex *calls, struct mlx5dv_mkey *mkey, uint32_t access)
+{
+	configure(calls, mkey, 2, &(struct mlx5dv_mkey_conf_attr){ 0 });
+	set_access_flags(calls, access);
+}
+
+static void register_list(struct mlx5dv_qp_ex *calls, struct mlx5dv_mkey *mkey, uint32_t access,
+			  uint16_t count, struct ibv_sge *sges)
+{
+	configure_rights(calls, mkey, access);
+	set_list(calls, count, sges);
+}
+
+static void register_interleaved(struct mlx5dv_qp_ex *calls, struct mlx5dv_mkey *mkey,
+				 uint32_t access, uint32_t repeats, uint16_t count,
+				 struct mlx5dv_mr_interleaved *pieces)
+{
+	configure_rights(calls, mkey, access);
+	set_interleaved(calls, repeats, count, pieces);
+}
+
+void offer_key_builders(struct mlx5dv_qp_ex *calls)
+{
+	calls->wr_mr_list = register_list;
+	calls->wr_mr_interleaved = register_interleaved;
+	calls->wr_mkey_configure = configure;
+	calls->wr_set_mkey_access_flags = set_access_flags;
+	calls->wr_set_mkey_layout_list = set_list;
+	calls->wr_set_mkey_layout_interleaved = set_interleaved;
+	calls->wr_set_mkey_sig_block = set_signature;
+	calls->wr_set_mkey_crypto = set_crypto;
+}

@@ -1,0 +1,161 @@
+#include "mlx/provider/hw/dma_buffer.h"
+
+#include <infiniband/mlx5dv.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "mlx/provider/base/explain.h"
+
+#define RECORD_SIZE 8
+#define SMALL_RING_UNIT 512 /* the largest receive WQE, to which a ring is aligned */
+
+static int take_page(void *pages, struct dma_block *memory)
+{
+	return dma_alloc(pages, memory->size, memory);
+}
+
+static void return_page(void *pages, const struct dma_block *memory)
+{
+	(void)pages;
+	dma_free(memory);
+}
+
+static const struct dma_supplier pooled_pages = { .take = take_page, .give_back = return_page };
+
+/* A record has a cache line or more, so that queues on different threads share none. */
+void dma_record_pool_init(struct dma_pool *pool, const struct dma_supplier *supplier, void *owner)
+{
+	dma_pool_init(pool, supplier, owner, page_size() / CHUNK_UNITS, page_size());
+}
+
+struct dma_pools *dma_pools_new(void)
+{
+	struct dma_pools *pools = malloc(sizeof(*pools));
+	size_t page = page_size(), huge = huge_page_size();
+
+	if (!pools)
+		return NULL;
+	dma_pool_init(&pools->pages, &dma_normal_pages, NULL, page, page);
+	dma_pool_init(&pools->huge_pages, &dma_huge_pages, NULL, larger(huge / CHUNK_UNITS, page),
+		      huge);
+	dma_pool_init(&pools->small_rings, &pooled_pages, &pools->pages,
+		      larger(page / CHUNK_UNITS, SMALL_RING_UNIT), page);
+	dma_record_pool_init(&pools->records, &pooled_pages, &pools->pages);
+	pools->process = getpid();
+	return pools;
+}
+
+void dma_pools_free(struct dma_pools *pools)
+{
+	bool still_mapped;
+
+	if (!pools)
+		return;
+	/* A child lacks what was shielded from fork, and may have mapped something else there. */
+	still_mapped = pools->process == getpid();
+	dma_pool_destroy(&pools->records, false);
+	dma_pool_destroy(&pools->small_rings, false);
+	dma_pool_destroy(&pools->huge_pages, still_mapped);
+	dma_pool_destroy(&pools->pages, still_mapped);
+	free(pools);
+}
+
+/* Leaves the buffer empty, without an error, if the choice is ours. */
+static int ask_caller(struct dma_buffer *buffer, const struct dma_source *source, size_t size,
+		      size_t alignment, uint64_t resource)
+{
+	void *address;
+
+	*buffer = (struct dma_buffer){ .resource = resource };
+	if (!source->alloc || !source->free)
+		return 0;
+	address = source->alloc(source->pd, source->pd_context, size, alignment, resource);
+	if (address == IBV_ALLOCATOR_USE_DEFAULT)
+		return 0;
+	if (!address)
+		return ENOMEM;
+	buffer->address = address;
+	buffer->source = source;
+	return 0;
+}
+
+static int take_from(struct dma_pool *pool, struct dma_buffer *buffer, size_t size)
+{
+	int error = dma_alloc(pool, size, &buffer->block);
+
+	buffer->address = buffer->block.address;
+	return error;
+}
+
+/* The kernel takes any ring that starts on a page, whatever alignment a caller would be asked for.
+ */
+static struct dma_pool *normal_pool_for(struct dma_pools *pools, size_t size, size_t alignment)
+{
+	return size < page_size() && alignment <= pools->small_rings.unit ? &pools->small_rings
+									  : &pools->pages;
+}
+
+int dma_buffer_for_data(struct dma_buffer *buffer, const struct dma_source *source,
+			const struct ring_order *order)
+{
+	size_t size = round_up(order->size, order->alignment);
+	int error;
+
+	*buffer = (struct dma_buffer){ 0 };
+	if (!size)
+		return 0;
+	error = ask_caller(buffer, source, size, order->alignment, order->resource);
+	if (error || buffer->address)
+		return error;
+	if (order->pages != NORMAL_PAGES &&
+	    !take_from(&source->pools->huge_pages, buffer, order->size))
+		return 0;
+	if (order->pages != HUGE_PAGES_ONLY)
+		return take_from(normal_pool_for(source->pools, size, order->alignment), buffer,
+				 order->size);
+	explain(LOG_ERRORS,
+		"the environment asks for rings in huge pages, but there are none for %zu bytes; raise sysctl vm.nr_hugepages",
+		size);
+	return ENOMEM;
+}
+
+/* Linux pins a ring for reading. A page that we had not written yet would fault inside a post. */
+int dma_buffer_for_ring(struct dma_buffer *buffer, const struct dma_source *source,
+			const struct ring_order *order)
+{
+	int error = dma_buffer_for_data(buffer, source, order);
+
+	if (buffer->block.chunk)
+		memset(buffer->address, 0, order->size);
+	return error;
+}
+
+int dma_buffer_for_record(struct dma_buffer *buffer, const struct dma_source *source)
+{
+	int error = ask_caller(buffer, source, RECORD_SIZE, RECORD_SIZE, MLX5DV_RES_TYPE_DBR);
+
+	if (!error && !buffer->address)
+		error = take_from(source->records, buffer, RECORD_SIZE);
+	if (buffer->block.chunk)
+		memset(buffer->address, 0, RECORD_SIZE);
+	return error;
+}
+
+void dma_buffer_discard(const struct dma_buffer *buffer)
+{
+	if (buffer->block.chunk)
+		dma_discard(&buffer->block);
+}
+
+void dma_buffer_free(struct dma_buffer *buffer)
+{
+	const struct dma_source *source = buffer->source;
+
+	if (source)
+		source->free(source->pd, source->pd_context, buffer->address, buffer->resource);
+	else if (buffer->block.chunk)
+		dma_free(&buffer->block);
+	*buffer = (struct dma_buffer){ 0 };
+}

@@ -1,0 +1,58 @@
+/* A ring or a doorbell record, from the caller's allocator if there is one and else from a pool. */
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "mlx/provider/base/settings.h"
+#include "mlx/provider/hw/dma_pages.h"
+
+/* Records have pages of their own because the kernel pins one page for all that share it. */
+struct dma_pools {
+	struct dma_pool pages, huge_pages;
+	struct dma_pool small_rings, records; /* these two divide single pages of the first */
+	pid_t process;
+};
+
+/* Where the buffers of a protection domain come from. The functions are a parent domain's. */
+struct dma_source {
+	struct dma_pools *pools;
+	struct dma_pool *records;
+	struct ibv_pd *pd;
+	void *pd_context;
+	void *(*alloc)(struct ibv_pd *, void *, size_t, size_t, uint64_t);
+	void (*free)(struct ibv_pd *, void *, void *, uint64_t);
+};
+
+struct dma_buffer {
+	void *address;
+	struct dma_block block;		 /* if it is from a pool */
+	const struct dma_source *source; /* if it is the caller's */
+	uint64_t resource;
+};
+
+struct ring_order {
+	size_t size, alignment;
+	uint64_t resource; /* MLX5DV_RES_TYPE_* */
+	enum page_choice pages;
+};
+
+/* Returns null if out of memory. */
+struct dma_pools *dma_pools_new(void);
+/* Also takes null. */
+void dma_pools_free(struct dma_pools *pools);
+/* For a pool of records in other pages than ours. */
+void dma_record_pool_init(struct dma_pool *pool, const struct dma_supplier *supplier, void *owner);
+
+/*
+ * These return an errno value. A ring or a record is cleared unless it is from source->alloc, whose
+ * memory the CPU may be unable to write. Data is never touched. A ring may be empty.
+ */
+int dma_buffer_for_data(struct dma_buffer *buffer, const struct dma_source *source,
+			const struct ring_order *order);
+int dma_buffer_for_ring(struct dma_buffer *buffer, const struct dma_source *source,
+			const struct ring_order *order);
+int dma_buffer_for_record(struct dma_buffer *buffer, const struct dma_source *source);
+/* Gives back what pages it can of a buffer that must stay readable. */
+void dma_buffer_discard(const struct dma_buffer *buffer);
+/* Also takes one that is all zero. */
+void dma_buffer_free(struct dma_buffer *buffer);

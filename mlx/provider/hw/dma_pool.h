@@ -1,0 +1,55 @@
+/*
+ * Cuts blocks of whole units from chunks of memory, which it takes from a supplier as they are
+ * needed and gives back as they empty. A chunk's free units are the bits of one word, so freed
+ * neighbours merge by themselves, and neither call takes longer as the pool grows.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include "mlx/provider/base/compiler.h"
+
+#define CHUNK_UNITS 64
+
+struct dma_block {
+	void *address;
+	size_t size;
+	struct dma_chunk *chunk;
+};
+
+struct dma_supplier {
+	/* Fills in `memory`, whose size is given. Returns an errno value. */
+	int (*take)(void *owner, struct dma_block *memory);
+	void (*give_back)(void *owner, const struct dma_block *memory);
+	/* Frees the pages and keeps the addresses. Only with this does a pool keep a cache. */
+	void (*discard)(void *address, size_t size);
+};
+
+LIST_HEAD(dma_chunks, dma_chunk);
+
+struct dma_pool {
+	const struct dma_supplier *supplier;
+	void *owner;
+	size_t unit, page;
+
+	pthread_mutex_t mutex;
+	struct dma_chunks by_longest_run[CHUNK_UNITS + 1];
+	size_t held;
+	/* The cache: chunks that are empty, or whose free units have not been discarded. */
+	struct dma_chunks with_cache;
+	size_t cached, most_cached, largest_evicted;
+	bool shrinking; /* the cache has overflowed since the last allocation */
+};
+
+/* The supplier deals in multiples of `page`, which is a power of two of at most 64 units. */
+void dma_pool_init(struct dma_pool *pool, const struct dma_supplier *supplier, void *owner,
+		   size_t unit, size_t page);
+/* Chunks that are left go back to the supplier only if `give_back`. */
+void dma_pool_destroy(struct dma_pool *pool, bool give_back);
+
+/* Returns an errno value. The block is aligned to a unit, and is not cleared. */
+int dma_alloc(struct dma_pool *pool, size_t size, struct dma_block *block);
+/* The block stays readable, but what it holds may be lost. */
+void dma_discard(const struct dma_block *block);
+void dma_free(const struct dma_block *block);

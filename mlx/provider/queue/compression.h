@@ -1,0 +1,16 @@
+/*
+ * Compressed CQEs. A run of completions that differ in little arrives as one title, and eight bytes
+ * for each of them. The adapter still counts one place in the ring for each, so we write them out
+ * there, and from then on they are CQEs like any other.
+ */
+#pragma once
+
+#include "mlx/provider/queue/cq.h"
+
+INLINE bool cqe_is_title(const struct mlx5_cqe64 *cqe)
+{
+	return (cqe->op_own & CQE_HAS_PAYLOAD) == CQE_HAS_PAYLOAD;
+}
+
+/* Needs the lock. Returns false, having changed nothing, if the title's count cannot be right. */
+COLD bool cq_expand(const struct cq *cq, uintptr_t title_place);

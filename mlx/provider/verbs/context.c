@@ -1,0 +1,190 @@
+/* Opening, importing and closing a device. */
+#include "mlx/provider/verbs/context.h"
+
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
+
+#include "mlx/provider/queue/qp.h"
+
+/* The format in which a CQE carries its queue's user index. */
+#define CQE_VERSION 1
+
+/*
+ * The scraps that aligned_alloc cuts off linger in glibc's caches, and keep the heap from shrinking
+ * after the queues have gone. So we skip some bytes ourselves, and the last of them says how many.
+ */
+void *alloc_queue(size_t size, size_t slots_size)
+{
+	uint8_t *block = malloc(CACHE_LINE + size + slots_size);
+	size_t skipped = CACHE_LINE - (uintptr_t)block % CACHE_LINE;
+
+	if (!block)
+		return NULL;
+	block[skipped - 1] = skipped;
+	return memset(block + skipped, 0, size);
+}
+
+void free_queue(void *queue)
+{
+	uint8_t *start = queue;
+
+	free(start - start[-1]);
+}
+
+static void free_context(struct ibv_context *ibv)
+{
+	struct context *context = context_of(ibv);
+	struct dma_pools *pools = context->memory.pools;
+
+	extension_release(context->allocator);
+	extension_release(context->reserved_numbers);
+	clock_destroy(&context->clock);
+	uar_pool_destroy(&context->uars);
+	directory_destroy(&context->directory);
+	verbs_context_free(&context->verbs);
+	/* Only now has the kernel stopped any queue that the caller left behind. */
+	dma_pools_free(pools);
+}
+
+static void async_event(struct ibv_context *ibv, struct ibv_async_event *event)
+{
+	if (event->event_type == IBV_EVENT_CQ_ERR)
+		explain(LOG_ERRORS,
+			"%s: CQ %#x has failed, usually because more than its %d completions were unpolled",
+			ibv->device->name, cq_of(event->element.cq)->number,
+			event->element.cq->cqe);
+}
+
+/* The library has one slot for all QPs, but each has a function for its transport. */
+static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	return sq_of(qp)->post(qp, wr, bad_wr);
+}
+
+static void install_verbs(struct context *context)
+{
+	const struct verbs_operations own = {
+		.free_context = free_context,
+		.async_event = async_event,
+		.post_send = post_send,
+		.post_recv = context->path->post_recv,
+		.post_srq_recv = context->path->post_srq_recv,
+		.poll_cq = context->path->poll_cq,
+	};
+	const struct verbs_operations *const groups[] = {
+		&own,
+		&address_verbs,
+		&counter_verbs,
+		&cq_verbs,
+		&device_memory_verbs,
+		&domain_verbs,
+		&flow_verbs,
+		&memory_verbs,
+		&newer_verbs,
+		&qp_lifetime_verbs,
+		&qp_state_verbs,
+		&query_verbs,
+		&srq_verbs,
+		&wq_verbs,
+	};
+
+	for (size_t i = 0; i < COUNT(groups); i++)
+		verbs_context_install(&context->verbs, groups[i]);
+}
+
+static int create_in_kernel(struct context *context, const struct open_options *options)
+{
+	struct verbs_context *verbs = verbs_context_of(&context->verbs);
+	struct context_reply reply = { 0 };
+	struct context_request request = {
+		.driver = {
+			.total_num_bfregs = context->settings.registers,
+			.num_low_latency_bfregs = context->settings.dedicated_registers,
+			.flags = MLX5_IB_ALLOC_UCTX_DEVX,
+			.max_cqe_version = CQE_VERSION,
+			.lib_caps = MLX5_LIB_CAP_4K_UAR | MLX5_LIB_CAP_DYN_UAR,
+		},
+	};
+	int error = ibv_cmd.get_context(verbs, WITH_DRIVER(request), options->files,
+					WITH_DRIVER(reply));
+
+	/* Firmware commands tell us more, but not all firmware takes them from a program. */
+	if (error && !options->needs_devx) {
+		request.driver.flags = 0;
+		error = ibv_cmd.get_context(verbs, WITH_DRIVER(request), options->files,
+					    WITH_DRIVER(reply));
+	}
+	context->features = reply.driver;
+	return error;
+}
+
+static int find_in_kernel(struct context *context)
+{
+	struct method query;
+
+	method_init(&query, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT);
+	method_out(&query, MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX, &context->features,
+		   sizeof(context->features));
+	return ibv_cmd.query_context(ibv_context_of(context), &query);
+}
+
+static int set_up(struct context *context)
+{
+	const struct mlx5_ib_alloc_ucontext_resp *features = &context->features;
+	struct ibv_context *ibv = ibv_context_of(context);
+
+	if (features->cqe_version != CQE_VERSION) {
+		explain(LOG_ERRORS, "%s: its firmware is too old (CQE version %u); update it",
+			ibv->device->name, features->cqe_version);
+		return EOPNOTSUPP;
+	}
+	if (features->tot_bfregs)
+		return invalid(
+			"%s: cannot import a context that was opened with fixed doorbell pages",
+			ibv->device->name);
+	fence_setup();
+	pthread_mutex_init(&context->capabilities.mutex, NULL);
+	uar_pool_init(&context->uars, ibv, &context->settings, features->bf_reg_size,
+		      larger(features->num_uars_per_page, 1));
+	directory_init(&context->directory);
+	context->memory.pools = dma_pools_new();
+	if (!context->memory.pools)
+		return ENOMEM;
+	context->memory.records = &context->memory.pools->records;
+	clock_init(&context->clock, ibv, features);
+	context->path = best_data_path();
+	install_verbs(context);
+	return context_learn_limits(context);
+}
+
+/* Without options, the kernel has the context already. */
+static struct verbs_context *attach(struct ibv_device *device, int cmd_fd,
+				    const struct open_options *options)
+{
+	struct context *context =
+		verbs_context_new(device, cmd_fd, sizeof(*context), RDMA_DRIVER_MLX5);
+	int error;
+
+	if (!context)
+		return NULL;
+	error = setting_for_device(&context->settings, page_size() / UAR_SIZE * REGISTERS_PER_UAR)
+			?: (options ? create_in_kernel(context, options) : find_in_kernel(context))
+			?: set_up(context);
+	if (error) {
+		free_context(ibv_context_of(context));
+		return null_with_errno(error);
+	}
+	say(LOG_VERBOSE, NULL, "%s: opened by mlxv " MLXV_VERSION " (%s data path) under %s",
+	    device->name, context->path->name, verbs_library_name());
+	return verbs_context_of(&context->verbs);
+}
+
+struct verbs_context *context_open(struct ibv_device *device, int cmd_fd, void *private_data)
+{
+	return attach(device, cmd_fd, private_data ?: &(struct open_options){ 0 });
+}
+
+struct verbs_context *context_import(struct ibv_device *device, int cmd_fd)
+{
+	return attach(device, cmd_fd, NULL);
+}
