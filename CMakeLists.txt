@@ -1,9 +1,18 @@
 cmake_minimum_required(VERSION 3.18)
 project(mlxv VERSION 0.1.0 DESCRIPTION "A libibverbs provider for ConnectX adapters" LANGUAGES C)
 
-option(BUILD_TESTING "Build mlxsim, the benchmark and the tests" ON)
-option(MLXV_BUILD_TESTS "Turn off to build mlxsim and the benchmark without the tests" ON)
+option(BUILD_TESTING "Build the tests and the benchmark" ON)
+option(MLXV_BUILD_TESTS "Turn off to build the benchmark without the tests" ON)
 option(MLXV_BUILD_BENCHMARK "Turn off to leave out the benchmark, and its libraries" ON)
+set(MLXV_BUILD_MODEL "" CACHE STRING "Build mlxsim: ON, OFF, or empty to follow BUILD_TESTING")
+
+if(MLXV_BUILD_MODEL STREQUAL "")
+	set(MLXV_BUILD_MODEL ${BUILD_TESTING})
+endif()
+if(BUILD_TESTING AND (MLXV_BUILD_TESTS OR MLXV_BUILD_BENCHMARK) AND NOT MLXV_BUILD_MODEL)
+	message(FATAL_ERROR "The tests and the benchmark run on mlxsim. "
+		"With -DMLXV_BUILD_MODEL=OFF, also give -DBUILD_TESTING=OFF.")
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
 	set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -24,7 +33,6 @@ add_subdirectory(mlx)
 
 if(BUILD_TESTING)
 	enable_testing()
-	add_subdirectory(tests/sim)
 	if(MLXV_BUILD_BENCHMARK)
 		add_subdirectory(perf)
 	endif()

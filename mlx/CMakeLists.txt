@@ -4,3 +4,6 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(provider)
 add_subdirectory(command)
+if(MLXV_BUILD_MODEL)
+	add_subdirectory(model)
+endif()

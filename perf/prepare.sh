@@ -10,7 +10,7 @@ prepare() {
 		echo "Move $root: LD_PRELOAD cannot name a path with a space or a colon." >&2
 		return 1
 	fi
-	"$root/tests/install-packages" "$root"/{mlx,tests/sim,perf}/packages.txt "$1"
+	"$root/tests/install-packages" "$root"/{mlx,perf}/packages.txt "$1"
 	echo "==> Building in $build"
 	cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DMLXV_BUILD_TESTS=OFF
 	cmake --build "$build" --target mlxv-bench

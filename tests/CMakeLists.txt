@@ -6,7 +6,6 @@
 unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
 
 file(GLOB lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
-list(REMOVE_ITEM lists sim/CMakeLists.txt) # the top level adds it, ahead of perf/
 foreach(list IN LISTS lists)
 	get_filename_component(folder ${list} DIRECTORY)
 	add_subdirectory(${folder})

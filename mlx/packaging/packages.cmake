@@ -25,7 +25,7 @@ set(CPACK_DEBIAN_MLXV_PACKAGE_CONTROL_EXTRA ${before_removal})
 set(CPACK_DEBIAN_MLXSIM_PACKAGE_NAME mlxsim)
 
 # What only `mlxsim --vm` needs.
-file(STRINGS tests/sim/vm/packages.txt vm_packages REGEX "^[^#]")
+file(STRINGS mlx/model/vm/packages.txt vm_packages REGEX "^[^#]")
 list(TRANSFORM vm_packages REPLACE "[ \t]*#.*" "")
 list(JOIN vm_packages ", " CPACK_DEBIAN_MLXSIM_PACKAGE_SUGGESTS)
 

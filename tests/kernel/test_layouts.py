@@ -42,7 +42,7 @@ def downloaded_headers(tmp_path_factory: pytest.TempPathFactory) -> Path:
 def check(headers: Path, fields: str) -> Result:
     source = headers / "check.c"
     source.write_text(CHECKER + fields)
-    return run(["cc", "-fsyntax-only", "-I", TESTS / "sim", source])
+    return run(["cc", "-fsyntax-only", "-I", TESTS.parent / "mlx/model", source])
 
 
 def test_every_field_is_where_the_kernel_has_it(headers: Path) -> None:

@@ -8,7 +8,7 @@ from kernel.guest import ADDRESSES, PROGRAMS, VERBS_TESTS, Guest
 from support.launch import PROVIDERS, STOCK, TESTS, Provider
 
 OPENSM_CONFIG = dict(
-    re.findall(r"^(\w+) (\S+)$", (TESTS / "sim/vm/guest/opensm.conf").read_text(), re.MULTILINE)
+    re.findall(r"^(\w+) (\S+)$", (TESTS / "../mlx/model/vm/guest/opensm.conf").read_text(), re.M)
 )
 VL_CAP_CODES = {"VL0": "1", "VL0-1": "2", "VL0-3": "3", "VL0-7": "4", "VL0-14": "5"}
 

@@ -1,7 +1,7 @@
 """The process tier's verdicts: what it faults, what it refuses, and what must not disturb it."""
 
 import pytest
-from sim.selftest.scenario import CLIENT, MODEL_FAILURE, assert_clean, play
+from model.scenario import CLIENT, MODEL_FAILURE, assert_clean, play
 from support.launch import MLXSIM, run
 
 FAULTS = {

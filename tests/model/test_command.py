@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from sim.selftest.scenario import CLIENT, MODEL_FAILURE, assert_clean
+from model.scenario import CLIENT, MODEL_FAILURE, assert_clean
 from support.launch import HANG_SECONDS, MLXSIM, run
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from support.launch import BUILD, MLXSIM, Result, run
 
-CLIENT = BUILD / "tests/sim/selftest/sim-scenario"
+CLIENT = BUILD / "tests/model/sim-scenario"
 MODEL_FAILURE = 125
 
 

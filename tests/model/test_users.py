@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from sim.selftest.scenario import CLIENT, assert_clean
+from model.scenario import CLIENT, assert_clean
 from support.launch import BUILD, run
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from sim.selftest.scenario import assert_clean, play
+from model.scenario import assert_clean, play
 
 Event = dict[str, str]
 

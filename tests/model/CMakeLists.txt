@@ -1,5 +1,4 @@
-include(../../support/pytest.cmake)
-unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+include(../support/pytest.cmake)
 pkg_check_modules(STOCK_MLX5 REQUIRED IMPORTED_TARGET libmlx5)
 
 add_executable(sim-scenario crowd.c doorbells.c injected.c kernel.c scenario.c)

@@ -7,7 +7,3 @@ add_subdirectory(uverbs)
 add_subdirectory(preload)
 add_subdirectory(sysfs)
 add_subdirectory(command)
-
-if(MLXV_BUILD_TESTS)
-	add_subdirectory(selftest)
-endif()
