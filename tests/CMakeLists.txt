@@ -11,7 +11,7 @@ foreach(list IN LISTS lists)
 	add_subdirectory(${folder})
 endforeach()
 
-foreach(linter clang-format clang-tidy warnings sparse shellcheck mypy)
+foreach(linter clang-format clang-tidy warnings sparse layers shellcheck mypy)
 	add_test(NAME lint.${linter} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lint --only ${linter}
 		--compile-commands ${PROJECT_BINARY_DIR})
 	set_tests_properties(lint.${linter} PROPERTIES LABELS lint RUN_SERIAL ON)

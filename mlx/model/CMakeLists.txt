@@ -1,6 +1,8 @@
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 
+# From the bottom layer up; tests/layers/check has the rule.
 add_subdirectory(engine)
+add_subdirectory(protocol)
 add_subdirectory(firmware)
 add_subdirectory(vm)
 add_subdirectory(uverbs)

@@ -4,13 +4,14 @@
 #include <err.h>
 #include <glib.h>
 #include <stdio.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "command/options.h"
+#include "engine/exit_status.h"
 
 #define SIGNALLED_STATUS 128
 

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "command/options.h"
-#include "preload/client.h"
+#include "engine/exit_status.h"
+#include "protocol/client.h"
 #include "uverbs/method.h"
 
 #define MAX_ERRNO 4095

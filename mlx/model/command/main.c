@@ -8,6 +8,7 @@
 #include "command/injection.h"
 #include "command/options.h"
 #include "command/process_tier.h"
+#include "engine/exit_status.h"
 #include "vm/vm.h"
 
 /* The guest's streams are relayed by number, so no file of the model's may take one of those. */
@@ -35,6 +36,7 @@ static FILE *open_trace(const struct options *options)
 
 static int run(const struct options *options)
 {
+	const struct vm_options guest = { options->command, options->kernel, options->timeout_s };
 	struct fabric *fabric;
 	int status;
 
@@ -43,7 +45,7 @@ static int run(const struct options *options)
 	else
 		guardian_start();
 	fabric = fabric_create(options->link, open_trace(options));
-	status = options->vm ? vm_run(options, fabric) : process_tier_run(options, fabric);
+	status = options->vm ? vm_run(&guest, fabric) : process_tier_run(options, fabric);
 	if (fabric->trace && (ferror(fabric->trace) | fclose(fabric->trace)))
 		errx(EXIT_MODEL_FAILURE, "cannot write all of %s", options->trace_path);
 	if (fabric->faults) {

@@ -3,8 +3,11 @@
 
 #include <err.h>
 #include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "command/injection.h"
+#include "engine/exit_status.h"
 
 #define DEFAULT_KERNEL "6.12"
 #define DEFAULT_TIMEOUT_S 600
@@ -60,6 +63,13 @@ static void check_tier(struct options *options)
 		errx(EXIT_MODEL_FAILURE, "--timeout cannot be negative");
 }
 
+static gboolean print_version(const char *name G_GNUC_UNUSED, const char *value G_GNUC_UNUSED,
+			      void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+	puts("mlxsim " MLXV_VERSION);
+	exit(EXIT_SUCCESS);
+}
+
 void options_parse(struct options *options, int argc, char **argv)
 {
 	g_autoptr(GOptionContext) parser = g_option_context_new("-- CMD [ARG...]");
@@ -84,6 +94,8 @@ void options_parse(struct options *options, int argc, char **argv)
 		  "Fail if the guest runs longer (default " G_STRINGIFY(
 			  DEFAULT_TIMEOUT_S) "; 0 for no limit)",
 		  "SECONDS" },
+		{ "version", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, print_version,
+		  "Print the version", NULL },
 		{ 0 },
 	};
 

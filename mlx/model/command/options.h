@@ -6,9 +6,6 @@
 
 #include "engine/port.h"
 
-/* mlxsim itself failed, or software broke a hardware rule. As with env(1), 126 and 127 follow. */
-#define EXIT_MODEL_FAILURE 125
-
 struct options {
 	char **command; /* NULL-terminated; empty only when injecting into a run from inside */
 	GArray *injections;

@@ -12,11 +12,10 @@
 #include <unistd.h>
 
 #include "command/guardian.h"
-#include "preload/protocol.h"
+#include "engine/exit_status.h"
+#include "protocol/protocol.h"
+#include "uverbs/inject.h"
 #include "uverbs/kernel.h"
-
-#define EXIT_CANNOT_RUN 126
-#define EXIT_NOT_FOUND 127
 
 struct run {
 	struct watch signals;
@@ -116,11 +115,13 @@ int process_tier_run(const struct options *options, struct fabric *fabric)
 {
 	g_autofree char *unique = g_uuid_string_random();
 	g_autofree char *session = g_strdup_printf("mlxsim/%s/uverbs", unique);
-	struct kernel *kernel = kernel_create(options, fabric, session);
+	struct kernel *kernel = kernel_create(fabric, session, options->held);
 	sigset_t signals = guardian_signals();
 	struct run run = { .signals = { signalfd(-1, &signals, SFD_CLOEXEC), signal_ready, &run },
 			   .status = EXIT_MODEL_FAILURE };
 
+	for (unsigned int i = 0; i < options->injections->len; i++)
+		inject(kernel, &g_array_index(options->injections, struct injection, i));
 	loop_add(kernel->loop, &run.signals, EPOLLIN);
 	start_command(&run, options, session);
 	tune_engine_process();

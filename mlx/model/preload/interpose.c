@@ -21,8 +21,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "preload/client.h"
-#include "preload/protocol.h"
+#include "protocol/client.h"
+#include "protocol/protocol.h"
 
 #define EXPORT __attribute__((visibility("default")))
 #define DEVICE_LIST "/class/infiniband_verbs"

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "preload/protocol.h"
+#include "protocol/protocol.h"
 #include "uverbs/identity.h"
 
 #define FIRST_PCI_SLOT 4

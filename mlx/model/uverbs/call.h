@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
-#include "preload/protocol.h"
+#include "protocol/protocol.h"
 #include "uverbs/file.h"
 #include "uverbs/method.h"
 

@@ -4,7 +4,7 @@
 #include <err.h>
 #include <rdma/mlx5-abi.h>
 
-#include "command/options.h"
+#include "engine/exit_status.h"
 
 #define SCALE_SHIFT 23
 #define COUNTER_BITS 41

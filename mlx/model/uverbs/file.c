@@ -5,7 +5,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "preload/protocol.h"
+#include "engine/exit_status.h"
+#include "protocol/protocol.h"
 #include "uverbs/devx.h"
 #include "uverbs/inject.h"
 #include "uverbs/mapping.h"

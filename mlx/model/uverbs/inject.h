@@ -2,7 +2,7 @@
 #ifndef SIM_UVERBS_INJECT_H
 #define SIM_UVERBS_INJECT_H
 
-#include "command/injection.h"
+#include "protocol/injection.h"
 #include "uverbs/kernel.h"
 
 /* Counts start from this moment. Returns an errno value. */

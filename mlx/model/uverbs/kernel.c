@@ -7,7 +7,6 @@
 #include "uverbs/events.h"
 #include "uverbs/file.h"
 #include "uverbs/identity.h"
-#include "uverbs/inject.h"
 
 /*
  * The engine sleeps between looks instead of spinning. A spinner would share a core with a polling
@@ -36,12 +35,11 @@ static void device_init(struct device *device, struct kernel *kernel, struct ada
 	adapter->owner = device;
 }
 
-struct kernel *kernel_create(const struct options *options, struct fabric *fabric,
-			     const char *session)
+struct kernel *kernel_create(struct fabric *fabric, const char *session, bool held)
 {
 	struct kernel *kernel = g_new0(struct kernel, 1);
 
-	kernel->options = options;
+	kernel->held = held;
 	kernel->fabric = fabric;
 	kernel->loop = loop_create();
 	kernel->processes = g_hash_table_new(NULL, NULL);
@@ -54,8 +52,6 @@ struct kernel *kernel_create(const struct options *options, struct fabric *fabri
 		device_init(&kernel->devices[i], kernel, &fabric->adapters[i]);
 		file_listen(&kernel->devices[i], session);
 	}
-	for (unsigned int i = 0; i < options->injections->len; i++)
-		inject(kernel, &g_array_index(options->injections, struct injection, i));
 	return kernel;
 }
 
@@ -102,7 +98,7 @@ static uint64_t run_engine(struct kernel *kernel)
 
 void kernel_step(struct kernel *kernel)
 {
-	bool asleep = kernel->options->held || !kernel->poller.pages.length;
+	bool asleep = kernel->held || !kernel->poller.pages.length;
 
 	if (loop_serve(kernel->loop, asleep ? NEVER : run_engine(kernel)))
 		kernel->last_activity_ns = now_ns();

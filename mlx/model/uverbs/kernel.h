@@ -2,7 +2,6 @@
 #ifndef SIM_UVERBS_KERNEL_H
 #define SIM_UVERBS_KERNEL_H
 
-#include "command/options.h"
 #include "engine/mkey.h"
 #include "engine/uar_poll.h"
 #include "firmware/firmware.h"
@@ -27,8 +26,8 @@ struct device {
 };
 
 struct kernel {
-	const struct options *options;
 	struct fabric *fabric;
+	bool held; /* the adapters work only inside commands */
 	int loop;
 	struct device devices[FABRIC_ADAPTERS];
 	struct poller poller;
@@ -43,8 +42,7 @@ struct kernel {
 };
 
 /* Listens for clients under the session's name. */
-struct kernel *kernel_create(const struct options *options, struct fabric *fabric,
-			     const char *session);
+struct kernel *kernel_create(struct fabric *fabric, const char *session, bool held);
 void kernel_destroy(struct kernel *kernel);
 /* Does what is due, or sleeps a little. */
 void kernel_step(struct kernel *kernel);

@@ -5,7 +5,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "command/options.h"
+#include "engine/exit_status.h"
 #include "engine/timer.h"
 
 int loop_create(void)

@@ -2,7 +2,7 @@
 #ifndef SIM_UVERBS_MAPPING_H
 #define SIM_UVERBS_MAPPING_H
 
-#include "preload/protocol.h"
+#include "protocol/protocol.h"
 #include "uverbs/file.h"
 
 /* Pages that one file may map. */

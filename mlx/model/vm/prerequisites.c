@@ -4,7 +4,7 @@
 #include <err.h>
 #include <string.h>
 
-#include "command/options.h"
+#include "engine/exit_status.h"
 #include "engine/timer.h"
 #include "vm/qemu.h"
 

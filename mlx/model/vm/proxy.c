@@ -3,7 +3,7 @@
 
 #include <err.h>
 
-#include "command/options.h"
+#include "engine/exit_status.h"
 #include "vm/guest/message.h"
 
 enum proxy_type {

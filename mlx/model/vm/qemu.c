@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "command/options.h"
+#include "engine/exit_status.h"
 #include "vm/guest/message.h"
 #include "vm/ram.h"
 

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "command/options.h"
+#include "engine/exit_status.h"
 
 static uint8_t *locate(struct memory *memory, uint64_t address, size_t length)
 {

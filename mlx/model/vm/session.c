@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "command/options.h"
+#include "engine/exit_status.h"
 #include "vm/guest/message.h"
 
 static bool output_is_joined(void)

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "engine/exit_status.h"
 #include "vm/console.h"
 #include "vm/prerequisites.h"
 #include "vm/proxy.h"
@@ -18,7 +19,7 @@
 #define SIGNAL_STATUS_BASE 128
 
 struct machine {
-	const struct options *options;
+	const struct vm_options *options;
 	struct fabric *fabric;
 	struct ram ram;
 	struct qemu qemu;
@@ -150,7 +151,7 @@ static void release(struct machine *machine)
 	ram_release(&machine->ram);
 }
 
-int vm_run(const struct options *options, struct fabric *fabric)
+int vm_run(const struct vm_options *options, struct fabric *fabric)
 {
 	struct machine machine = { .options = options, .fabric = fabric };
 	int status;

@@ -14,13 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "engine/exit_status.h"
 #include "vm/guest/message.h"
-
-enum exit_status {
-	EXIT_NO_DIRECTORY = 125,
-	EXIT_CANNOT_RUN = 126,
-	EXIT_NOT_FOUND = 127,
-};
 
 struct job {
 	char *directory;
@@ -117,7 +112,7 @@ static _Noreturn void become_command(const struct job *job, int input, int outpu
 
 	program_invocation_short_name = "mlxsim";
 	if (chdir(job->directory))
-		err(EXIT_NO_DIRECTORY, "the guest cannot enter %s", job->directory);
+		err(EXIT_MODEL_FAILURE, "the guest cannot enter %s", job->directory);
 	environ = job->environment;
 	execvp(job->command[0], job->command);
 	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s", job->command[0]);

@@ -1,11 +1,12 @@
 /* The uverbs devices, as a client reaches them. Calls that fail set errno, as the kernel would. */
-#ifndef SIM_PRELOAD_CLIENT_H
-#define SIM_PRELOAD_CLIENT_H
+#ifndef SIM_PROTOCOL_CLIENT_H
+#define SIM_PROTOCOL_CLIENT_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-#include "preload/protocol.h"
+#include "protocol/injection.h"
+#include "protocol/protocol.h"
 
 /* Each returns the device's index, or -1. Neither changes errno. */
 int client_device_at(const char *path);
@@ -15,7 +16,7 @@ int client_device_of(int fd);
 bool client_ping(int device);
 int client_open(int device, int flags);
 int client_ioctl(int fd, void *command);
-int client_inject(int fd, const void *injection);
+int client_inject(int fd, const struct injection *injection);
 /* Returns a descriptor to map, from its start, in the device's place. */
 int client_mapping(int fd, uint64_t offset, size_t length, int protection);
 

@@ -3,8 +3,8 @@
  * call on it becomes one request, sent with a socket of its own for the reply, so that threads and
  * forked children can share the device. The engine reads the arguments from the caller's memory.
  */
-#ifndef SIM_PRELOAD_PROTOCOL_H
-#define SIM_PRELOAD_PROTOCOL_H
+#ifndef SIM_PROTOCOL_PROTOCOL_H
+#define SIM_PROTOCOL_PROTOCOL_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,5 +1,5 @@
 /* Addresses, and packets that carry a descriptor. Both ends link this. */
-#include "preload/protocol.h"
+#include "protocol/protocol.h"
 
 #include <errno.h>
 #include <stddef.h>

@@ -2,7 +2,7 @@
  * Turns system calls on a device into requests to the engine. It keeps no table of descriptors: a
  * socket's peer says whether it is a device, however the descriptor got here.
  */
-#include "preload/client.h"
+#include "protocol/client.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "preload/protocol.h"
+#include "protocol/protocol.h"
 
 #define DEVICE_PATH "/dev/infiniband/uverbs"
 
@@ -120,7 +120,7 @@ int client_ioctl(int fd, void *command)
 	return 0;
 }
 
-int client_inject(int fd, const void *injection)
+int client_inject(int fd, const struct injection *injection)
 {
 	struct request request = { .kind = REQUEST_INJECT, .position = (uintptr_t)injection };
 	struct reply reply;

@@ -1,0 +1,3 @@
+include(../support/pytest.cmake)
+
+add_pytest(layers.check test_check.py)
