@@ -6,8 +6,6 @@
 #include "mlx/command/command.h"
 #include "mlx/provider/base/compiler.h"
 
-const char *argp_program_version = "mlxv " MLXV_VERSION;
-
 static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
@@ -57,6 +55,7 @@ int main(int argc, char **argv)
 	};
 	int status = EXIT_USAGE;
 
+	argp_program_version = "mlxv " MLXV_VERSION;
 	argp_err_exit_status = EXIT_USAGE;
 	argp_parse(&usage, argc, argv, ARGP_IN_ORDER, NULL, &status);
 	return status;

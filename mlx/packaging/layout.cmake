@@ -21,6 +21,6 @@ endforeach()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${BUILD_BINDIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${BUILD_LIBDIR})
 
-# Everything that mlxsim needs beside itself. The folder is installed as a whole.
+# Everything that mlxsim needs beside itself.
 set(MLXSIM_DIR ${BUILD_LIBEXECDIR}/mlxsim)
 set(MLXSIM_DIR_FROM_BINDIR ${LIBEXECDIR_FROM_BINDIR}/mlxsim)

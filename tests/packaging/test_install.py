@@ -1,11 +1,11 @@
-"""What `cmake --install` puts where, and what the .deb files say of themselves."""
+"""What `cmake --install` puts where, and what the commands say of themselves."""
 
 import re
 from pathlib import Path
 
 import pytest
 
-from support.installation import install, make_packages
+from support.installation import install
 from support.launch import BUILD, MLXSIM, MLXV, TESTS, Provider, succeed
 
 
@@ -38,23 +38,15 @@ def test_works_after_being_moved(tmp_path: Path) -> None:
     assert str(tmp_path / "after") in mappings and f"{BUILD}/" not in mappings
 
 
-@pytest.mark.parametrize("command", [(MLXSIM,), (MLXV, "enable"), (MLXV, "doctor")], ids=str)
+@pytest.mark.parametrize("command", [(MLXSIM,), (MLXV,), (MLXV, "enable"), (MLXV, "doctor")], ids=str)
 def test_man_page_has_every_option(command: tuple[Path, ...]) -> None:
     page = (TESTS.parent / f"docs/man/{command[0].name}.1").read_text().replace("\\-", "-")
     options = set(re.findall(r"--[a-z][-a-z]+", succeed([*command, "--help"]).stdout))
     assert "--help" in options
-    assert [name for name in options - {"--help", "--usage", "--version"} if name not in page] == []
+    assert [name for name in options - {"--help", "--usage"} if name not in page] == []
 
 
-def test_debs_neither_stand_for_libmlx5_nor_hold_libibverbs_back(tmp_path: Path) -> None:
-    packages = make_packages("DEB", tmp_path)
-    control = tmp_path / "control"
-    succeed(["dpkg-deb", "--control", packages["mlxv"], control])
-    fields = (control / "control").read_text()
-    assert not re.search(r"^(Provides|Conflicts|Breaks|Replaces):", fields, re.M)
-    assert set(re.findall(r"libibverbs1 \((\S+)", fields)) == {">="}
-    assert not {"shlibs", "symbols", "conffiles"} & {file.name for file in control.iterdir()}
-
-    contents = {name: succeed(["dpkg-deb", "-c", deb]).stdout for name, deb in packages.items()}
-    assert "/mlxv/libmlx5.so.1 " in contents["mlxv"] and "bin/mlxsim" not in contents["mlxv"]
-    assert "bin/mlxsim\n" in contents["mlxsim"] and "libmlxv" not in contents["mlxsim"]
+@pytest.mark.parametrize("command", [MLXV, MLXSIM], ids=lambda command: command.name)
+def test_prints_the_version_of_the_project(command: Path) -> None:
+    (version,) = re.findall(r"mlxv VERSION (\S+)", (TESTS.parent / "CMakeLists.txt").read_text())
+    assert succeed([command, "--version"]).stdout == f"{command.name} {version}\n"

@@ -1,5 +1,6 @@
 """Installs and packages the build in scratch folders, and shows libibverbs one as its own."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,8 +31,8 @@ def install(prefix: Path, component: str = "mlxv") -> Installation:
 def make_packages(generator: str, folder: Path) -> dict[str, Path]:
     """Returns the file of each package. The generator is DEB or RPM."""
     succeed(["cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", folder])
-    suffix = generator.lower()
-    return {name: next(folder.glob(f"{name}[-_]*.{suffix}")) for name in ("mlxv", "mlxsim")}
+    files = folder.glob(f"*.{generator.lower()}")
+    return {re.split(r"[-_]\d", file.name)[0]: file for file in files}
 
 
 def configured_by(folder: Path, command: Command) -> Command:
