@@ -46,7 +46,7 @@ def test_man_page_has_every_option(command: tuple[Path, ...]) -> None:
     assert [name for name in options - {"--help", "--usage"} if name not in page] == []
 
 
-@pytest.mark.parametrize("command", [MLXV, MLXSIM], ids=lambda command: command.name)
+@pytest.mark.parametrize("command", [MLXV, MLXSIM], ids=["mlxv", "mlxsim"])
 def test_prints_the_version_of_the_project(command: Path) -> None:
     (version,) = re.findall(r"mlxv VERSION (\S+)", (TESTS.parent / "CMakeLists.txt").read_text())
     assert succeed([command, "--version"]).stdout == f"{command.name} {version}\n"

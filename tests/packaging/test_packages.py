@@ -1,6 +1,7 @@
 """What the packages hold, and what they say of themselves."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -11,9 +12,11 @@ from support.launch import succeed
 
 SYMBOLS_SUFFIX = {"DEB": "-dbgsym", "RPM": "-debuginfo"}
 
+Packages = Callable[[str], dict[str, Path]]
+
 
 @pytest.fixture(scope="module")
-def packages(tmp_path_factory):
+def packages(tmp_path_factory: pytest.TempPathFactory) -> Packages:
     return cache(lambda generator: make_packages(generator, tmp_path_factory.mktemp(generator)))
 
 
@@ -32,7 +35,9 @@ def sections(file: Path) -> set[str]:
 
 @pytest.mark.parametrize("name", ["mlxv", "mlxsim"])
 @pytest.mark.parametrize("generator", ["DEB", pytest.param("RPM", marks=pytest.mark.long)])
-def test_binaries_are_stripped_and_their_symbols_apart(packages, tmp_path, generator, name):
+def test_binaries_are_stripped_and_their_symbols_apart(
+    packages: Packages, tmp_path: Path, generator: str, name: str
+) -> None:
     files = unpack(packages(generator)[name], tmp_path)
     binaries = [file for file in files if file.read_bytes().startswith(b"\x7fELF")]
     assert tmp_path / "usr/bin" / name in binaries and len(binaries) >= 3
@@ -46,7 +51,7 @@ def test_binaries_are_stripped_and_their_symbols_apart(packages, tmp_path, gener
         assert {".debug_info", ".symtab"} <= sections(symbols), binary
 
 
-def test_the_deb_claims_the_size_that_it_has(packages, tmp_path):
+def test_the_deb_claims_the_size_that_it_has(packages: Packages, tmp_path: Path) -> None:
     package = packages("DEB")["mlxv"]
     size = sum(file.stat().st_size for file in unpack(package, tmp_path))
     claim = 1024 * int(succeed(["dpkg-deb", "--field", package, "Installed-Size"]).stdout)
@@ -54,12 +59,14 @@ def test_the_deb_claims_the_size_that_it_has(packages, tmp_path):
 
 
 @pytest.mark.long
-def test_rpms_require_no_program_but_a_shell(packages):
+def test_rpms_require_no_program_but_a_shell(packages: Packages) -> None:
     requirements = succeed(["rpm", "--query", "--requires", "-p", *packages("RPM").values()]).stdout
     assert set(re.findall(r"^/.*", requirements, re.M)) == {"/bin/sh", "/bin/bash"}
 
 
-def test_debs_neither_stand_for_libmlx5_nor_hold_libibverbs_back(packages, tmp_path):
+def test_debs_neither_stand_for_libmlx5_nor_hold_libibverbs_back(
+    packages: Packages, tmp_path: Path
+) -> None:
     debs = packages("DEB")
     control = tmp_path / "control"
     succeed(["dpkg-deb", "--control", debs["mlxv"], control])

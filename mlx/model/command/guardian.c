@@ -3,8 +3,8 @@
 
 #include <err.h>
 #include <glib.h>
-#include <stdio.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
