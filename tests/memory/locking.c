@@ -67,6 +67,21 @@ static void freed_rings_make_room_under_the_limit(void)
 	}
 }
 
+/* Unlocked, the rings of a program that did this would stay cached. */
+static void replaced_rings_leave_the_limit_to_the_program(void)
+{
+	enum {
+		RING = 4 * MIB,
+		WANTED = 6 * MIB
+	};
+
+	lock_all(MCL_FUTURE);
+	for (int round = 0; round < 4; round++)
+		MUST(ibv_destroy_cq(
+			MUST_GET(ibv_create_cq(near.context, RING / 64 - 1, NULL, NULL, 0))));
+	MUST(munmap(mmap(NULL, WANTED, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), WANTED));
+}
+
 static void a_ring_beyond_the_limit_is_explained(void)
 {
 	lock_all(MCL_FUTURE);
@@ -78,6 +93,7 @@ static const struct test tests[] = {
 	TEST(so_they_do_when_locked_on_fault),
 	TEST(an_idle_context_takes_little_address_space),
 	TEST(freed_rings_make_room_under_the_limit),
+	TEST(replaced_rings_leave_the_limit_to_the_program),
 	TEST(a_ring_beyond_the_limit_is_explained, .explains = { "may lock 8192 KiB*ulimit -l" }),
 };
 TOPIC(locking)

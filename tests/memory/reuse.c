@@ -3,6 +3,7 @@
 #include "usage.h"
 
 #include <infiniband/mlx5dv.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -132,6 +133,58 @@ static void replacing_a_qp_takes_no_new_pages(void)
 	}
 }
 
+static void nor_does_replacing_a_group_of_qps(void)
+{
+	enum {
+		WARM_UP = 4,
+		ROUNDS = 10,
+		COUNT = 32,
+		DEPTH = 64
+	};
+	struct ibv_cq *cq = own_cq(&near, 1);
+	long before = 0;
+
+	for (int round = -WARM_UP; round < ROUNDS; round++) {
+		before = round ? before : page_faults();
+		destroy_qps(create_qps(cq, COUNT, DEPTH), COUNT, 0);
+	}
+	assert_at_most(page_faults() - before, ROUNDS * COUNT * 2);
+}
+
+static void nor_do_large_rings_of_sizes_that_take_turns(void)
+{
+	enum {
+		WARM_UP = 30,
+		ROUNDS = 30
+	};
+	long before = 0;
+
+	for (int round = -WARM_UP; round < ROUNDS; round++) {
+		int entries = MIB / 64 >> (round + WARM_UP) % 3;
+
+		before = round ? before : page_faults();
+		MUST(ibv_destroy_cq(
+			MUST_GET(ibv_create_cq(near.context, entries - 1, NULL, NULL, 0))));
+	}
+	assert_at_most(page_faults() - before, ROUNDS);
+}
+
+static void a_group_beyond_the_largest_cache_goes_back_every_time(void)
+{
+	enum {
+		DEPTH = 256,
+		COUNT = 40 * MIB / (DEPTH * 512)
+	};
+	struct ibv_cq *cq = own_cq(&near, 1);
+	long before = resident_memory();
+
+	for (int round = 0; round < 3; round++) {
+		destroy_qps(create_qps(cq, COUNT, DEPTH), COUNT, 0);
+		malloc_trim(0); /* what the heap keeps is no cache of ours */
+		assert_at_most(resident_memory() - before, 2 * MIB);
+	}
+}
+
 static void posts_find_their_ring_writable(void)
 {
 	enum {
@@ -249,6 +302,7 @@ static void a_child_that_closes_the_device_keeps_its_memory(void)
 }
 
 #define FORK_SAFE "RDMAV_FORK_SAFE=1"
+#define HEAP_DECIDES "that depends on when its heap shrinks"
 #define HEAP_KEEPS_THEM "the heap keeps the pages below a block that is in use"
 
 static const struct test tests[] = {
@@ -258,6 +312,9 @@ static const struct test tests[] = {
 	TEST(survivors_hold_only_their_own_pages, .stock_differs = HEAP_KEEPS_THEM),
 	TEST(gaps_between_survivors_serve_other_sizes),
 	TEST(replacing_a_qp_takes_no_new_pages, .stock_differs = "at some depths it does"),
+	TEST(nor_does_replacing_a_group_of_qps, .stock_differs = HEAP_DECIDES),
+	TEST(nor_do_large_rings_of_sizes_that_take_turns, .stock_differs = HEAP_DECIDES),
+	TEST(a_group_beyond_the_largest_cache_goes_back_every_time),
 	TEST(posts_find_their_ring_writable),
 	TEST(resizing_again_and_again_takes_no_more),
 	TEST(cqs_that_grow_and_shrink_keep_no_addresses),

@@ -3,7 +3,6 @@
 #include <infiniband/mlx5dv.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "mlx/provider/base/explain.h"
@@ -81,9 +80,9 @@ static int ask_caller(struct dma_buffer *buffer, const struct dma_source *source
 	return 0;
 }
 
-static int take_from(struct dma_pool *pool, struct dma_buffer *buffer, size_t size)
+static int take_from(struct dma_pool *pool, struct dma_buffer *buffer, size_t size, bool clear)
 {
-	int error = dma_alloc(pool, size, &buffer->block);
+	int error = (clear ? dma_alloc_cleared : dma_alloc)(pool, size, &buffer->block);
 
 	buffer->address = buffer->block.address;
 	return error;
@@ -97,8 +96,8 @@ static struct dma_pool *normal_pool_for(struct dma_pools *pools, size_t size, si
 									  : &pools->pages;
 }
 
-int dma_buffer_for_data(struct dma_buffer *buffer, const struct dma_source *source,
-			const struct ring_order *order)
+static int fill_order(struct dma_buffer *buffer, const struct dma_source *source,
+		      const struct ring_order *order, bool clear)
 {
 	size_t size = round_up(order->size, order->alignment);
 	int error;
@@ -110,26 +109,28 @@ int dma_buffer_for_data(struct dma_buffer *buffer, const struct dma_source *sour
 	if (error || buffer->address)
 		return error;
 	if (order->pages != NORMAL_PAGES &&
-	    !take_from(&source->pools->huge_pages, buffer, order->size))
+	    !take_from(&source->pools->huge_pages, buffer, order->size, clear))
 		return 0;
 	if (order->pages != HUGE_PAGES_ONLY)
 		return take_from(normal_pool_for(source->pools, size, order->alignment), buffer,
-				 order->size);
+				 order->size, clear);
 	explain(LOG_ERRORS,
 		"the environment asks for rings in huge pages, but there are none for %zu bytes; raise sysctl vm.nr_hugepages",
 		size);
 	return ENOMEM;
 }
 
+int dma_buffer_for_data(struct dma_buffer *buffer, const struct dma_source *source,
+			const struct ring_order *order)
+{
+	return fill_order(buffer, source, order, false);
+}
+
 /* Linux pins a ring for reading. A page that we had not written yet would fault inside a post. */
 int dma_buffer_for_ring(struct dma_buffer *buffer, const struct dma_source *source,
 			const struct ring_order *order)
 {
-	int error = dma_buffer_for_data(buffer, source, order);
-
-	if (buffer->block.chunk)
-		memset(buffer->address, 0, order->size);
-	return error;
+	return fill_order(buffer, source, order, true);
 }
 
 int dma_buffer_for_record(struct dma_buffer *buffer, const struct dma_source *source)
@@ -137,9 +138,7 @@ int dma_buffer_for_record(struct dma_buffer *buffer, const struct dma_source *so
 	int error = ask_caller(buffer, source, RECORD_SIZE, RECORD_SIZE, MLX5DV_RES_TYPE_DBR);
 
 	if (!error && !buffer->address)
-		error = take_from(source->records, buffer, RECORD_SIZE);
-	if (buffer->block.chunk)
-		memset(buffer->address, 0, RECORD_SIZE);
+		error = take_from(source->records, buffer, RECORD_SIZE, true);
 	return error;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "kernel-abi/helpers.h"
@@ -74,6 +75,12 @@ static void unmap(void *owner, const struct dma_block *memory)
 	munmap(memory->address, memory->size);
 }
 
+/* One call costs less than a fault for each page. Linux before 5.14 refuses, and so faults. */
+static void populate(void *address, size_t size)
+{
+	madvise(address, size, MADV_POPULATE_WRITE);
+}
+
 /* Pages that mlockall holds must be unlocked first, which splits their mapping. */
 static void discard(void *address, size_t size)
 {
@@ -82,5 +89,14 @@ static void discard(void *address, size_t size)
 		madvise(address, size, MADV_DONTNEED);
 }
 
-const struct dma_supplier dma_normal_pages = { map_normal, unmap, discard };
+/* On anonymous memory, all that msync does with this flag is refuse pages that are locked. */
+static bool is_rationed(void *address)
+{
+	struct rlimit limit;
+
+	return msync(address, page_size(), MS_INVALIDATE) &&
+	       (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur != RLIM_INFINITY);
+}
+
+const struct dma_supplier dma_normal_pages = { map_normal, unmap, populate, discard, is_rationed };
 const struct dma_supplier dma_huge_pages = { .take = map_huge, .give_back = unmap };

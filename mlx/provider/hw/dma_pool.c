@@ -2,14 +2,20 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define KIB ((size_t)1024)
 
 /* In a pool that keeps a cache, each chunk doubles the pool, within these bounds. */
 #define SMALLEST_CHUNK (32 * KIB)
 #define LARGEST_CHUNK (256 * KIB)
+/* The cache grows while the program asks again for what it evicted, and is reset if it overflows.
+ */
 #define USUAL_CACHE LARGEST_CHUNK
-#define LARGEST_CACHED_BLOCK (16384 * KIB)
+#define LARGEST_CACHE (32768 * KIB)
+/* Released chunks wait for their neighbours until they make this much, or this part of the pool. */
+#define MOST_LEAVING (2048 * KIB)
+#define LEAVING_SHARE 8
 
 /*
  * The masks cover the last 64 units. A longer chunk is made for one block, which has the `head`
@@ -66,6 +72,11 @@ static uint64_t units_of(const struct dma_block *block)
 	return first_bits((start + block->size) / unit) & ~first_bits(start > 0 ? start / unit : 0);
 }
 
+static bool keeps_cache(const struct dma_pool *pool)
+{
+	return pool->supplier->discard;
+}
+
 static bool is_empty(const struct dma_chunk *chunk)
 {
 	return chunk->free == chunk->all;
@@ -100,13 +111,36 @@ static void enlist(struct dma_chunk *chunk)
 	}
 }
 
+static void give_back_leaving(struct dma_pool *pool)
+{
+	if (pool->leaving.size)
+		pool->supplier->give_back(pool->owner, &pool->leaving);
+	pool->leaving.size = 0;
+}
+
+static bool follows(const struct dma_block *second, const struct dma_block *first)
+{
+	return first->size && (uint8_t *)first->address + first->size == second->address;
+}
+
+/* Unmapping interrupts the process's other cores, so a teardown should do it seldom. */
 static void release(struct dma_chunk *chunk)
 {
 	struct dma_pool *pool = chunk->pool;
+	struct dma_block *leaving = &pool->leaving;
 
+	if (follows(leaving, &chunk->memory)) {
+		leaving->address = chunk->memory.address;
+	} else if (!follows(&chunk->memory, leaving)) {
+		give_back_leaving(pool);
+		leaving->address = chunk->memory.address;
+		leaving->chunk = chunk->memory.chunk;
+	}
+	leaving->size += chunk->memory.size;
 	pool->held -= chunk->memory.size;
-	pool->supplier->give_back(pool->owner, &chunk->memory);
 	free(chunk);
+	if (!keeps_cache(pool) || leaving->size > smaller(pool->held / LEAVING_SHARE, MOST_LEAVING))
+		give_back_leaving(pool);
 }
 
 static void discard_cached_units(struct dma_chunk *chunk)
@@ -123,6 +157,7 @@ static void discard_cached_units(struct dma_chunk *chunk)
 
 static void empty_cache(struct dma_pool *pool)
 {
+	pool->evicted += pool->cached;
 	for (struct dma_chunk *chunk = LIST_FIRST(&pool->with_cache), *next; chunk; chunk = next) {
 		next = LIST_NEXT(chunk, in_cache);
 		unlist(chunk);
@@ -163,6 +198,8 @@ void dma_pool_destroy(struct dma_pool *pool, bool give_back)
 				free(chunk);
 		}
 	}
+	if (give_back)
+		give_back_leaving(pool);
 }
 
 static struct dma_chunk *best_fit(const struct dma_pool *pool, size_t size)
@@ -183,9 +220,8 @@ static struct dma_chunk *best_fit(const struct dma_pool *pool, size_t size)
 /* Blocks of one size leave nothing over, which matters since mlockall charges for it. */
 static size_t chunk_size_for(const struct dma_pool *pool, size_t size)
 {
-	size_t wanted = pool->supplier->discard
-				? smaller(larger(pool->held, SMALLEST_CHUNK), LARGEST_CHUNK)
-				: 0;
+	size_t wanted =
+		keeps_cache(pool) ? smaller(larger(pool->held, SMALLEST_CHUNK), LARGEST_CHUNK) : 0;
 
 	return round_up(larger(size, wanted / size * size), pool->page);
 }
@@ -199,8 +235,11 @@ static int add_chunk(struct dma_pool *pool, size_t size, struct dma_chunk **adde
 
 	if (!chunk)
 		return ENOMEM;
-	/* It did not serve, and may stand between us and a limit. */
-	empty_cache(pool);
+	/* It did not serve, and may stand between us and a limit. A grown one holds several sizes.
+	 */
+	if (pool->cached + whole > (pool->most_cached - USUAL_CACHE) / 2)
+		empty_cache(pool);
+	give_back_leaving(pool);
 	*chunk = (struct dma_chunk){
 		.pool = pool,
 		.memory.size = whole,
@@ -214,29 +253,45 @@ static int add_chunk(struct dma_pool *pool, size_t size, struct dma_chunk **adde
 		return error;
 	}
 	pool->held += whole;
-	/* A program that keeps replacing a large queue should not fault its pages in each time. */
-	if (size <= smaller(pool->largest_evicted, LARGEST_CACHED_BLOCK))
-		pool->most_cached = larger(pool->most_cached, 2 * size);
 	*added = chunk;
 	return 0;
 }
 
-static struct dma_block cut(struct dma_chunk *chunk, size_t size)
+/* Returns whether all of the block came from the cache. */
+static bool cut(struct dma_chunk *chunk, size_t size, struct dma_block *block)
 {
-	size_t units = size / chunk->pool->unit;
-	struct dma_block block = {
-		.address = units > CHUNK_UNITS ? chunk->memory.address
-					       : unit_address(chunk, first_run(chunk->free, units)),
+	size_t count = size / chunk->pool->unit;
+	uint64_t units;
+	bool cached;
+
+	*block = (struct dma_block){
+		.address = count > CHUNK_UNITS ? chunk->memory.address
+					       : unit_address(chunk, first_run(chunk->free, count)),
 		.size = size,
 		.chunk = chunk,
 	};
-
-	chunk->free &= ~units_of(&block);
-	chunk->cached &= chunk->free;
-	return block;
+	units = units_of(block);
+	cached = !(units & ~chunk->cached);
+	chunk->free &= ~units;
+	chunk->cached &= ~units;
+	return cached;
 }
 
-int dma_alloc(struct dma_pool *pool, size_t size, struct dma_block *block)
+/*
+ * A program that keeps replacing its queues should not fault their pages in each time. The room is
+ * doubled because chunks are seldom full.
+ */
+static void grow_cache(struct dma_pool *pool, const struct dma_block *missed)
+{
+	size_t wanted_again = smaller(missed->size, pool->evicted);
+
+	pool->evicted -= wanted_again;
+	if (wanted_again && pool->most_cached < LARGEST_CACHE &&
+	    !pool->supplier->is_rationed(missed->address))
+		pool->most_cached = smaller(pool->most_cached + 2 * wanted_again, LARGEST_CACHE);
+}
+
+static int alloc(struct dma_pool *pool, size_t size, struct dma_block *block, bool *missed)
 {
 	struct dma_chunk *chunk;
 	int error = 0;
@@ -250,19 +305,39 @@ int dma_alloc(struct dma_pool *pool, size_t size, struct dma_block *block)
 	else
 		error = add_chunk(pool, size, &chunk);
 	if (!error) {
-		*block = cut(chunk, size);
+		*missed = !cut(chunk, size, block) && keeps_cache(pool);
 		enlist(chunk);
+		if (*missed)
+			grow_cache(pool, block);
 	}
 	pthread_mutex_unlock(&pool->mutex);
 	return error;
 }
 
+int dma_alloc(struct dma_pool *pool, size_t size, struct dma_block *block)
+{
+	return alloc(pool, size, block, &(bool){ false });
+}
+
+int dma_alloc_cleared(struct dma_pool *pool, size_t size, struct dma_block *block)
+{
+	bool missed;
+	int error = alloc(pool, size, block, &missed);
+
+	if (error)
+		return error;
+	if (missed && size > pool->page)
+		pool->supplier->populate(block->address, block->size);
+	memset(block->address, 0, size);
+	return 0;
+}
+
 void dma_discard(const struct dma_block *block)
 {
-	const struct dma_supplier *supplier = block->chunk->pool->supplier;
+	const struct dma_pool *pool = block->chunk->pool;
 
-	if (supplier->discard)
-		supplier->discard(block->address, block->size);
+	if (keeps_cache(pool))
+		pool->supplier->discard(block->address, block->size);
 }
 
 void dma_free(const struct dma_block *block)
@@ -274,18 +349,19 @@ void dma_free(const struct dma_block *block)
 	pthread_mutex_lock(&pool->mutex);
 	unlist(chunk);
 	chunk->free |= units;
-	if (pool->supplier->discard)
+	if (keeps_cache(pool))
 		chunk->cached |= units;
 	/* After a teardown, a cached chunk's description would keep the heap from shrinking too. */
-	if (is_empty(chunk) && (!chunk->cached || pool->shrinking))
+	if (is_empty(chunk) && (!keeps_cache(pool) || pool->shrinking)) {
+		pool->evicted += chunk->memory.size;
 		release(chunk);
-	else
+	} else {
 		enlist(chunk);
+	}
 	if (pool->cached > pool->most_cached) {
-		empty_cache(pool);
 		pool->shrinking = true;
 		pool->most_cached = USUAL_CACHE;
-		pool->largest_evicted = larger(pool->largest_evicted, block->size);
+		empty_cache(pool);
 	}
 	pthread_mutex_unlock(&pool->mutex);
 }
