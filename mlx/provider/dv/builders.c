@@ -170,7 +170,7 @@ static int prepare_copies(struct builders *builders)
 	if (error)
 		return error;
 	builders->longest_copy = longest_copy(qp->context);
-	builders->qp->needs_copy_engine = firmware_capability(qp->context, COPIES_ON_ENABLED_QP);
+	builders->qp->needs_copy_engine = firmware_capability(qp->context, cmd_hca_cap_dma_mmo_qp);
 	builders->notes_region =
 		ibv_reg_mr(qp->pd, builders->notes.address, NOTES_SIZE, IBV_ACCESS_LOCAL_WRITE);
 	return builders->notes_region ? 0 : errno;

@@ -6,17 +6,15 @@
 
 #include "mlx/provider/verbs/shape.h"
 
-/* Fields of the paging capabilities, for DC: one for each ibv_odp_transport_cap_bits, in order. */
-#define DC_PAGING(index) FIELD(0x100 + (index), 1)
-
 #define LARGEST_COPY_LOG 31
 
 uint64_t longest_copy(struct ibv_context *context)
 {
-	if (!firmware_capability(context, COPIES_ON_ANY_QP) &&
-	    !firmware_capability(context, COPIES_ON_ENABLED_QP))
+	if (!firmware_capability(context, cmd_hca_cap_dma_mmo_sq) &&
+	    !firmware_capability(context, cmd_hca_cap_dma_mmo_qp))
 		return 0;
-	return 1ULL << (firmware_capability(context, LOG_LONGEST_COPY) ?: LARGEST_COPY_LOG);
+	return 1ULL << (firmware_capability(context, cmd_hca_cap_log_dma_mmo_max_size)
+				?: LARGEST_COPY_LOG);
 }
 
 struct dv_out_of_order_depths out_of_order_depths(struct ibv_context *context)
@@ -27,11 +25,13 @@ struct dv_out_of_order_depths out_of_order_depths(struct ibv_context *context)
 	if (!(context_of(context)->offloads.flags & UAPI_DEVICE_OUT_OF_ORDER))
 		return (struct dv_out_of_order_depths){ 0 };
 	return (struct dv_out_of_order_depths){
-		.rc = firmware_capability(context, RC_OUT_OF_ORDER) ? own : 0,
-		.xrc = firmware_capability(context, XRC_OUT_OF_ORDER) ? shared : 0,
-		.dct = firmware_capability(context, DC_OUT_OF_ORDER) ? shared : 0,
-		.ud = firmware_capability(context, UD_OUT_OF_ORDER) ? own : 0,
-		.uc = firmware_capability(context, UC_OUT_OF_ORDER) ? own : 0,
+		.rc = firmware_capability(context, cmd_hca_cap_dp_ordering_ooo_all_rc) ? own : 0,
+		.xrc = firmware_capability(context, cmd_hca_cap_dp_ordering_ooo_all_xrc) ? shared
+											 : 0,
+		.dct = firmware_capability(context, cmd_hca_cap_dp_ordering_ooo_all_dc) ? shared
+											: 0,
+		.ud = firmware_capability(context, cmd_hca_cap_dp_ordering_ooo_all_ud) ? own : 0,
+		.uc = firmware_capability(context, cmd_hca_cap_dp_ordering_ooo_all_uc) ? own : 0,
 	};
 }
 
@@ -66,11 +66,15 @@ static uint64_t flags_of(const struct context *context)
 static uint32_t dc_paging(struct ibv_context *context)
 {
 	__be32 page[CAPABILITY_WORDS];
-	uint32_t operations = 0;
+	uint32_t operations = 0, listed;
 
-	firmware_read_page(context, PAGING_CAPABILITIES, page);
-	for (unsigned int i = 0; 1U << i <= IBV_ODP_SUPPORT_SRQ_RECV; i++)
-		operations |= field_get(page, DC_PAGING(i)) << i;
+	firmware_read_page(context, MLX5_CAP_ODP, page);
+	listed = field_get(
+		page, NESTED(odp_cap_transport_page_fault_scheme_cap, odp_scheme_cap_dc_odp_caps));
+	/* The firmware has them in the order of ibv_odp_transport_cap_bits, from its highest bit.
+	 */
+	for (uint32_t bit = 1; bit <= IBV_ODP_SUPPORT_SRQ_RECV; bit <<= 1, listed <<= 1)
+		operations |= listed >> 31 ? bit : 0;
 	return operations;
 }
 
@@ -149,7 +153,7 @@ static bool fill_by_asking(struct ibv_context *context, struct mlx5dv_context *a
 		attrs->dc_odp_caps = dc_paging(context);
 		return true;
 	case MLX5DV_CONTEXT_MASK_NUM_LAG_PORTS:
-		attrs->num_lag_ports = firmware_capability(context, LAG_PORTS);
+		attrs->num_lag_ports = firmware_capability(context, cmd_hca_cap_num_lag_ports);
 		return attrs->num_lag_ports;
 	case MLX5DV_CONTEXT_MASK_WR_MEMCPY_LENGTH:
 		attrs->max_wr_memcpy_length = longest_copy(context);
@@ -171,10 +175,10 @@ static bool fill_later(struct ibv_context *context, struct dv_later_capabilities
 {
 	switch (group) {
 	case DV_QUERY_DC_READS:
-		later->max_dc_rd_atom = 1ULL
-					<< firmware_capability(context, LOG_DC_READS_AS_REQUESTER);
+		later->max_dc_rd_atom =
+			1ULL << firmware_capability(context, cmd_hca_cap_log_max_ra_req_dc);
 		later->max_dc_init_rd_atom =
-			1ULL << firmware_capability(context, LOG_DC_READS_AS_RESPONDER);
+			1ULL << firmware_capability(context, cmd_hca_cap_log_max_ra_res_dc);
 		return true;
 	case DV_QUERY_REG_C0:
 		later->reg_c0 = switch_register(context);

@@ -52,12 +52,12 @@ EXPORTED int mlx5dv_devx_qp_modify(struct ibv_qp *qp, const void *in, size_t inl
 				   size_t outlen)
 {
 	static const struct {
-		enum firmware_opcode opcode;
+		uint16_t opcode;
 		enum ibv_qp_state state;
 	} transitions[] = {
-		{ RST2INIT_QP, IBV_QPS_INIT },	{ INIT2RTR_QP, IBV_QPS_RTR },
-		{ RTR2RTS_QP, IBV_QPS_RTS },	{ TO_ERROR_QP, IBV_QPS_ERR },
-		{ TO_RESET_QP, IBV_QPS_RESET },
+		{ MLX5_CMD_OP_RST2INIT_QP, IBV_QPS_INIT }, { MLX5_CMD_OP_INIT2RTR_QP, IBV_QPS_RTR },
+		{ MLX5_CMD_OP_RTR2RTS_QP, IBV_QPS_RTS },   { MLX5_CMD_OP_2ERR_QP, IBV_QPS_ERR },
+		{ MLX5_CMD_OP_2RST_QP, IBV_QPS_RESET },
 	};
 	int error = check_context(qp->context)
 			    ?: devx_modify(qp->context, qp->handle, CALLERS_EXCHANGE);
@@ -67,7 +67,7 @@ EXPORTED int mlx5dv_devx_qp_modify(struct ibv_qp *qp, const void *in, size_t inl
 		return error;
 	memcpy(&first_word, in, sizeof(first_word));
 	for (size_t i = 0; i < COUNT(transitions); i++)
-		if (transitions[i].opcode == field_get(&first_word, COMMAND_OPCODE))
+		if (transitions[i].opcode == field_get(&first_word, nop_in_opcode))
 			qp_enter_state(qp_of(qp), transitions[i].state);
 	return 0;
 }

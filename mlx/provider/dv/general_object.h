@@ -3,26 +3,21 @@
 
 #include "mlx/provider/dv/direct.h"
 
-#define GENERAL_OBJECT_TYPE COMMAND_MODIFIER
-#define GENERAL_OBJECT_ID FIELD(0x40, 32)
-
-enum general_object_type {
-	RESERVED_QP_NUMBERS = 0x2c,
-	ADDRESS_TO_QP = 0x3a,
-};
+/* A capability. Here and below, the type is an MLX5_OBJ_TYPE_*. */
+#define HAS_GENERAL_OBJECT(type) MASK_BIT(cmd_hca_cap_general_obj_types, type)
 
 /* `command` lacks only its opcode and type. Returns an errno value. */
-static inline int create_general_object(struct kernel_object *object, enum general_object_type type,
+static inline int create_general_object(struct kernel_object *object, uint16_t type,
 					__be32 *command, size_t size, uint32_t *id)
 {
-	__be32 reply[HEADER_WORDS] = { 0 };
+	__be32 reply[general_obj_out_cmd_hdr_words] = { 0 };
 	int error;
 
-	field_set(command, COMMAND_OPCODE, CREATE_GENERAL_OBJECT);
-	field_set(command, GENERAL_OBJECT_TYPE, type);
+	field_set(command, nop_in_opcode, MLX5_CMD_OP_CREATE_GENERAL_OBJECT);
+	field_set(command, general_obj_in_cmd_hdr_obj_type, type);
 	error = devx_create(object->context,
 			    (struct exchange){ command, size, reply, sizeof(reply) },
 			    &object->handle);
-	*id = field_get(reply, GENERAL_OBJECT_ID);
+	*id = field_get(reply, general_obj_out_cmd_hdr_obj_id);
 	return devx_reason(error, reply);
 }

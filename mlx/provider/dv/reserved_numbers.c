@@ -5,9 +5,6 @@
  */
 #include "mlx/provider/dv/general_object.h"
 
-#define LOG_BLOCK_SIZE FIELD(0x93, 5) /* in the second page of general capabilities */
-#define COMMAND_LOG_COUNT FIELD(0x63, 5)
-
 struct block {
 	struct block *older;
 	struct kernel_object kernel;
@@ -47,17 +44,17 @@ static int start_reservations(struct ibv_context *context)
 	struct reservations *all;
 	int error = 0;
 
-	if (!firmware_capability(context, HAS_GENERAL_OBJECT(RESERVED_QP_NUMBERS)))
+	if (!firmware_capability(context, HAS_GENERAL_OBJECT(MLX5_OBJ_TYPE_RESERVED_QPN)))
 		return unsupported("%s cannot reserve QP numbers", context->device->name);
-	if (firmware_capability(context, HAS_MORE_CAPABILITIES))
-		error = firmware_read_page(context, MORE_CAPABILITIES, page);
+	if (firmware_capability(context, cmd_hca_cap_hca_cap_2))
+		error = firmware_read_page(context, MLX5_CAP_GENERAL_2, page);
 	if (error)
 		return error;
 	all = calloc(1, sizeof(*all));
 	if (!all)
 		return ENOMEM;
 	all->extension.release = release;
-	all->log_block_size = field_get(page, LOG_BLOCK_SIZE);
+	all->log_block_size = field_get(page, cmd_hca_cap_2_log_reserved_qpn_granularity);
 	pthread_mutex_init(&all->mutex, NULL);
 	extension_attach(&context_of(context)->reserved_numbers, &all->extension);
 	return 0;
@@ -80,7 +77,7 @@ static int find_reservations(struct ibv_context *context, struct reservations **
 
 static int add_block(struct ibv_context *context, struct reservations *all)
 {
-	__be32 command[WORDS(0x100)] = { 0 };
+	__be32 command[create_reserved_qpn_in_words] = { 0 };
 	uint32_t size = 1U << all->log_block_size;
 	struct block *block = calloc(1, sizeof(*block) + size);
 	int error;
@@ -88,9 +85,11 @@ static int add_block(struct ibv_context *context, struct reservations *all)
 	if (!block)
 		return ENOMEM;
 	*block = (struct block){ .older = all->newest, .kernel.context = context, .size = size };
-	field_set(command, COMMAND_LOG_COUNT, all->log_block_size);
-	error = create_general_object(&block->kernel, RESERVED_QP_NUMBERS, command, sizeof(command),
-				      &block->first);
+	field_set(command,
+		  NESTED(general_obj_in_cmd_hdr_op_param, general_obj_create_param_log_obj_range),
+		  all->log_block_size);
+	error = create_general_object(&block->kernel, MLX5_OBJ_TYPE_RESERVED_QPN, command,
+				      sizeof(command), &block->first);
 	if (error)
 		free(block);
 	else

@@ -1,35 +1,9 @@
 #include "mlx/provider/verbs/devx.h"
 
-#include <endian.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 
 #include "kernel-abi/helpers.h"
 #include "mlx/provider/base/explain.h"
-
-#define REPLY_STATUS FIELD(0x00, 8)
-#define REPLY_SYNDROME FIELD(0x20, 32)
-
-enum firmware_status {
-	BAD_OPCODE = 0x02,
-	BAD_PARAMETER = 0x03,
-	BAD_RESOURCE = 0x05,
-	RESOURCE_BUSY = 0x06,
-	OVER_LIMIT = 0x08,
-	BAD_RESOURCE_STATE = 0x09,
-	BAD_INDEX = 0x0a,
-	NO_RESOURCES = 0x0f,
-	BAD_QP_STATE = 0x10,
-};
-
-uint32_t field_get(const __be32 *words, struct field field)
-{
-	return be32toh(words[field.position / 32]) << field.position % 32 >> (32 - field.width);
-}
-
-void field_set(__be32 *words, struct field field, uint32_t value)
-{
-	words[field.position / 32] |= htobe32(value << (32 - field.width) >> field.position % 32);
-}
 
 static int run(struct ibv_context *context, struct method *call, uint16_t command_id,
 	       uint16_t reply_id, struct exchange exchange)
@@ -93,20 +67,20 @@ int devx_reason(int error, const __be32 *reply)
 	if (error != EREMOTEIO)
 		return error;
 	explain(LOG_VERBOSE, "the firmware refused a command with status %#x, syndrome %#x",
-		field_get(reply, REPLY_STATUS), field_get(reply, REPLY_SYNDROME));
-	switch (field_get(reply, REPLY_STATUS)) {
-	case BAD_OPCODE:
-	case BAD_PARAMETER:
-	case BAD_RESOURCE:
-	case BAD_RESOURCE_STATE:
-	case BAD_INDEX:
-	case BAD_QP_STATE:
+		field_get(reply, nop_out_status), field_get(reply, nop_out_syndrome));
+	switch (field_get(reply, nop_out_status)) {
+	case MLX5_CMD_STAT_BAD_OP_ERR:
+	case MLX5_CMD_STAT_BAD_PARAM_ERR:
+	case MLX5_CMD_STAT_BAD_RES_ERR:
+	case MLX5_CMD_STAT_BAD_RES_STATE_ERR:
+	case MLX5_CMD_STAT_IX_ERR:
+	case MLX5_CMD_STAT_BAD_QP_STATE_ERR:
 		return EINVAL;
-	case RESOURCE_BUSY:
+	case MLX5_CMD_STAT_RES_BUSY:
 		return EBUSY;
-	case OVER_LIMIT:
+	case MLX5_CMD_STAT_LIM_ERR:
 		return ENOMEM;
-	case NO_RESOURCES:
+	case MLX5_CMD_STAT_NO_RES_ERR:
 		return EAGAIN;
 	default:
 		return EIO;

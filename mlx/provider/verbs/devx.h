@@ -1,49 +1,11 @@
-/*
- * Firmware commands, which the kernel checks and passes on (DEVX). A command and its reply are
- * big-endian words, whose fields are given here as the adapter's manual gives them.
- */
+/* Firmware commands, which the kernel checks and passes on (DEVX). */
 #pragma once
 
 #include <infiniband/verbs.h>
 
 #include "mlx/provider/base/compiler.h"
-
-/* Positions count bits from the first byte's highest. No field crosses a word. */
-struct field {
-	unsigned int position, width;
-};
-
-#define FIELD(position, width) ((struct field){ position, width })
-#define WORDS(bits) ((bits) / 32)
-
-#define COMMAND_OPCODE FIELD(0x00, 16)
-#define COMMAND_MODIFIER FIELD(0x30, 16)
-/* The number of the QP, TIS or key that a command is about, or that a reply has made. */
-#define SUBJECT FIELD(0x48, 24)
-/* The shortest command or reply. */
-#define HEADER_WORDS WORDS(0x80)
-
-enum firmware_opcode {
-	QUERY_HCA_CAP = 0x100,
-	CREATE_MKEY = 0x200,
-	RST2INIT_QP = 0x502,
-	INIT2RTR_QP = 0x503,
-	RTR2RTS_QP = 0x504,
-	RTS2RTS_QP = 0x505,
-	TO_ERROR_QP = 0x507,
-	TO_RESET_QP = 0x50a,
-	QUERY_QP = 0x50b,
-	INIT2INIT_QP = 0x50e,
-	QUERY_DCT = 0x713,
-	QUERY_LAG = 0x842,
-	MODIFY_TIS = 0x913,
-	QUERY_TIS = 0x915,
-	CREATE_GENERAL_OBJECT = 0xa00,
-};
-
-uint32_t field_get(const __be32 *words, struct field field);
-/* The field must still be zero. */
-void field_set(__be32 *words, struct field field, uint32_t value);
+#include "mlx/provider/verbs/firmware_layouts.h"
+#include "mlx/provider/verbs/unlisted_layouts.h"
 
 struct exchange {
 	const void *command;
@@ -68,3 +30,20 @@ int devx_destroy(struct ibv_context *context, uint32_t handle);
 
 /* For a caller who never sees the reply: turns EREMOTEIO into the errno value for its status. */
 int devx_reason(int error, const __be32 *reply);
+
+/* dv/routing.c and dv/indirect_key.c still lay out their commands with these. */
+#define FIELD FIELD_AT
+#define WORDS(bits) ((bits) / 32)
+#define HEADER_WORDS nop_out_words
+#define COMMAND_OPCODE nop_in_opcode
+#define SUBJECT query_tis_in_tisn
+#define CREATE_MKEY MLX5_CMD_OP_CREATE_MKEY
+#define QUERY_LAG MLX5_CMD_OP_QUERY_LAG
+#define MODIFY_TIS MLX5_CMD_OP_MODIFY_TIS
+#define QUERY_TIS MLX5_CMD_OP_QUERY_TIS
+#define ADDRESS_TO_QP MLX5_OBJ_TYPE_AV_QP_MAPPING
+#define HAS_QP_EXTENSION cmd_hca_cap_qpc_extension
+#define CAN_CHANGE_UDP_PORT cmd_hca_cap_rts2rts_qp_udp_sport
+#define CAN_CHANGE_LAG_PORT cmd_hca_cap_rts2rts_lag_tx_port_affinity
+#define HAS_PORT_AFFINITY cmd_hca_cap_lag_tx_port_affinity
+#define LAG_PORTS cmd_hca_cap_num_lag_ports

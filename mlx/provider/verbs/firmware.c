@@ -3,27 +3,6 @@
 #include "mlx/provider/queue/qp.h"
 #include "mlx/provider/verbs/context.h"
 
-#define CURRENT_VALUES 1
-#define CAPABILITY_REPLY_WORDS WORDS(0x8080)
-
-#define PCI_FETCH_ADD FIELD(0x280, 16)
-#define PCI_SWAP FIELD(0x290, 16)
-#define PCI_COMPARE_SWAP FIELD(0x2a0, 16)
-
-/* A QP's context has the same place in a transition and in the reply to a query. */
-#define QP_REPLY_WORDS WORDS(0x880)
-#define QP_TRANSITION_WORDS WORDS(0xe80)
-#define QP_LAG_PORT 0xc4, 4
-#define QP_DATA_IN_ORDER FIELD(0x11a, 1)
-#define QP_HAS_EXTENSION FIELD(0x40, 1)
-#define QP_EXTENSION 0x880
-/* A transition names the fields that it sets in two masks, 32 and 64 bits long. */
-#define QP_OPTION(bit) (0x9f - (bit))
-#define QP_LATER_OPTION(bit) (0x87f - (bit))
-
-#define DCT_REPLY_WORDS WORDS(0x400)
-#define DCT_DATA_IN_ORDER FIELD(0x9d, 1)
-
 /* Whether the kernel or the firmware will never answer, as opposed to having failed to. */
 static bool is_refusal(int error)
 {
@@ -31,17 +10,17 @@ static bool is_refusal(int error)
 	       error == EINVAL || error == EPERM || error == EREMOTEIO;
 }
 
-int firmware_read_page(struct ibv_context *context, enum capability_page page,
+int firmware_read_page(struct ibv_context *context, unsigned int type,
 		       __be32 words[CAPABILITY_WORDS])
 {
-	__be32 command[HEADER_WORDS] = { 0 }, reply[CAPABILITY_REPLY_WORDS] = { 0 };
+	__be32 command[query_hca_cap_in_words] = { 0 }, reply[query_hca_cap_out_words] = { 0 };
 	int error;
 
-	field_set(command, COMMAND_OPCODE, QUERY_HCA_CAP);
-	field_set(command, COMMAND_MODIFIER, page << 1 | CURRENT_VALUES);
+	field_set(command, nop_in_opcode, MLX5_CMD_OP_QUERY_HCA_CAP);
+	field_set(command, query_hca_cap_in_op_mod, type << 1 | HCA_CAP_OPMOD_GET_CUR);
 	error = devx_general(context, EXCHANGE(command, reply));
 	for (size_t i = 0; i < CAPABILITY_WORDS; i++)
-		words[i] = error ? 0 : reply[HEADER_WORDS + i];
+		words[i] = error ? 0 : reply[WORDS_BEFORE(query_hca_cap_out_capability) + i];
 	return is_refusal(error) ? 0 : error;
 }
 
@@ -51,13 +30,13 @@ int firmware_learn_capabilities(struct ibv_context *context)
 	int error;
 
 	pthread_mutex_lock(&page->mutex);
-	error = page->known ? 0 : firmware_read_page(context, GENERAL_CAPABILITIES, page->words);
+	error = page->known ? 0 : firmware_read_page(context, MLX5_CAP_GENERAL, page->words);
 	page->known = !error;
 	pthread_mutex_unlock(&page->mutex);
 	return error;
 }
 
-uint32_t firmware_capability(struct ibv_context *context, struct field field)
+uint32_t firmware_capability(struct ibv_context *context, field_t field)
 {
 	if (firmware_learn_capabilities(context))
 		return 0;
@@ -68,51 +47,63 @@ struct ibv_pci_atomic_caps firmware_pci_atomics(struct ibv_context *context)
 {
 	__be32 page[CAPABILITY_WORDS];
 
-	firmware_read_page(context, ATOMIC_CAPABILITIES, page);
+	firmware_read_page(context, MLX5_CAP_ATOMIC, page);
 	return (struct ibv_pci_atomic_caps){
-		.fetch_add = field_get(page, PCI_FETCH_ADD),
-		.swap = field_get(page, PCI_SWAP),
-		.compare_swap = field_get(page, PCI_COMPARE_SWAP),
+		.fetch_add = field_get(page, atomic_caps_fetch_add_pci_atomic),
+		.swap = field_get(page, atomic_caps_swap_pci_atomic),
+		.compare_swap = field_get(page, atomic_caps_compare_swap_pci_atomic),
 	};
 }
+
+#define QPC(field) NESTED(rts2rts_qp_in_qpc, field)
+#define QPC_EXT(field) NESTED(rts2rts_qp_in_qpc_data_ext, field)
 
 int firmware_change_qp(struct ibv_qp *qp, enum qp_change change, uint32_t value)
 {
 	static const struct {
-		enum firmware_opcode opcode;
-		unsigned int option;
-		struct field field;
+		uint16_t opcode;
+		field_t option, field;
 	} changes[] = {
-		[CHANGE_COPY_ENGINE] = { INIT2INIT_QP,
-					 QP_LATER_OPTION(3),
-					 { QP_EXTENSION + 0x2, 1 } },
-		[CHANGE_LAG_PORT] = { RTS2RTS_QP, QP_OPTION(15), { QP_LAG_PORT } },
-		[CHANGE_UDP_PORT] = { RTS2RTS_QP, QP_LATER_OPTION(2), { 0x290, 16 } },
-		[CHANGE_STREAM_TO_RESET] = { RTS2RTS_QP,
-					     QP_LATER_OPTION(0),
-					     { QP_EXTENSION + 0x10, 16 } },
+		[CHANGE_COPY_ENGINE] = { MLX5_CMD_OP_INIT2INIT_QP, opt_param_mmo,
+					 QPC_EXT(qpc_ext_mmo) },
+		[CHANGE_LAG_PORT] = { MLX5_CMD_OP_RTS2RTS_QP, opt_param_lag_tx_port_affinity,
+				      QPC(qpc_lag_tx_port_affinity) },
+		[CHANGE_UDP_PORT] = { MLX5_CMD_OP_RTS2RTS_QP, opt_param_udp_sport,
+				      QPC(NESTED(qpc_primary_address_path, ads_udp_sport)) },
+		[CHANGE_STREAM_TO_RESET] = { MLX5_CMD_OP_RTS2RTS_QP,
+					     opt_param_dci_stream_channel_id,
+					     QPC_EXT(qpc_ext_dci_stream_channel_id) },
 	};
-	__be32 command[QP_TRANSITION_WORDS] = { 0 }, reply[HEADER_WORDS] = { 0 };
+	__be32 command[WORDS_THROUGH(rts2rts_qp_in_qpc_data_ext)] = { 0 };
+	__be32 reply[nop_out_words] = { 0 };
+	field_t field = changes[change].field;
 
-	field_set(command, COMMAND_OPCODE, changes[change].opcode);
-	field_set(command, SUBJECT, qp->qp_num);
-	field_set(command, QP_HAS_EXTENSION, changes[change].field.position >= QP_EXTENSION);
-	field_set(command, FIELD(changes[change].option, 1), true);
-	field_set(command, changes[change].field, value);
+	field_set(command, nop_in_opcode, changes[change].opcode);
+	field_set(command, rts2rts_qp_in_qpn, qp->qp_num);
+	field_set(command, rts2rts_qp_in_qpc_ext, WORDS_BEFORE(field) >= rts2rts_qp_in_words);
+	field_set(command, changes[change].option, true);
+	field_set(command, field, value);
 	return devx_reason(devx_modify(qp->context, qp->handle, EXCHANGE(command, reply)), reply);
 }
 
-static int query_qp_field(struct ibv_qp *qp, struct field field, uint32_t *value)
+/* The field is of dctc for a DC target, and else of qpc. */
+static int query_context(struct ibv_qp *qp, field_t field, uint32_t *value)
 {
-	__be32 command[HEADER_WORDS] = { 0 }, reply[QP_REPLY_WORDS] = { 0 };
+	__be32 command[query_qp_in_words] = { 0 };
+	__be32 reply[WORDS_BEFORE(query_qp_out_qp_pas_or_qpc_ext_and_pas)] = { 0 };
 	struct exchange exchange = EXCHANGE(command, reply);
-	bool target = qp_of(qp)->is_dc_target;
 	int error;
 
-	field_set(command, COMMAND_OPCODE, target ? QUERY_DCT : QUERY_QP);
-	field_set(command, SUBJECT, qp->qp_num);
-	if (target)
-		exchange.reply_size = DCT_REPLY_WORDS * sizeof(*reply);
+	if (qp_of(qp)->is_dc_target) {
+		field_set(command, nop_in_opcode, MLX5_CMD_OP_QUERY_DCT);
+		field_set(command, query_dct_in_dctn, qp->qp_num);
+		exchange.reply_size = query_dct_out_words * sizeof(*reply);
+		field = NESTED(query_dct_out_dct_context_entry, field);
+	} else {
+		field_set(command, nop_in_opcode, MLX5_CMD_OP_QUERY_QP);
+		field_set(command, query_qp_in_qpn, qp->qp_num);
+		field = NESTED(query_qp_out_qpc, field);
+	}
 	error = devx_query(qp->context, qp->handle, exchange);
 	*value = field_get(reply, field);
 	return devx_reason(error, reply);
@@ -120,14 +111,14 @@ static int query_qp_field(struct ibv_qp *qp, struct field field, uint32_t *value
 
 int firmware_qp_lag_port(struct ibv_qp *qp, uint32_t *port)
 {
-	return query_qp_field(qp, (struct field){ QP_LAG_PORT }, port);
+	return query_context(qp, qpc_lag_tx_port_affinity, port);
 }
 
 bool firmware_data_in_order(struct ibv_qp *qp)
 {
-	struct field field = qp_of(qp)->is_dc_target ? DCT_DATA_IN_ORDER : QP_DATA_IN_ORDER;
+	field_t field = qp_of(qp)->is_dc_target ? dctc_data_in_order : qpc_data_in_order;
 	uint32_t in_order;
 
-	return firmware_capability(qp->context, CAN_TELL_DATA_ORDER) &&
-	       !query_qp_field(qp, field, &in_order) && in_order;
+	return firmware_capability(qp->context, cmd_hca_cap_qp_data_in_order) &&
+	       !query_context(qp, field, &in_order) && in_order;
 }
