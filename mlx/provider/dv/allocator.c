@@ -18,7 +18,7 @@ struct allocator {
 	pthread_mutex_t mutex;
 	struct mlx5dv_ctx_allocators lender;
 	void *loans; /* a tsearch tree */
-	struct dma_pool records;
+	struct dma_pool doorbell_records;
 };
 
 static int by_address(const void *first, const void *second)
@@ -119,7 +119,7 @@ static void release(struct extension *extension)
 {
 	struct allocator *allocator = container_of(extension, struct allocator, extension);
 
-	dma_pool_destroy(&allocator->records, false);
+	dma_pool_destroy(&allocator->doorbell_records, false);
 	tdestroy(allocator->loans, free);
 	free(allocator);
 }
@@ -141,7 +141,7 @@ EXPORTED int mlx5dv_set_context_attr(struct ibv_context *context,
 		return ENOMEM;
 	allocator->extension.release = release;
 	pthread_mutex_init(&allocator->mutex, NULL);
-	dma_record_pool_init(&allocator->records, &lent_pages, allocator);
+	dma_doorbell_record_pool_init(&allocator->doorbell_records, &lent_pages, allocator);
 	allocator = container_of(
 		extension_attach(&context_of(context)->allocator, &allocator->extension),
 		struct allocator, extension);
@@ -149,7 +149,8 @@ EXPORTED int mlx5dv_set_context_attr(struct ibv_context *context,
 	lends = allocator->lender.alloc && allocator->lender.free;
 	memory->pd_context = allocator;
 	memory->alloc = lends ? alloc_buffer : NULL;
-	memory->records = lends ? &allocator->records : &memory->pools->records;
+	memory->doorbell_records =
+		lends ? &allocator->doorbell_records : &memory->pools->doorbell_records;
 	memory->free = free_buffer;
 	return 0;
 }

@@ -164,7 +164,7 @@ static struct builders *find_builders(struct qp *qp)
 static int prepare_copies(struct builders *builders)
 {
 	struct ibv_qp *qp = &builders->qp->verbs.ibv;
-	int error = dma_alloc(&context_of(qp->context)->memory.pools->records, NOTES_SIZE,
+	int error = dma_alloc(&context_of(qp->context)->memory.pools->doorbell_records, NOTES_SIZE,
 			      &builders->notes);
 
 	if (error)

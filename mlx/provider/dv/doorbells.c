@@ -7,7 +7,7 @@ struct devx_uar {
 	struct doorbell *doorbell;
 };
 
-static int take_register(struct uar_pool *pool, uint32_t flags, struct doorbell **doorbell)
+static int take_bfreg(struct uar_pool *pool, uint32_t flags, struct doorbell **doorbell)
 {
 	if (flags & ~(MLX5DV_UAR_ALLOC_TYPE_NC | DV_UAR_UNCACHED_DEDICATED))
 		return unsupported("a UAR's flags (%#x) has unknown bits", flags);
@@ -25,10 +25,10 @@ EXPORTED struct mlx5dv_devx_uar *mlx5dv_devx_alloc_uar(struct ibv_context *conte
 		return NULL;
 	uar->context = context;
 	error = check_context(context)
-			?: take_register(&context_of(context)->uars, flags, &uar->doorbell);
+			?: take_bfreg(&context_of(context)->uars, flags, &uar->doorbell);
 	if (!error)
 		uar->devx = (struct mlx5dv_devx_uar){
-			.reg_addr = uar_register_of(uar->doorbell),
+			.reg_addr = uar_bfreg_of(uar->doorbell),
 			.base_addr = uar->doorbell->page->base,
 			.page_id = uar->doorbell->page_id,
 			.mmap_off = (off_t)uar->doorbell->page->offset,

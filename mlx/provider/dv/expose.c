@@ -31,7 +31,7 @@ static void expose_qp(const struct qp *qp, struct mlx5dv_qp *out)
 	out->rq.buf = qp->rings.address;
 	out->rq.wqe_cnt = qp->rq.segments ? qp->rq.slot_mask + 1 : 0;
 	out->rq.stride = 1U << qp->rq.slot_shift;
-	out->bf.reg = doorbell ? uar_register_of(doorbell) : NULL;
+	out->bf.reg = doorbell ? uar_bfreg_of(doorbell) : NULL;
 	out->bf.size = doorbell ? doorbell->half_size : 0;
 	if (doorbell && out->comp_mask & MLX5DV_QP_MASK_UAR_MMAP_OFFSET)
 		out->uar_mmap_offset = (off_t)doorbell->page->offset;

@@ -7,7 +7,7 @@
 
 #include "mlx/provider/base/explain.h"
 
-#define RECORD_SIZE 8
+#define DOORBELL_RECORD_SIZE 8
 #define SMALL_RING_UNIT 512 /* the largest receive WQE, to which a ring is aligned */
 
 static int take_page(void *pages, struct dma_block *memory)
@@ -23,8 +23,9 @@ static void return_page(void *pages, const struct dma_block *memory)
 
 static const struct dma_supplier pooled_pages = { .take = take_page, .give_back = return_page };
 
-/* A record has a cache line or more, so that queues on different threads share none. */
-void dma_record_pool_init(struct dma_pool *pool, const struct dma_supplier *supplier, void *owner)
+/* Each has a cache line or more, so that queues on different threads share none. */
+void dma_doorbell_record_pool_init(struct dma_pool *pool, const struct dma_supplier *supplier,
+				   void *owner)
 {
 	dma_pool_init(pool, supplier, owner, page_size() / CHUNK_UNITS, page_size());
 }
@@ -41,7 +42,7 @@ struct dma_pools *dma_pools_new(void)
 		      huge);
 	dma_pool_init(&pools->small_rings, &pooled_pages, &pools->pages,
 		      larger(page / CHUNK_UNITS, SMALL_RING_UNIT), page);
-	dma_record_pool_init(&pools->records, &pooled_pages, &pools->pages);
+	dma_doorbell_record_pool_init(&pools->doorbell_records, &pooled_pages, &pools->pages);
 	pools->process = getpid();
 	return pools;
 }
@@ -54,7 +55,7 @@ void dma_pools_free(struct dma_pools *pools)
 		return;
 	/* A child lacks what was shielded from fork, and may have mapped something else there. */
 	still_mapped = pools->process == getpid();
-	dma_pool_destroy(&pools->records, false);
+	dma_pool_destroy(&pools->doorbell_records, false);
 	dma_pool_destroy(&pools->small_rings, false);
 	dma_pool_destroy(&pools->huge_pages, still_mapped);
 	dma_pool_destroy(&pools->pages, still_mapped);
@@ -133,12 +134,13 @@ int dma_buffer_for_ring(struct dma_buffer *buffer, const struct dma_source *sour
 	return fill_order(buffer, source, order, true);
 }
 
-int dma_buffer_for_record(struct dma_buffer *buffer, const struct dma_source *source)
+int dma_buffer_for_doorbell_record(struct dma_buffer *buffer, const struct dma_source *source)
 {
-	int error = ask_caller(buffer, source, RECORD_SIZE, RECORD_SIZE, MLX5DV_RES_TYPE_DBR);
+	int error = ask_caller(buffer, source, DOORBELL_RECORD_SIZE, DOORBELL_RECORD_SIZE,
+			       MLX5DV_RES_TYPE_DBR);
 
 	if (!error && !buffer->address)
-		error = take_from(source->records, buffer, RECORD_SIZE, true);
+		error = take_from(source->doorbell_records, buffer, DOORBELL_RECORD_SIZE, true);
 	return error;
 }
 

@@ -6,17 +6,18 @@
 #include "mlx/provider/base/settings.h"
 #include "mlx/provider/hw/dma_pages.h"
 
-/* Records have pages of their own because the kernel pins one page for all that share it. */
+/* Doorbell records have their own pages, since the kernel pins one for all that share it. */
 struct dma_pools {
 	struct dma_pool pages, huge_pages;
-	struct dma_pool small_rings, records; /* these two divide single pages of the first */
+	struct dma_pool small_rings,
+		doorbell_records; /* these two divide single pages of the first */
 	pid_t process;
 };
 
 /* Where the buffers of a protection domain come from. The functions are a parent domain's. */
 struct dma_source {
 	struct dma_pools *pools;
-	struct dma_pool *records;
+	struct dma_pool *doorbell_records;
 	struct ibv_pd *pd;
 	void *pd_context;
 	void *(*alloc)(struct ibv_pd *, void *, size_t, size_t, uint64_t);
@@ -40,18 +41,20 @@ struct ring_order {
 struct dma_pools *dma_pools_new(void);
 /* Also takes null. */
 void dma_pools_free(struct dma_pools *pools);
-/* For a pool of records in other pages than ours. */
-void dma_record_pool_init(struct dma_pool *pool, const struct dma_supplier *supplier, void *owner);
+/* For a pool of doorbell records in other pages than ours. */
+void dma_doorbell_record_pool_init(struct dma_pool *pool, const struct dma_supplier *supplier,
+				   void *owner);
 
 /*
- * These return an errno value. A ring or a record is cleared unless it is from source->alloc, whose
- * memory the CPU may be unable to write. Data is never touched. A ring may be empty.
+ * These return an errno value. A ring or a doorbell record is cleared unless it is from
+ * source->alloc, whose memory the CPU may be unable to write. Data is never touched. A ring may be
+ * empty.
  */
 int dma_buffer_for_data(struct dma_buffer *buffer, const struct dma_source *source,
 			const struct ring_order *order);
 int dma_buffer_for_ring(struct dma_buffer *buffer, const struct dma_source *source,
 			const struct ring_order *order);
-int dma_buffer_for_record(struct dma_buffer *buffer, const struct dma_source *source);
+int dma_buffer_for_doorbell_record(struct dma_buffer *buffer, const struct dma_source *source);
 /* Gives back what pages it can of a buffer that must stay readable. */
 void dma_buffer_discard(const struct dma_buffer *buffer);
 /* Also takes one that is all zero. */

@@ -8,8 +8,8 @@
 #include "kernel-abi/helpers.h"
 #include "mlx/provider/base/explain.h"
 
-#define FIRST_REGISTER 0x800
-#define UNCACHED_REGISTER_SIZE 0x100
+#define BFREG_OFFSET 0x800 /* of the first in a UAR */
+#define UNCACHED_BFREG_SIZE 0x100
 
 static void list_init(struct doorbell_list *list, unsigned int most, bool shared)
 {
@@ -18,22 +18,22 @@ static void list_init(struct doorbell_list *list, unsigned int most, bool shared
 }
 
 void uar_pool_init(struct uar_pool *pool, struct ibv_context *context,
-		   const struct device_settings *settings, unsigned int register_size,
+		   const struct device_settings *settings, unsigned int bfreg_size,
 		   unsigned int uars_per_page)
 {
-	bool blueflame = register_size && !settings->no_blueflame;
+	bool blueflame = bfreg_size && !settings->no_blueflame;
 
 	*pool = (struct uar_pool){
 		.context = context,
-		.register_size = register_size,
-		.registers_per_page = uars_per_page * REGISTERS_PER_UAR,
+		.bfreg_size = bfreg_size,
+		.bfregs_per_page = uars_per_page * BFREGS_PER_UAR,
 		.single_threaded = settings->single_threaded,
 	};
 	pthread_mutex_init(&pool->mutex, NULL);
 	list_init(&pool->dedicated, blueflame ? settings->dedicated_registers : 0, false);
 	list_init(&pool->shared,
 		  blueflame ? settings->registers - settings->dedicated_registers : 0, true);
-	list_init(&pool->for_domains, register_size ? UINT_MAX : 0, false);
+	list_init(&pool->for_domains, bfreg_size ? UINT_MAX : 0, false);
 	list_init(&pool->uncached_for_callers, UINT_MAX, false);
 	pool->uncached_for_callers.uncached = true;
 }
@@ -78,9 +78,9 @@ static int map_page(const struct uar_pool *pool, unsigned int type, struct uar_p
 }
 
 /* The new page becomes pool->pages. */
-static int add_page(struct uar_pool *pool, unsigned int type, unsigned int registers)
+static int add_page(struct uar_pool *pool, unsigned int type, unsigned int bfregs)
 {
-	size_t size = sizeof(struct uar_page) + registers * sizeof(struct doorbell);
+	size_t size = sizeof(struct uar_page) + bfregs * sizeof(struct doorbell);
 	struct uar_page *page = aligned_alloc(alignof(struct uar_page), size);
 	int error;
 
@@ -126,12 +126,12 @@ static void grow_list(struct uar_pool *pool, struct doorbell_list *list)
 {
 	unsigned int type =
 		list->uncached ? MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC : MLX5_IB_UAPI_UAR_ALLOC_TYPE_BF;
-	unsigned int size = list->uncached ? UNCACHED_REGISTER_SIZE : pool->register_size;
+	unsigned int size = list->uncached ? UNCACHED_BFREG_SIZE : pool->bfreg_size;
 	int error;
 
 	if (list->count >= list->most)
 		return;
-	error = add_page(pool, type, pool->registers_per_page);
+	error = add_page(pool, type, pool->bfregs_per_page);
 	if (error == EOPNOTSUPP) /* this machine has no write combining */
 		list->most = 0;
 	if (error) {
@@ -139,13 +139,13 @@ static void grow_list(struct uar_pool *pool, struct doorbell_list *list)
 		return;
 	}
 
-	for (size_t i = 0; i < pool->registers_per_page; i++) {
-		struct doorbell *doorbell = &pool->pages->registers[i];
-		size_t uar = i / REGISTERS_PER_UAR;
+	for (size_t i = 0; i < pool->bfregs_per_page; i++) {
+		struct doorbell *doorbell = &pool->pages->bfregs[i];
+		size_t uar = i / BFREGS_PER_UAR;
 
 		*doorbell = (struct doorbell){
-			.half = (uintptr_t)pool->pages->base + uar * UAR_SIZE + FIRST_REGISTER +
-				i % REGISTERS_PER_UAR * size,
+			.half = (uintptr_t)pool->pages->base + uar * UAR_SIZE + BFREG_OFFSET +
+				i % BFREGS_PER_UAR * size,
 			.half_size = list->uncached ? 0 : size / 2,
 			.shared = list->shared && !pool->single_threaded,
 			.page_id = pool->pages->page_id + (uint32_t)uar,
@@ -169,7 +169,7 @@ static struct doorbell *least_used(const struct doorbell_list *list)
 	return best;
 }
 
-/* A register that is not for sharing leaves its list while it is in use. */
+/* A bfreg that is not for sharing leaves its list while it is in use. */
 static struct doorbell *take_from(struct uar_pool *pool, struct doorbell_list *list)
 {
 	struct doorbell *doorbell;
@@ -197,7 +197,7 @@ int uar_uncached_doorbell(struct uar_pool *pool, struct doorbell **doorbell)
 	if (!*doorbell)
 		return ENOMEM;
 	**doorbell = (struct doorbell){
-		.half = (uintptr_t)page->base + FIRST_REGISTER,
+		.half = (uintptr_t)page->base + BFREG_OFFSET,
 		.page_id = page->page_id,
 		.page = page,
 	};

@@ -1,8 +1,8 @@
 /*
  * A context's UAR pages, the adapter's doorbells mapped into our address space. They are scarce, so
- * each is allocated when first needed. The first few QPs get a BlueFlame register to themselves,
- * later ones share, and where there is no write-combining page to be had they ring the uncached
- * page, which also arms CQs.
+ * each is allocated when first needed. The first few QPs get a BlueFlame register (bfreg) to
+ * themselves, later ones share, and where there is no write-combining page to be had they ring the
+ * uncached page, which also arms CQs.
  */
 #pragma once
 
@@ -11,9 +11,9 @@
 #include "mlx/provider/base/settings.h"
 #include "mlx/provider/hw/doorbell.h"
 
-/* Each 4 KiB UAR has four registers, of which only two may carry BlueFlame. */
+/* Each 4 KiB UAR has four bfregs, of which only two may carry BlueFlame. */
 #define UAR_SIZE 4096U
-#define REGISTERS_PER_UAR 2U
+#define BFREGS_PER_UAR 2U
 
 struct uar_page {
 	struct uar_page *next;
@@ -22,7 +22,7 @@ struct uar_page {
 	uint32_t length;
 	uint32_t page_id;
 	uint32_t handle;
-	struct doorbell registers[];
+	struct doorbell bfregs[];
 };
 
 struct doorbell_list {
@@ -34,8 +34,8 @@ struct doorbell_list {
 
 struct uar_pool {
 	struct ibv_context *context;
-	unsigned int register_size; /* zero without BlueFlame */
-	unsigned int registers_per_page;
+	unsigned int bfreg_size; /* zero without BlueFlame */
+	unsigned int bfregs_per_page;
 	bool single_threaded;
 
 	pthread_mutex_t mutex;
@@ -45,7 +45,7 @@ struct uar_pool {
 };
 
 void uar_pool_init(struct uar_pool *pool, struct ibv_context *context,
-		   const struct device_settings *settings, unsigned int register_size,
+		   const struct device_settings *settings, unsigned int bfreg_size,
 		   unsigned int uars_per_page);
 void uar_pool_destroy(struct uar_pool *pool);
 
@@ -55,13 +55,13 @@ int uar_uncached_page(struct uar_pool *pool, const struct uar_page **page);
 int uar_uncached_doorbell(struct uar_pool *pool, struct doorbell **doorbell);
 int uar_doorbell_for_qp(struct uar_pool *pool, struct doorbell **doorbell);
 int uar_doorbell_for_domain(struct uar_pool *pool, struct doorbell **doorbell);
-/* A register that the caller rings itself, and so must be of the kind asked for. */
+/* A bfreg that the caller rings itself, and so must be of the kind asked for. */
 int uar_doorbell_for_caller(struct uar_pool *pool, bool uncached, struct doorbell **doorbell);
 
 void uar_return_doorbell(struct uar_pool *pool, struct doorbell *doorbell);
 
-/* The first of a register's two halves. */
-INLINE void *uar_register_of(const struct doorbell *doorbell)
+/* The first of a bfreg's two halves. */
+INLINE void *uar_bfreg_of(const struct doorbell *doorbell)
 {
 	return pointer_from(doorbell->half & ~doorbell->half_size);
 }

@@ -150,7 +150,7 @@ static int set_up(struct context *context)
 	context->memory.pools = dma_pools_new();
 	if (!context->memory.pools)
 		return ENOMEM;
-	context->memory.records = &context->memory.pools->records;
+	context->memory.doorbell_records = &context->memory.pools->doorbell_records;
 	clock_init(&context->clock, ibv, features);
 	context->path = best_data_path();
 	install_verbs(context);
@@ -167,7 +167,7 @@ static struct verbs_context *attach(struct ibv_device *device, int cmd_fd,
 
 	if (!context)
 		return NULL;
-	error = setting_for_device(&context->settings, page_size() / UAR_SIZE * REGISTERS_PER_UAR)
+	error = setting_for_device(&context->settings, page_size() / UAR_SIZE * BFREGS_PER_UAR)
 			?: (options ? create_in_kernel(context, options) : find_in_kernel(context))
 			?: set_up(context);
 	if (error) {

@@ -190,7 +190,9 @@ static int set_up(struct context *context, struct cq *cq, const struct ibv_cq_in
 		cq->clock = &context->clock;
 	}
 	error = error ?: alloc_ring(context, cq, ring_entries(attr->cqe), &cq->ring);
-	error = error ?: dma_buffer_for_record(&cq->record_buffer, memory_for(context, cq->domain));
+	error = error
+			?: dma_buffer_for_doorbell_record(&cq->record_buffer,
+							  memory_for(context, cq->domain));
 	if (error)
 		return error;
 

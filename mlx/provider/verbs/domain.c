@@ -80,7 +80,7 @@ static struct ibv_pd *alloc_parent_domain(struct ibv_context *ibv,
 	}
 	domain->memory = (struct dma_source){
 		.pools = context->memory.pools,
-		.records = &context->memory.pools->records,
+		.doorbell_records = &context->memory.pools->doorbell_records,
 		.pd = &domain->ibv,
 	};
 	if (attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS) {

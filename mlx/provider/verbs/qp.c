@@ -114,7 +114,8 @@ static int acquire(const struct plan *plan, struct qp *qp, struct doorbell **doo
 {
 	struct context *context = plan->context;
 	int error = alloc_rings(plan, qp)
-			    ?: dma_buffer_for_record(&qp->record, memory_for(context, qp->domain));
+			    ?: dma_buffer_for_doorbell_record(&qp->record,
+							      memory_for(context, qp->domain));
 
 	/* An XRC target's completions name the SRQ that took the message. */
 	if (!error && plan->attr->qp_type != IBV_QPT_XRC_RECV) {

@@ -106,7 +106,7 @@ static int set_up(struct context *context, struct srq *srq, const struct ibv_srq
 		.pages = setting_pages("MLX_SRQ_ALLOC_TYPE", NULL),
 	};
 	int error = dma_buffer_for_ring(&srq->ring, source, &order)
-			    ?: dma_buffer_for_record(&srq->record, source);
+			    ?: dma_buffer_for_doorbell_record(&srq->record, source);
 
 	if (!error && attr->cq)
 		error = directory_reserve(&context->directory, &srq->user_index);

@@ -65,7 +65,7 @@ static int set_up(struct context *context, struct wq *wq, struct ibv_wq_init_att
 		.pages = setting_pages("MLX_RWQ_ALLOC_TYPE", NULL),
 	};
 	int error = dma_buffer_for_ring(&wq->ring, source, &order)
-			    ?: dma_buffer_for_record(&wq->record, source)
+			    ?: dma_buffer_for_doorbell_record(&wq->record, source)
 			    ?: directory_reserve(&context->directory, &wq->user_index);
 
 	if (error)
