@@ -1,36 +1,23 @@
-if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-	message(STATUS "Not building mlxv-bench: it counts x86-64 instructions")
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+	message(STATUS "Not building mlxv-bench: it flushes caches only on x86-64 and aarch64")
 	return()
 endif()
 
-pkg_check_modules(BENCH_LIBRARIES REQUIRED IMPORTED_TARGET glib-2.0>=2.68 jansson)
-find_package(zydis 4 REQUIRED)
+pkg_check_modules(BENCH_LIBRARIES REQUIRED IMPORTED_TARGET glib-2.0>=2.68 jansson libmlx5)
 find_package(Threads REQUIRED)
 
-add_executable(mlxv-bench
-	bench/compare.c
-	bench/contender.c
-	bench/control.c
-	bench/delivery.c
-	bench/handover.c
-	bench/host.c
-	bench/lane.c
-	bench/main.c
-	bench/paced.c
-	bench/poll-loops.c
-	bench/post-loops.c
-	bench/queues.c
-	bench/report.c
-	bench/requests.c
-	bench/rows.c
-	bench/stepper.c
-	bench/table.c
-	bench/testbed.c
-	bench/traffic.c
-	bench/wear.c
-	bench/worker.c)
+file(GLOB sources CONFIGURE_DEPENDS bench/*.c)
+list(FILTER sources EXCLUDE REGEX "/stepper[^/]*$")
+add_executable(mlxv-bench ${sources})
 target_link_libraries(mlxv-bench PRIVATE
-	verbs-support PkgConfig::BENCH_LIBRARIES Zydis::Zydis Threads::Threads ${CMAKE_DL_LIBS} m)
+	verbs-support PkgConfig::BENCH_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+	find_package(zydis 4 REQUIRED)
+	target_sources(mlxv-bench PRIVATE bench/stepper.c)
+	target_link_libraries(mlxv-bench PRIVATE Zydis::Zydis)
+else()
+	target_sources(mlxv-bench PRIVATE bench/stepper-absent.c)
+endif()
 add_dependencies(mlxv-bench mlxsim mlxv)
 
 # The benchmark must not report on a run that was not what it claims.

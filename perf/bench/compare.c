@@ -6,6 +6,7 @@
  */
 #include "compare.h"
 #include "control.h"
+#include "host.h"
 #include "percentile.h"
 #include "worker.h"
 
@@ -16,17 +17,17 @@ struct effort {
 
 static struct effort effort_for(const struct comparison *comparison, const struct row *row)
 {
-	if (comparison->counts_only)
+	if (!comparison->timing)
 		return (struct effort){ .launches = 1, .rounds = 0 };
-	if (row_group(row) == CONTROL_PATH)
+	if (row_is_control(row))
 		return (struct effort){ .launches = 1, .rounds = CONTROL_BURSTS };
-	if (row_group(row) == HAND_OVER)
+	if (row->group == HAND_OVER)
 		return (struct effort){ .launches = 1, .rounds = 7 };
 	if (row->threads > 1)
 		return (struct effort){ .launches = 1, .rounds = 9 };
-	if (row->queues >= MANY_QPS)
+	if (row->queues >= MANY_QPS || row->depth)
 		return (struct effort){ .launches = 1, .rounds = 21 };
-	return (struct effort){ .launches = 3, .rounds = 11 };
+	return (struct effort){ .launches = row->group == DATA_PATH ? 3 : 2, .rounds = 11 };
 }
 
 static void summarise_times(json_t *figures, GArray *times)
@@ -55,6 +56,7 @@ static json_t *measure(struct comparison *comparison, const struct row *row)
 	struct effort effort = effort_for(comparison, row);
 	struct contender *contenders = comparison->contenders;
 	const int count = comparison->count;
+	bool counted = comparison->stepping || row_is_control(row);
 	json_t *figures = json_object();
 	GArray *times[MAX_CONTENDERS];
 
@@ -67,8 +69,10 @@ static json_t *measure(struct comparison *comparison, const struct row *row)
 			time_round(comparison, round, times);
 		for (int i = 0; i < count; i++) {
 			if (launch == effort.launches)
-				json_object_set_new(figures, contenders[i].name,
-						    contender_ask(&contenders[i], ASK_COUNT));
+				json_object_set_new(
+					figures, contenders[i].name,
+					counted ? contender_ask(&contenders[i], ASK_COUNT)
+						: json_object());
 			contender_stop(&contenders[i]);
 		}
 	}
@@ -80,6 +84,14 @@ static json_t *measure(struct comparison *comparison, const struct row *row)
 	return figures;
 }
 
+char *compare_obstacle(struct comparison *comparison, const struct row *row)
+{
+	if (row->group == HAND_OVER && host_cpu_count() < 2)
+		return g_strdup("it needs two CPUs");
+	/* Stock decides what an adapter lacks. If it runs a row and mlxv cannot, the run fails. */
+	return comparison->site.device ? contender_try(&comparison->contenders[1], row) : NULL;
+}
+
 static void keep_lowest(json_t *peer, json_t *stock)
 {
 	const char *key;
@@ -88,32 +100,49 @@ static void keep_lowest(json_t *peer, json_t *stock)
 	json_object_foreach(stock, key, value) {
 		json_t *lowest = json_object_get(peer, key);
 
-		if (json_is_real(value) &&
-		    (!lowest || json_real_value(value) < json_real_value(lowest)))
-			json_object_set(peer, key, value);
+		if (!json_is_real(value) ||
+		    (lowest && json_real_value(lowest) <= json_real_value(value)))
+			continue;
+		json_object_set(peer, key, value);
+		if (g_str_equal(key, "ns"))
+			json_object_set(peer, "ns_quartiles",
+					json_object_get(stock, "ns_quartiles"));
 	}
 }
 
-static void add_ratio(json_t *ratios, const char *key, const json_t *peer, const json_t *ours)
+static void add_ratio(json_t *result, const char *name, const char *contender, const char *key)
 {
-	if (json_object_get(ours, key))
-		json_object_set_new(ratios, key,
-				    json_real(json_real_value(json_object_get(peer, key)) /
-					      json_real_value(json_object_get(ours, key))));
+	const json_t *figure = result_figure(result, contender, key);
+
+	if (figure)
+		json_object_set_new(json_object_get(result, "ratios"), name,
+				    json_real(json_real_value(result_figure(result, PEER, key)) /
+					      json_real_value(figure)));
 }
 
 json_t *compare_row(struct comparison *comparison, const struct row *row)
 {
 	json_t *figures = measure(comparison, row);
-	json_t *ours = json_object_get(figures, OURS);
+	json_t *result = json_pack("{ss so s{}}", "name", row->name, "figures", figures, "ratios");
 	json_t *peer = json_object();
-	json_t *ratios = json_object();
 
-	for (int i = 1; i < comparison->count; i++)
-		keep_lowest(peer, json_object_get(figures, comparison->contenders[i].name));
-	json_object_set_new(figures, "peer", peer);
-	add_ratio(ratios, "ns", peer, ours);
-	add_ratio(ratios, "instructions", peer, ours);
-	add_ratio(ratios, "library_instructions", peer, ours);
-	return json_pack("{ss so so}", "name", row->name, "figures", figures, "ratios", ratios);
+	for (int i = 0; i < comparison->count; i++)
+		if (comparison->contenders[i].provider == PROVIDER_STOCK)
+			keep_lowest(peer, json_object_get(figures, comparison->contenders[i].name));
+	json_object_set_new(figures, PEER, peer);
+	add_ratio(result, "ns", OURS, "ns");
+	add_ratio(result, "instructions", OURS, "instructions");
+	add_ratio(result, "library_instructions", OURS, "library_instructions");
+	add_ratio(result, OTHER_BUILD, OTHER_BUILD, "ns");
+	return result;
+}
+
+json_t *result_figure(const json_t *result, const char *contender, const char *key)
+{
+	return json_object_get(json_object_get(json_object_get(result, "figures"), contender), key);
+}
+
+json_t *result_ratio(const json_t *result, const char *key)
+{
+	return json_object_get(json_object_get(result, "ratios"), key);
 }

@@ -1,6 +1,7 @@
 /* Runs a row of the control path. */
 #include "control.h"
 #include "host.h"
+#include "lack.h"
 #include "wear.h"
 
 #include "support/ioctl_hook.h"
@@ -27,11 +28,26 @@ struct control {
 };
 
 static _Thread_local long commands_issued;
+static _Thread_local int64_t nanoseconds_in_commands;
+static bool timing_commands;
 
 static int ioctl_hook(int fd, unsigned long request, void *argument)
 {
 	commands_issued++;
-	return NEXT(ioctl)(fd, request, argument);
+	if (!timing_commands)
+		return NEXT(ioctl)(fd, request, argument);
+
+	int64_t started = host_nanoseconds();
+	int result = NEXT(ioctl)(fd, request, argument);
+
+	nanoseconds_in_commands += host_nanoseconds() - started;
+	return result;
+}
+
+/* Stands still during kernel commands in the rows that leave them out. */
+static int64_t row_nanoseconds(void)
+{
+	return host_nanoseconds() - nanoseconds_in_commands;
 }
 
 static struct footprint footprint_now(void)
@@ -45,28 +61,38 @@ static struct footprint footprint_now(void)
 
 static struct ibv_cq *create_cq(const struct control *control)
 {
-	return MUST_GET(ibv_create_cq(control->testbed->adapter.context, DEPTH, NULL, NULL, 0));
+	return OFFERED(ibv_create_cq(control->testbed->adapter.context, DEPTH, NULL, NULL, 0));
 }
 
 static struct ibv_qp *create_qp(const struct control *control)
 {
+	int depth = control->row->depth ? control->row->depth : DEPTH;
 	struct ibv_qp_init_attr attr = {
 		.qp_type = IBV_QPT_RC,
 		.send_cq = control->cq,
 		.recv_cq = control->cq,
-		.cap = { .max_send_wr = DEPTH,
-			 .max_recv_wr = DEPTH,
+		.cap = { .max_send_wr = depth,
+			 .max_recv_wr = depth,
 			 .max_send_sge = 1,
 			 .max_recv_sge = 1 },
 	};
 
-	return MUST_GET(ibv_create_qp(control->testbed->adapter.pd, &attr));
+	return OFFERED(ibv_create_qp(control->testbed->adapter.pd, &attr));
+}
+
+static void cycle_qps(const struct control *control, void **objects)
+{
+	for (int i = 0; i < control->row->batch; i++)
+		objects[i] = create_qp(control);
+	for (int i = 0; i < control->row->batch; i++)
+		MUST(ibv_destroy_qp(objects[i]));
 }
 
 static void operate(struct control *control)
 {
-	void **object = &control->objects[control->done++];
+	void **object = &control->objects[control->done];
 
+	control->done += control->row->batch;
 	switch (control->row->workload) {
 	case OPEN_DEVICES:
 		*object = MUST_GET(ibv_open_device(control->testbed->adapter.context->device));
@@ -80,6 +106,12 @@ static void operate(struct control *control)
 	case DESTROY_QPS:
 		MUST(ibv_destroy_qp(*object));
 		break;
+	case CYCLE_CQS:
+		MUST(ibv_destroy_cq(create_cq(control)));
+		break;
+	case CYCLE_QPS:
+		cycle_qps(control, object);
+		break;
 	default:
 		g_assert_not_reached();
 	}
@@ -89,6 +121,7 @@ struct control *control_create(const struct testbed *testbed, const struct row *
 {
 	struct control *control = g_new0(struct control, 1);
 
+	timing_commands = row->group == CONTROL_WITHOUT_KERNEL;
 	control->testbed = testbed;
 	control->row = row;
 	control->cq = create_cq(control);
@@ -107,11 +140,11 @@ double control_time(struct control *control)
 	if (control->done + count > control->row->queues)
 		errx(EXIT_FAILURE, "a row of the control path has only %d bursts", CONTROL_BURSTS);
 
-	int64_t started = host_nanoseconds();
+	int64_t started = row_nanoseconds();
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i += control->row->batch)
 		operate(control);
-	return (double)(host_nanoseconds() - started) / count;
+	return (double)(row_nanoseconds() - started) / count;
 }
 
 json_t *control_count(struct control *control)

@@ -14,7 +14,7 @@ struct control;
 
 struct control *control_create(const struct testbed *testbed, const struct row *row);
 
-/* Returns nanoseconds per object, the model's answers to kernel commands included. */
+/* Returns nanoseconds per object, with its kernel commands unless the row leaves them out. */
 double control_time(struct control *control);
 
 /* Finishes the row. Returns what it changed per object: commands, mappings, resident bytes. */

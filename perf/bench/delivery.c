@@ -2,7 +2,31 @@
 #include "delivery.h"
 #include "loops.h"
 
+#include "support/completion.h"
+
 #include <limits.h>
+
+/* A message that came before its tag was listed would not match it. */
+static void confirm_tags(struct lane *lane)
+{
+	struct cq *cq = lane->queues->cqs[RECEIVE_CQ];
+
+	testbed_run(lane->testbed);
+	cq->due += lane->unconfirmed_tags;
+	for (; lane->unconfirmed_tags; lane->unconfirmed_tags--) {
+		struct ibv_wc completion;
+
+		cq_wait(cq_verbs(cq), POLL_EXTENDED, 1, &completion);
+		check_completion(completion.status);
+	}
+}
+
+static void await_adapter(const struct queues *queues)
+{
+	for (enum cq_kind kind = 0; kind < CQ_KINDS; kind++)
+		if (queues->cqs[kind])
+			cq_await_due(queues->cqs[kind]);
+}
 
 /*
  * The model empties one QP after another, so it gets one request of each at a time: runs of
@@ -13,10 +37,14 @@ void deliver(struct lane *lane)
 	const struct row *row = lane->row;
 
 	post_receives(lane, INT_MAX);
+	if (lane->unconfirmed_tags)
+		confirm_tags(lane);
 	do {
 		post_sends(lane, row->queues > 1 ? row->queues * row_send_chain(row) : INT_MAX);
 		testbed_run(lane->testbed);
 	} while (lane->next_send < lane->end_of_sends);
+	if (lane->testbed->site.device)
+		await_adapter(lane->queues);
 }
 
 void tally_missing(struct tally *missing, const struct lane *lane, int passes)

@@ -4,7 +4,7 @@
 
 #include "lane.h"
 
-/* Posts what is left of the lane's plan, and lets the model carry it out. */
+/* Posts what is left of the lane's plan, and waits until all its CQEs are written. */
 void deliver(struct lane *lane);
 
 /* Adds what the lane has not seen of the completions that so many passes must bring. */

@@ -185,7 +185,7 @@ double handover_time(const struct testbed *testbed, const struct row *row)
 {
 	struct testbed new_context;
 
-	testbed_open(&new_context, testbed->provider);
+	testbed_open(&new_context, testbed->provider, &testbed->site);
 
 	double nanoseconds = time_in(&new_context, testbed, row);
 

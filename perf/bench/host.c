@@ -88,6 +88,29 @@ void host_evict_caches(void)
 		ballast[i]++;
 }
 
+#if defined(__x86_64__)
+#define FLUSH_LINE "clflush (%0)"
+#define FULL_FENCE "mfence"
+#define CPU_NAME_FIELD "model name"
+#else
+#define FLUSH_LINE "dc civac, %0"
+#define FULL_FENCE "dsb sy"
+#define CPU_NAME_FIELD "CPU part"
+#endif
+
+void host_flush_lines(const void *start, size_t length)
+{
+	__asm__ volatile(FULL_FENCE ::: "memory");
+	for (size_t offset = 0; offset < length; offset += CACHE_LINE_BYTES)
+		__asm__ volatile(FLUSH_LINE ::"r"((const char *)start + offset) : "memory");
+	__asm__ volatile(FULL_FENCE ::: "memory");
+}
+
+char *host_cpu_name(void)
+{
+	return host_proc_field("/proc/cpuinfo", CPU_NAME_FIELD);
+}
+
 static char *read_file(const char *path)
 {
 	g_autoptr(GError) error = NULL;

@@ -1,6 +1,7 @@
 /* What the benchmark asks of the machine that it runs on. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 int64_t host_nanoseconds(void);
@@ -16,6 +17,12 @@ void host_run_on_two_cpus(void (*first)(void *), void (*second)(void *), void *a
 
 /* Pushes everything out of the caches and the TLB. */
 void host_evict_caches(void);
+
+/* Takes these bytes out of every cache, and returns once they are gone. */
+void host_flush_lines(const void *start, size_t length);
+
+/* The caller frees it. */
+char *host_cpu_name(void);
 
 /* Returns the text after "key:" in a file of /proc. The caller frees it. */
 char *host_proc_field(const char *path, const char *key);

@@ -44,10 +44,10 @@ void lane_destroy(struct lane *lane)
 	g_free(lane);
 }
 
-static struct ibv_qp *next_qp(struct lane *lane)
+static int next_qp(struct lane *lane)
 {
 	lane->next_in_order = (lane->next_in_order + 1) % lane->row->queues;
-	return lane->queues->qps[lane->qp_order[lane->next_in_order]];
+	return lane->qp_order[lane->next_in_order];
 }
 
 static struct send_request *chain_at(struct lane *lane, int index)
@@ -69,8 +69,9 @@ static bool consumes_receive(const struct row *row, const struct ibv_send_wr *wr
 	       wr->opcode == IBV_WR_SEND_WITH_INV || wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
 }
 
-static void expect(struct lane *lane, uint64_t wr_id)
+static void expect(struct lane *lane, enum cq_kind cq, uint64_t wr_id)
 {
+	lane->cqes_due[cq]++;
 	lane->due.completions++;
 	lane->due.sum_of_ids += wr_id;
 }
@@ -81,17 +82,16 @@ static void plan_send(struct lane *lane, struct ibv_qp *qp, struct send_request 
 		struct send_call *call = lane->end_of_sends++;
 
 		call->request = request;
-		if (lane->row->extended)
+		if (row_posts_extended(lane->row))
 			call->qp_ex = ibv_qp_to_qp_ex(qp);
 		else
 			call->qp = qp;
 	}
 	if (request->wr.send_flags & IBV_SEND_SIGNALED)
-		expect(lane, request->wr.wr_id);
+		expect(lane, queues_send_cq(lane->queues), request->wr.wr_id);
 }
 
-static void plan_receive(struct lane *lane, struct ibv_qp *qp, const struct ibv_send_wr *send,
-			 int index)
+static void plan_receive(struct lane *lane, int qp_index, const struct ibv_send_wr *send, int index)
 {
 	int link = index % row_receive_chain(lane->row);
 	struct ibv_recv_wr *wr = &lane->requests.receives[link].wr;
@@ -99,38 +99,41 @@ static void plan_receive(struct lane *lane, struct ibv_qp *qp, const struct ibv_
 	if (link == 0) {
 		struct receive_call *call = lane->end_of_receives++;
 
-		call->wr = wr;
+		if (row_has_tags(lane->row))
+			call->tag = lane->requests.tags;
+		else
+			call->wr = wr;
 		if (lane->queues->srq)
 			call->srq = lane->queues->srq;
 		else
-			call->qp = qp;
+			call->qp = lane->queues->qps[qp_index];
 	}
-	expect(lane, wr->wr_id);
-	if (lane->row->workload == POLL_FLUSHED)
+	expect(lane, queues_receive_cq(lane->queues, qp_index), wr->wr_id);
+	if (row_fails(lane->row))
 		return;
 	for (int i = 0; i < send->num_sge; i++)
 		lane->due.bytes_received += send->sg_list[i].length;
-	if (lane->row->qp_type == IBV_QPT_UD)
-		lane->due.bytes_received += sizeof(struct ibv_grh);
+	lane->due.bytes_received += row_added_bytes(lane->row);
 }
 
 void lane_plan(struct lane *lane)
 {
 	int chain = MAX(row_send_chain(lane->row), row_receive_chain(lane->row));
 	struct send_request *request = NULL;
-	struct ibv_qp *qp = NULL;
+	int qp_index = 0;
 
 	lane->end_of_sends = lane->sends;
 	lane->end_of_receives = lane->receives;
 	lane->due = lane->seen = (struct tally){ 0 };
+	memset(lane->cqes_due, 0, sizeof(lane->cqes_due));
 	for (int i = 0; i < lane->planned_requests; i++) {
 		request = request && request->wr.next ? request + 1 : chain_at(lane, i);
 		if (i % chain == 0)
-			qp = next_qp(lane);
+			qp_index = next_qp(lane);
 		if (lane->row->workload != POLL_FLUSHED)
-			plan_send(lane, qp, request, i);
+			plan_send(lane, lane->queues->qps[qp_index], request, i);
 		if (consumes_receive(lane->row, &request->wr))
-			plan_receive(lane, qp, &request->wr, i);
+			plan_receive(lane, qp_index, &request->wr, i);
 	}
 	lane_rewind(lane);
 }
@@ -139,6 +142,9 @@ void lane_rewind(struct lane *lane)
 {
 	lane->next_send = lane->sends;
 	lane->next_receive = lane->receives;
+	for (enum cq_kind kind = 0; kind < CQ_KINDS; kind++)
+		if (lane->cqes_due[kind])
+			lane->queues->cqs[kind]->due += lane->cqes_due[kind];
 }
 
 void lane_reseed(struct lane *lane)

@@ -20,7 +20,10 @@ struct receive_call {
 		struct ibv_qp *qp;
 		struct ibv_srq *srq;
 	};
-	struct ibv_recv_wr *wr;
+	union {
+		struct ibv_recv_wr *wr;
+		struct ibv_ops_wr *tag;
+	};
 };
 
 struct tally {
@@ -35,8 +38,10 @@ struct lane {
 	struct queues *queues;
 	struct send_call *sends, *next_send, *end_of_sends;
 	struct receive_call *receives, *next_receive, *end_of_receives;
-	struct tally due;  /* from one pass through the plan */
-	struct tally seen; /* since the plan was drawn up */
+	struct tally due;	/* from one pass through the plan */
+	struct tally seen;	/* since the plan was drawn up */
+	int cqes_due[CQ_KINDS]; /* from one pass, on each of the queues' CQs */
+	int unconfirmed_tags;
 	struct requests requests;
 	GRand *random;
 	int *qp_order;
@@ -49,6 +54,8 @@ struct lane *lane_create(const struct testbed *testbed, struct queues *queues,
 			 const struct row *row, int requests);
 void lane_destroy(struct lane *lane);
 void lane_plan(struct lane *lane);
+
+/* Begins another pass through the plan. */
 void lane_rewind(struct lane *lane);
 
 /* Makes the next plan's choice of requests independent of how many plans came before. */

@@ -13,7 +13,7 @@ typedef int loop_function(struct lane *lane, int count);
 
 /* An operation is one request. */
 loop_function post_sends;
-loop_function post_receives;
+loop_function post_receives; /* or tags, in a row that has them */
 
 /* An operation is one call. */
 loop_function post_to_full;
@@ -23,10 +23,17 @@ loop_function poll_empty;
 /* An operation is one completion. These stop early at an empty CQ. */
 loop_function poll_send_cq;
 loop_function poll_receive_cq;
-loop_function poll_flushed;
+loop_function poll_errors;
+loop_function poll_tags;
 
 /* An operation is one send: its completions, its receive if it used one, and the next send. */
 loop_function serve_rpcs;
+
+/* An operation is one receive: its completion, and the post that replaces it. */
+loop_function refill_srq;
+
+/* Not timed: posts receives until the SRQ refuses one. */
+void fill_srq(const struct lane *lane);
 
 /* Not timed: takes every completion that is left. */
 void poll_leftovers(struct lane *lane);

@@ -4,12 +4,20 @@
 
 #include <limits.h>
 
-/* What the application does with a completion. From NOTE_ID on, each includes the one before. */
+enum {
+	OUT_OF_ORDER = 8 /* messages that overtake each other on an SRQ */
+};
+
+/* What the application does with a completion. From NOTE_LENGTH on, each includes that one. */
 enum reaction {
 	NOTE_FLUSH, /* the wr_id of a request that must have been flushed */
+	NOTE_FAILURE,
 	NOTE_ID,
 	NOTE_LENGTH, /* of a receive, which takes reading the opcode */
-	REPLACE,     /* by the next request of the same kind */
+	NOTE_TAG,
+	REPLACE, /* by the next request of the same kind */
+	REPOST,	 /* to the SRQ */
+	REFILL,	 /* the same, until it is full */
 };
 
 /* The state of a loop, kept apart from the lane so that it can live in registers. */
@@ -17,16 +25,49 @@ struct poller {
 	struct ibv_cq_ex *cq;
 	struct send_call *next_send;
 	struct receive_call *next_receive;
+	struct receive_call repost;
 	uint64_t sum_of_ids;
 	uint64_t bytes_received;
 };
 
 INLINE void check_status(enum ibv_wc_status status, enum reaction reaction)
 {
-	if (reaction != NOTE_FLUSH)
+	if (reaction >= NOTE_ID)
 		check_completion(status);
-	else if (status != IBV_WC_WR_FLUSH_ERR)
-		errx(EXIT_FAILURE, "a request was not flushed: %s", ibv_wc_status_str(status));
+	else if (status != (reaction == NOTE_FLUSH ? IBV_WC_WR_FLUSH_ERR : IBV_WC_REM_ACCESS_ERR))
+		errx(EXIT_FAILURE, "a request did not fail as it must: %s",
+		     ibv_wc_status_str(status));
+}
+
+INLINE void post_until_full(const struct receive_call *call)
+{
+	struct ibv_recv_wr *refused;
+	int error;
+
+	do
+		error = ibv_post_srq_recv(call->srq, call->wr, &refused);
+	while (!error);
+	if (error != ENOMEM)
+		errx(EXIT_FAILURE, "a post to a full SRQ returned %d", error);
+}
+
+INLINE void replace_receive(struct poller *poller, enum reaction reaction)
+{
+	if (reaction == REPLACE)
+		post_receive(poller->next_receive++, false);
+	else if (reaction == REPOST)
+		post_receive(&poller->repost, true);
+	else if (reaction == REFILL)
+		post_until_full(&poller->repost);
+}
+
+INLINE void check_tag(struct ibv_cq_ex *cq)
+{
+	struct ibv_wc_tm_info info;
+
+	ibv_wc_read_tm_info(cq, &info);
+	if (info.tag != TAG)
+		errx(EXIT_FAILURE, "a completion has the wrong tag");
 }
 
 INLINE void react_classic(struct poller *poller, const struct ibv_wc *wc, enum reaction reaction)
@@ -35,8 +76,7 @@ INLINE void react_classic(struct poller *poller, const struct ibv_wc *wc, enum r
 	poller->sum_of_ids += wc->wr_id;
 	if (reaction >= NOTE_LENGTH && wc->opcode & IBV_WC_RECV) {
 		poller->bytes_received += wc->byte_len;
-		if (reaction == REPLACE)
-			post_receive(poller->next_receive++, false);
+		replace_receive(poller, reaction);
 	} else if (reaction == REPLACE) {
 		post_classic(poller->next_send++);
 	}
@@ -48,8 +88,9 @@ INLINE void react_extended(struct poller *poller, enum reaction reaction)
 	poller->sum_of_ids += poller->cq->wr_id;
 	if (reaction >= NOTE_LENGTH && ibv_wc_read_opcode(poller->cq) & IBV_WC_RECV) {
 		poller->bytes_received += ibv_wc_read_byte_len(poller->cq);
-		if (reaction == REPLACE)
-			post_receive(poller->next_receive++, false);
+		if (reaction == NOTE_TAG)
+			check_tag(poller->cq);
+		replace_receive(poller, reaction);
 	} else if (reaction == REPLACE) {
 		post_any_extended(poller->next_send++);
 	}
@@ -92,6 +133,8 @@ INLINE int poll_loop(struct lane *lane, struct ibv_cq_ex *cq, int count, bool ex
 	const struct send_call *first_send = lane->next_send;
 	int completions = 0;
 
+	if (reaction == REPOST || reaction == REFILL)
+		poller.repost = lane->receives[0];
 	while ((reaction == REPLACE ? poller.next_send - first_send : completions) < count) {
 		int found = extended ? poll_extended(&poller, batch, reaction)
 				     : poll_classic(&poller, batch, reaction);
@@ -109,8 +152,9 @@ INLINE int poll_loop(struct lane *lane, struct ibv_cq_ex *cq, int count, bool ex
 }
 
 /* Makes the interface, and a batch of one, constants of the loop. */
-INLINE int poll_cq(struct lane *lane, struct ibv_cq_ex *cq, int count, enum reaction reaction)
+INLINE int poll_cq(struct lane *lane, enum cq_kind kind, int count, enum reaction reaction)
 {
+	struct ibv_cq_ex *cq = lane->queues->cqs[kind]->verbs;
 	int batch = lane->row->batch;
 
 	if (lane->row->extended)
@@ -122,38 +166,69 @@ INLINE int poll_cq(struct lane *lane, struct ibv_cq_ex *cq, int count, enum reac
 
 int poll_send_cq(struct lane *lane, int count)
 {
-	return poll_cq(lane, lane->queues->send_cq, count, NOTE_ID);
+	return poll_cq(lane, SEND_CQ, count, NOTE_ID);
 }
 
 int poll_receive_cq(struct lane *lane, int count)
 {
-	return poll_cq(lane, lane->queues->receive_cq, count, NOTE_LENGTH);
+	return poll_cq(lane, RECEIVE_CQ, count, NOTE_LENGTH);
 }
 
-int poll_flushed(struct lane *lane, int count)
+int poll_errors(struct lane *lane, int count)
 {
-	return poll_cq(lane, lane->queues->receive_cq, count, NOTE_FLUSH);
+	if (lane->row->workload == POLL_FAILED)
+		return poll_cq(lane, SEND_CQ, count, NOTE_FAILURE);
+	return poll_cq(lane, lane->row->workload == POLL_FLUSHED ? RECEIVE_CQ : SEND_CQ, count,
+		       NOTE_FLUSH);
+}
+
+int poll_tags(struct lane *lane, int count)
+{
+	return poll_cq(lane, RECEIVE_CQ, count, NOTE_TAG);
 }
 
 void poll_leftovers(struct lane *lane)
 {
-	if (lane->row->workload == POLL_FLUSHED)
-		poll_flushed(lane, INT_MAX);
-	/* Receives first: where the CQs are one, only that loop notes their lengths. */
+	if (row_fails(lane->row))
+		poll_errors(lane, INT_MAX);
 	poll_receive_cq(lane, INT_MAX);
-	poll_send_cq(lane, INT_MAX);
-	if (lane->queues->late_cq)
-		poll_cq(lane, lane->queues->late_cq, INT_MAX, NOTE_LENGTH);
+	if (lane->queues->cqs[SEND_CQ])
+		poll_send_cq(lane, INT_MAX);
+	if (lane->queues->cqs[LATE_CQ])
+		poll_cq(lane, LATE_CQ, INT_MAX, NOTE_LENGTH);
+}
+
+/* The messages took turns between the CQs, so each few are polled in another order than they came.
+ */
+static int repost_out_of_order(struct lane *lane, int count)
+{
+	int done = 0;
+
+	for (int i = 0; i < 2 * count / OUT_OF_ORDER; i++)
+		done += poll_cq(lane, i % 2 ? LATE_CQ : RECEIVE_CQ, OUT_OF_ORDER / 2, REPOST);
+	return done;
+}
+
+int refill_srq(struct lane *lane, int count)
+{
+	if (lane->row->out_of_order)
+		return repost_out_of_order(lane, count);
+	return poll_cq(lane, RECEIVE_CQ, count, REFILL);
+}
+
+void fill_srq(const struct lane *lane)
+{
+	post_until_full(lane->receives);
 }
 
 int serve_rpcs(struct lane *lane, int count)
 {
-	return poll_cq(lane, lane->queues->receive_cq, count, REPLACE);
+	return poll_cq(lane, RECEIVE_CQ, count, REPLACE);
 }
 
 int poll_empty(struct lane *lane, int count)
 {
-	struct ibv_cq_ex *cq = lane->queues->send_cq;
+	struct ibv_cq_ex *cq = lane->queues->cqs[SEND_CQ]->verbs;
 	struct ibv_poll_cq_attr no_options = { 0 };
 	struct ibv_wc completion;
 	int left = count;
@@ -170,7 +245,7 @@ int poll_empty(struct lane *lane, int count)
 
 int arm_cq(struct lane *lane, int count)
 {
-	struct ibv_cq *cq = ibv_cq_ex_to_cq(lane->queues->send_cq);
+	struct ibv_cq *cq = cq_verbs(lane->queues->cqs[SEND_CQ]);
 
 	for (int i = 0; i < count; i++)
 		MUST(ibv_req_notify_cq(cq, false));

@@ -1,12 +1,8 @@
 /* The timed loops that post. */
+#include "builder-loops.h"
 #include "fresh.h"
 #include "loops.h"
 #include "post.h"
-
-struct span {
-	const struct send_call *first;
-	const struct send_call *end;
-};
 
 static void post_span_classic(struct span span)
 {
@@ -73,6 +69,7 @@ INLINE void fix_type(struct span span, struct form form)
 	switch (form.type) {
 		FIX(type, IBV_QPT_UD, fix_payload);
 		FIX(type, IBV_QPT_XRC_SEND, fix_payload);
+		FIX(type, IBV_QPT_DRIVER, fix_payload);
 	default: /* the others name no destination */
 		form.type = IBV_QPT_RC;
 		fix_payload(span, form);
@@ -104,7 +101,9 @@ static void post_span(const struct lane *lane, struct span span)
 		post_span_fresh(span, IBV_WR_RDMA_WRITE);
 	else if (row->fresh && wr->opcode == IBV_WR_SEND)
 		post_span_fresh(span, IBV_WR_SEND);
-	else if (!row->extended)
+	else if (row->builder && row->builder != UNUSED_RAW_WQE)
+		post_span_with_builder(span, row->builder);
+	else if (!row_posts_extended(row))
 		post_span_classic(span);
 	else if (row->mix != ONE_OPCODE && wr->next)
 		post_span_mixed_chains(span);
@@ -150,6 +149,14 @@ static void post_fresh_receive_span(const struct receive_call *call, const struc
 		post_fresh_receive(call);
 }
 
+static void post_tag_span(const struct receive_call *call, const struct receive_call *end)
+{
+	struct ibv_ops_wr *refused;
+
+	for (; call < end; call++)
+		MUST(ibv_post_srq_ops(call->srq, call->tag, &refused));
+}
+
 int post_receives(struct lane *lane, int count)
 {
 	int chain = row_receive_chain(lane->row);
@@ -157,11 +164,15 @@ int post_receives(struct lane *lane, int count)
 	const struct receive_call *first = lane->next_receive;
 
 	lane->next_receive += calls;
-	if (lane->queues->srq)
+	if (row_has_tags(lane->row)) {
+		post_tag_span(first, first + calls);
+		lane->unconfirmed_tags += calls * chain;
+	} else if (lane->queues->srq) {
 		post_receive_span(first, first + calls, true);
-	else if (lane->row->fresh)
+	} else if (lane->row->fresh) {
 		post_fresh_receive_span(first, first + calls);
-	else
+	} else {
 		post_receive_span(first, first + calls, false);
+	}
 	return calls * chain;
 }

@@ -47,6 +47,12 @@ INLINE void build_payload(struct ibv_qp_ex *qp, const struct send_request *reque
 	}
 }
 
+/* Calls that one loop makes. */
+struct span {
+	const struct send_call *first;
+	const struct send_call *end;
+};
+
 /* What every request of a loop has in common. */
 struct form {
 	enum ibv_qp_type type;
@@ -62,6 +68,9 @@ INLINE void build_extended(struct ibv_qp_ex *qp, const struct send_request *requ
 	qp->wr_flags = request->wr_flags;
 	build_operation(qp, &request->wr, form.opcode);
 	build_destination(qp, &request->wr, form.type);
+	if (form.type == IBV_QPT_DRIVER)
+		mlx5dv_wr_set_dc_addr(request->direct->builders, request->direct->ah,
+				      request->direct->dct_number, DC_ACCESS_KEY);
 	build_payload(qp, request, form.payload);
 }
 

@@ -1,5 +1,7 @@
 /* Creates and connects the queues that a row runs on. */
 #include "queues.h"
+#include "direct.h"
+#include "lack.h"
 
 #include "support/must.h"
 
@@ -13,6 +15,8 @@ static int queue_depth(const struct row *row, int in_flight)
 {
 	int share = (in_flight + row->queues - 1) / row->queues;
 
+	if (row->depth)
+		return row->depth;
 	return MAX(share, row->queues < MANY_QPS ? USUAL_DEPTH : DEPTH_AMONG_MANY);
 }
 
@@ -21,24 +25,10 @@ static struct ibv_pd *create_thread_domain(const struct testbed *testbed)
 	struct ibv_td_init_attr no_options = { 0 };
 	struct ibv_parent_domain_init_attr attr = {
 		.pd = testbed->adapter.pd,
-		.td = MUST_GET(ibv_alloc_td(testbed->adapter.context, &no_options)),
+		.td = OFFERED(ibv_alloc_td(testbed->adapter.context, &no_options)),
 	};
 
 	return MUST_GET(ibv_alloc_parent_domain(testbed->adapter.context, &attr));
-}
-
-static struct ibv_cq_ex *create_cq(const struct testbed *testbed, const struct row *row, int depth)
-{
-	struct ibv_cq_init_attr_ex attr = { .cqe = depth, .wc_flags = IBV_WC_EX_WITH_BYTE_LEN };
-
-	if (row->locking == THREAD_DOMAIN) {
-		attr.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS;
-		attr.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED;
-	} else if (!row->extended) {
-		return (void *)MUST_GET(
-			ibv_create_cq(testbed->adapter.context, depth, NULL, NULL, 0));
-	}
-	return MUST_GET(ibv_create_cq_ex(testbed->adapter.context, &attr));
 }
 
 static struct ibv_xrcd *open_xrcd(const struct testbed *testbed)
@@ -49,7 +39,7 @@ static struct ibv_xrcd *open_xrcd(const struct testbed *testbed)
 		.oflags = O_CREAT,
 	};
 
-	return MUST_GET(ibv_open_xrcd(testbed->adapter.context, &attr));
+	return OFFERED(ibv_open_xrcd(testbed->adapter.context, &attr));
 }
 
 static void create_srq(struct queues *queues, const struct row *row, int depth)
@@ -64,9 +54,14 @@ static void create_srq(struct queues *queues, const struct row *row, int depth)
 		attr.comp_mask |= IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
 		attr.srq_type = IBV_SRQT_XRC;
 		attr.xrcd = queues->xrcd;
-		attr.cq = ibv_cq_ex_to_cq(queues->receive_cq);
+		attr.cq = cq_verbs(queues->cqs[RECEIVE_CQ]);
+	} else if (row_has_tags(row)) {
+		attr.comp_mask |= IBV_SRQ_INIT_ATTR_TM | IBV_SRQ_INIT_ATTR_CQ;
+		attr.srq_type = IBV_SRQT_TM;
+		attr.tm_cap = (struct ibv_tm_cap){ .max_num_tags = depth, .max_ops = depth };
+		attr.cq = cq_verbs(queues->cqs[RECEIVE_CQ]);
 	}
-	queues->srq = MUST_GET(ibv_create_srq_ex(queues->pd->context, &attr));
+	queues->srq = OFFERED(ibv_create_srq_ex(queues->pd->context, &attr));
 	if (queues->xrcd)
 		MUST(ibv_get_srq_num(queues->srq, &queues->srq_number));
 }
@@ -87,12 +82,12 @@ static uint64_t send_ops(const struct row *row)
 	}
 }
 
-static struct ibv_qp *create_qp(const struct queues *queues, const struct row *row, int depth,
-				struct ibv_cq_ex *receive_cq)
+static struct ibv_qp_init_attr_ex qp_attr(const struct queues *queues, const struct row *row,
+					  int depth, struct cq *receive_cq)
 {
 	struct ibv_qp_init_attr_ex attr = {
 		.qp_type = row->qp_type,
-		.send_cq = ibv_cq_ex_to_cq(queues->send_cq),
+		.send_cq = cq_verbs(queues->cqs[queues_send_cq(queues)]),
 		.cap = { .max_send_wr = depth,
 			 .max_send_sge = MAX(row_send_sges(row), 1),
 			 .max_inline_data = row_inline_bytes(row) },
@@ -102,16 +97,15 @@ static struct ibv_qp *create_qp(const struct queues *queues, const struct row *r
 	};
 
 	if (!queues->xrcd) {
-		attr.recv_cq = ibv_cq_ex_to_cq(receive_cq);
+		attr.recv_cq = cq_verbs(receive_cq);
 		attr.srq = queues->srq;
 	}
 	if (!queues->srq) {
 		attr.cap.max_recv_wr = depth;
 		attr.cap.max_recv_sge = row_receive_sges(row);
 	}
-	/* A send queue that is told its opcodes holds four times the requests, which threads need.
-	 */
-	if (row->extended || row->threads > 1) {
+	/* Told its opcodes, a ring is as short as can be, and so also holds the most requests. */
+	if (row_posts_extended(row) || row->threads > 1 || row->depth) {
 		attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 		attr.send_ops_flags = send_ops(row);
 	}
@@ -119,7 +113,7 @@ static struct ibv_qp *create_qp(const struct queues *queues, const struct row *r
 		attr.comp_mask |= IBV_QP_INIT_ATTR_MAX_TSO_HEADER;
 		attr.max_tso_header = TSO_HEADER_BYTES;
 	}
-	return MUST_GET(ibv_create_qp_ex(queues->pd->context, &attr));
+	return attr;
 }
 
 static struct ibv_qp *create_xrc_target(const struct queues *queues)
@@ -130,7 +124,19 @@ static struct ibv_qp *create_xrc_target(const struct queues *queues)
 		.xrcd = queues->xrcd,
 	};
 
-	return MUST_GET(ibv_create_qp_ex(queues->pd->context, &attr));
+	return OFFERED(ibv_create_qp_ex(queues->pd->context, &attr));
+}
+
+static struct ibv_qp *open_qp(const struct queues *queues, const struct testbed *testbed,
+			      struct ibv_qp_init_attr_ex *attr)
+{
+	struct ibv_qp *qp = OFFERED(ibv_create_qp_ex(queues->pd->context, attr));
+	struct ibv_qp *peer = queues->xrcd ? create_xrc_target(queues) : qp;
+
+	testbed_connect(testbed, qp, peer);
+	if (peer != qp)
+		testbed_connect(testbed, peer, qp);
+	return qp;
 }
 
 static void create_qps(struct queues *queues, const struct testbed *testbed, const struct row *row,
@@ -138,15 +144,12 @@ static void create_qps(struct queues *queues, const struct testbed *testbed, con
 {
 	queues->qps = g_new(struct ibv_qp *, row->queues);
 	for (int i = 0; i < row->queues; i++) {
-		struct ibv_cq_ex *cq =
-			queues->late_cq && i % 2 ? queues->late_cq : queues->receive_cq;
-		struct ibv_qp *qp = create_qp(queues, row, depth, cq);
-		struct ibv_qp *peer = queues->xrcd ? create_xrc_target(queues) : qp;
+		struct cq *cq = queues->cqs[queues_receive_cq(queues, i)];
+		struct ibv_qp_init_attr_ex attr = qp_attr(queues, row, depth, cq);
 
-		testbed_connect(testbed, qp, peer);
-		if (peer != qp)
-			testbed_connect(testbed, peer, qp);
-		queues->qps[i] = qp;
+		queues->qps[i] = row_is_direct(row)
+					 ? direct_open_qp(&queues->direct, testbed, row, &attr)
+					 : open_qp(queues, testbed, &attr);
 	}
 }
 
@@ -158,20 +161,31 @@ struct queues *queues_create(const struct testbed *testbed, const struct row *ro
 
 	queues->pd =
 		row->locking == THREAD_DOMAIN ? create_thread_domain(testbed) : testbed->adapter.pd;
-	queues->send_cq = create_cq(testbed, row, one_cq ? 2 * in_flight : in_flight);
-	queues->receive_cq = one_cq ? queues->send_cq : create_cq(testbed, row, in_flight);
+	if (!one_cq)
+		queues->cqs[SEND_CQ] = cq_open(testbed, row, in_flight);
+	queues->cqs[RECEIVE_CQ] = cq_open(testbed, row, one_cq ? 2 * in_flight : in_flight);
 	if (row->out_of_order)
-		queues->late_cq = create_cq(testbed, row, in_flight);
+		queues->cqs[LATE_CQ] = cq_open(testbed, row, in_flight);
 	if (row->qp_type == IBV_QPT_XRC_SEND)
 		queues->xrcd = open_xrcd(testbed);
 	if (row->qp_type == IBV_QPT_UD)
 		queues->ah = MUST_GET(ibv_create_ah(queues->pd, &address));
 	if (row->mix == BIND_AND_INVALIDATE || row->mix == BIND_AND_SEND)
-		queues->window = MUST_GET(ibv_alloc_mw(queues->pd, IBV_MW_TYPE_2));
+		queues->window = OFFERED(ibv_alloc_mw(queues->pd, IBV_MW_TYPE_2));
 	if (row->srq)
-		create_srq(queues, row, in_flight);
+		create_srq(queues, row, row->workload == REFILL_SRQ ? DEEPEST_SRQ : in_flight);
 	create_qps(queues, testbed, row, queue_depth(row, in_flight));
 	return queues;
+}
+
+enum cq_kind queues_send_cq(const struct queues *queues)
+{
+	return queues->cqs[SEND_CQ] ? SEND_CQ : RECEIVE_CQ;
+}
+
+enum cq_kind queues_receive_cq(const struct queues *queues, int qp_index)
+{
+	return queues->cqs[LATE_CQ] && qp_index % 2 ? LATE_CQ : RECEIVE_CQ;
 }
 
 void queues_destroy(struct queues *queues, const struct row *row)
@@ -179,9 +193,8 @@ void queues_destroy(struct queues *queues, const struct row *row)
 	g_assert(row->qp_type == IBV_QPT_RC && !queues->srq && !queues->window);
 	for (int i = 0; i < row->queues; i++)
 		MUST(ibv_destroy_qp(queues->qps[i]));
-	if (queues->receive_cq != queues->send_cq)
-		MUST(ibv_destroy_cq(ibv_cq_ex_to_cq(queues->receive_cq)));
-	MUST(ibv_destroy_cq(ibv_cq_ex_to_cq(queues->send_cq)));
+	for (enum cq_kind kind = 0; kind < CQ_KINDS; kind++)
+		g_clear_pointer(&queues->cqs[kind], cq_close);
 	g_free(queues->qps);
 	g_free(queues);
 }

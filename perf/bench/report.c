@@ -1,13 +1,15 @@
-/* Collects, summarises and prints the results. */
+/* Collects and prints the results. */
 #include "report.h"
 #include "host.h"
+#include "summary.h"
+#include "table.h"
 
 #include "support/must.h"
 
-#include <math.h>
-
 enum {
-	RATIO_WIDTH = 7
+	RATIO_WIDTH = 7,
+	OTHER_BUILD_WIDTH = 9,
+	LEAST_NAME_WIDTH = 30, /* holds a group's title */
 };
 
 /* A figure, shown for the peer and for us. A column is left out where its rows lack the figure. */
@@ -27,28 +29,6 @@ static const struct column {
 	{ "resident_bytes", "resident bytes", 8, 0 },
 };
 
-static const struct {
-	const char *name;
-	const char *title;
-} groups[] = {
-	[DATA_PATH] = { "data_path", "One thread, default locking" },
-	[UNBIASED] = { "unbiased", "One thread, without the bias" },
-	[UNLOCKED] = { "unlocked", "One thread, locks turned off" },
-	[THREADED] = { "threaded", "Several threads" },
-	[HAND_OVER] = { "hand_over", "Hand-over and waiting" },
-	[CONTROL_PATH] = { "control_path", "Control path" },
-};
-
-static json_t *figure(const json_t *result, const char *contender, const char *key)
-{
-	return json_object_get(json_object_get(json_object_get(result, "figures"), contender), key);
-}
-
-static json_t *ratio(const json_t *result, const char *key)
-{
-	return json_object_get(json_object_get(result, "ratios"), key);
-}
-
 static void print_headings(const struct report *report, const char *title, const json_t *result)
 {
 	g_autoptr(GString) above = g_string_new(NULL);
@@ -57,17 +37,20 @@ static void print_headings(const struct report *report, const char *title, const
 	for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
 		const struct column *column = &columns[i];
 
-		if (!figure(result, OURS, column->key))
+		if (!result_figure(result, OURS, column->key))
 			continue;
 		g_string_append_printf(below, " %*s%*s", column->width, "stock", column->width,
 				       OURS);
 		g_string_append_printf(above, "%*s", (int)(below->len - above->len),
 				       column->heading);
-		if (ratio(result, column->key)) {
+		if (result_ratio(result, column->key)) {
 			g_string_append_printf(below, "%*s", RATIO_WIDTH, "ratio");
 			g_string_append_printf(above, "%*s", RATIO_WIDTH, "");
 		}
 	}
+	if (result_ratio(result, OTHER_BUILD))
+		g_string_append_printf(below, "%*s%*s", OTHER_BUILD_WIDTH, "other ns", RATIO_WIDTH,
+				       "ratio");
 	printf("\n%-*s%s\n", report->name_width, title, g_strchomp(above->str));
 	printf("%-*s%s\n", report->name_width, "(per operation)", below->str);
 }
@@ -78,83 +61,112 @@ static void print_row(const struct report *report, const char *name, const json_
 	for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
 		const struct column *column = &columns[i];
 
-		if (!figure(result, OURS, column->key))
+		if (!result_figure(result, OURS, column->key))
 			continue;
 		printf(" %*.*f %*.*f", column->width, column->decimals,
-		       json_real_value(figure(result, "peer", column->key)), column->width - 1,
-		       column->decimals, json_real_value(figure(result, OURS, column->key)));
-		if (ratio(result, column->key))
+		       json_real_value(result_figure(result, PEER, column->key)), column->width - 1,
+		       column->decimals, json_real_value(result_figure(result, OURS, column->key)));
+		if (result_ratio(result, column->key))
 			printf("%*.2fx", RATIO_WIDTH - 1,
-			       json_real_value(ratio(result, column->key)));
+			       json_real_value(result_ratio(result, column->key)));
 	}
+	if (result_ratio(result, OTHER_BUILD))
+		printf("%*.1f%*.2fx", OTHER_BUILD_WIDTH,
+		       json_real_value(result_figure(result, OTHER_BUILD, "ns")), RATIO_WIDTH - 1,
+		       json_real_value(result_ratio(result, OTHER_BUILD)));
 	putchar('\n');
 	MUST(fflush(stdout));
 }
 
-void report_add(struct report *report, const struct row *row, json_t *result)
+void report_start(struct report *report, const GArray *rows)
 {
-	enum group group = row_group(row);
-
-	if (!report->groups[group]) {
-		report->groups[group] =
-			json_pack("{ss s{} s[]}", "title", groups[group].title, "summary", "rows");
-		print_headings(report, groups[group].title, result);
-	}
-	print_row(report, row->name, result);
-	json_array_append_new(json_object_get(report->groups[group], "rows"), result);
+	*report = (struct report){ json_object(), json_object(), LEAST_NAME_WIDTH };
+	for (unsigned int i = 0; i < rows->len; i++)
+		report->name_width = MAX(report->name_width,
+					 (int)strlen(g_array_index(rows, struct row, i).name));
 }
 
-static void summarise(json_t *group, const char *key, const char *label)
+void report_add(struct report *report, const struct row *row, json_t *result)
 {
-	json_t *rows = json_object_get(group, "rows");
-	json_t *worst = json_array_get(rows, 0);
-	double sum_of_logs = 0;
+	const struct group_table *group = &groups[row->group];
 
-	if (!ratio(worst, key))
-		return;
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		json_t *row = json_array_get(rows, i);
-
-		sum_of_logs += log(json_real_value(ratio(row, key)));
-		if (json_real_value(ratio(row, key)) < json_real_value(ratio(worst, key)))
-			worst = row;
+	if (!json_object_get(report->results_by_group, group->name)) {
+		json_object_set_new(report->results_by_group, group->name, json_array());
+		print_headings(report, group->title, result);
 	}
+	print_row(report, row->name, result);
+	json_array_append_new(json_object_get(report->results_by_group, group->name), result);
+}
 
-	double mean = exp(sum_of_logs / (double)json_array_size(rows));
-	double least = json_real_value(ratio(worst, key));
-	const char *name = json_string_value(json_object_get(worst, "name"));
+void report_skip(struct report *report, const struct row *row, const char *cause)
+{
+	json_object_set_new(report->skipped, row->name, json_string(cause));
+}
 
-	if (json_object_size(json_object_get(group, "summary")) == 0)
-		printf("\n%s:\n", json_string_value(json_object_get(group, "title")));
-	printf("  %-14s geometric mean %.2fx, worst %.2fx (%s)\n", label, mean, least, name);
-	json_object_set_new(
-		json_object_get(group, "summary"), key,
-		json_pack("{sf sf ss}", "mean", mean, "worst", least, "worst_row", name));
+static json_t *summarised_groups(const struct report *report)
+{
+	json_t *by_name = json_object();
+
+	for (const struct group_table *group = groups; group < groups + GROUP_COUNT; group++) {
+		json_t *results = json_object_get(report->results_by_group, group->name);
+
+		if (results)
+			json_object_set_new(
+				by_name, group->name,
+				json_pack("{ss so sO}", "title", group->title, "summary",
+					  summarise_group(group->title, results), "rows", results));
+	}
+	return by_name;
+}
+
+static void print_skipped(const struct report *report)
+{
+	const char *name;
+	json_t *cause;
+
+	if (json_object_size(report->skipped))
+		printf("\nSkipped:\n");
+	json_object_foreach(report->skipped, name, cause)
+		printf("  %s: %s\n", name, json_string_value(cause));
+}
+
+static json_t *conditions(const struct comparison *comparison)
+{
+	const struct site *site = &comparison->site;
+	g_autofree char *cpu = host_cpu_name();
+	json_t *libraries = json_object();
+
+	if (site->device)
+		printf("\nHost CPU cost on %s, in loopback.", site->device);
+	else
+		printf("\nHost CPU cost on a model of the adapter, without MMIO or PCIe time.");
+	printf(" CPU: %s\n", cpu);
+	if (site->placement)
+		printf("buffers: %s\n", placement_name(site->placement));
+	for (int i = 0; i < comparison->count; i++) {
+		const struct contender *contender = &comparison->contenders[i];
+
+		if (!contender->library) /* every row was skipped */
+			continue;
+		printf("%s: %s\n", contender->name, contender->library);
+		json_object_set_new(libraries, contender->name, json_string(contender->library));
+	}
+	return json_pack("{ss si ss? ss? ss so}", "cpu", cpu, "cores", g_get_num_processors(),
+			 "isa_limit", g_getenv("MLXV_ISA"), "device", site->device, "buffers",
+			 placement_name(site->placement), "libraries", libraries);
 }
 
 json_t *report_finish(struct report *report, const struct comparison *comparison)
 {
-	g_autofree char *cpu = host_proc_field("/proc/cpuinfo", "model name");
-	json_t *libraries = json_object();
-	json_t *by_name = json_object();
+	json_t *document = json_pack("{so so}", "groups", summarised_groups(report), "skipped",
+				     report->skipped);
 
-	for (enum group i = 0; i < GROUP_COUNT; i++) {
-		if (!report->groups[i])
-			continue;
-		summarise(report->groups[i], "ns", "time");
-		summarise(report->groups[i], "instructions", "instructions");
-		summarise(report->groups[i], "library_instructions", "without caller");
-		json_object_set_new(by_name, groups[i].name, report->groups[i]);
+	if (comparison->timing) {
+		json_object_set_new(document, "goals", summarise_goals(report->results_by_group));
+		json_object_set_new(document, "slower", summarise_slower(report->results_by_group));
 	}
-	printf("\nHost CPU cost on a model of the adapter, without MMIO or PCIe time. CPU: %s\n",
-	       cpu);
-	for (int i = 0; i < comparison->count; i++) {
-		const struct contender *contender = &comparison->contenders[i];
-
-		printf("%s: %s\n", contender->name, contender->library);
-		json_object_set_new(libraries, contender->name, json_string(contender->library));
-	}
-	return json_pack("{ss si ss? so so}", "cpu", cpu, "cores", g_get_num_processors(),
-			 "isa_limit", g_getenv("MLXV_ISA"), "libraries", libraries, "groups",
-			 by_name);
+	print_skipped(report);
+	json_object_update_new(document, conditions(comparison));
+	json_decref(report->results_by_group);
+	return document;
 }

@@ -3,9 +3,11 @@
 
 #include "support/connect.h"
 
+#include <infiniband/tm_types.h>
 #include <net/ethernet.h>
 #include <netinet/ip.h>
 #include <netinet/tcp.h>
+#include <sys/param.h>
 
 enum {
 	TSO_SEGMENT_BYTES = 1460,
@@ -66,9 +68,10 @@ static int distinct_sends(const struct row *row)
 	}
 }
 
-static void *tso_header(void)
+/* It lies where receives would, as a raw packet QP gets none. */
+static void *tso_header(const struct testbed *testbed)
 {
-	static struct __attribute__((packed)) {
+	struct __attribute__((packed)) {
 		struct ether_header ethernet;
 		struct iphdr ip;
 		struct tcphdr tcp;
@@ -79,7 +82,8 @@ static void *tso_header(void)
 
 	G_STATIC_ASSERT(sizeof(header) == TSO_HEADER_BYTES);
 	header.ethernet.ether_type = htobe16(ETHERTYPE_IP);
-	return &header;
+	return memcpy(testbed_place(testbed, &testbed->received, sizeof(header)), &header,
+		      sizeof(header));
 }
 
 static void set_operands(struct ibv_send_wr *wr, const struct testbed *testbed,
@@ -106,7 +110,7 @@ static void set_operands(struct ibv_send_wr *wr, const struct testbed *testbed,
 		wr->invalidate_rkey = ibv_inc_rkey(queues->window->rkey);
 		break;
 	case IBV_WR_TSO:
-		wr->tso.hdr = tso_header();
+		wr->tso.hdr = tso_header(testbed);
 		wr->tso.hdr_sz = TSO_HEADER_BYTES;
 		wr->tso.mss = TSO_SEGMENT_BYTES;
 		break;
@@ -129,6 +133,8 @@ static void set_destination(struct ibv_send_wr *wr, const struct queues *queues)
 static void build_send(struct send_request *request, const struct testbed *testbed,
 		       struct shape shape, bool signalled)
 {
+	char *payload = testbed_place(testbed, &testbed->source, (size_t)shape.sges * shape.bytes);
+
 	request->wr_flags = signalled ? IBV_SEND_SIGNALED : 0;
 	request->wr = (struct ibv_send_wr){
 		.opcode = shape.opcode,
@@ -137,27 +143,55 @@ static void build_send(struct send_request *request, const struct testbed *testb
 		.send_flags = request->wr_flags | (shape.inline_data ? IBV_SEND_INLINE : 0),
 	};
 	for (int i = 0; i < shape.sges; i++) {
-		char *piece = testbed->buffers->source + i * shape.bytes;
+		char *piece = payload + i * shape.bytes;
 
 		request->sges[i] =
-			(struct ibv_sge){ (uintptr_t)piece, shape.bytes, testbed->mr->lkey };
+			(struct ibv_sge){ (uintptr_t)piece, shape.bytes, testbed->source.mr->lkey };
 		request->pieces[i] = (struct ibv_data_buf){ piece, shape.bytes };
 	}
+}
+
+static void write_tag_header(const struct send_request *request)
+{
+	const struct ibv_tmh header = { .opcode = IBV_TMH_EAGER, .tag = htobe64(TAG) };
+
+	memcpy(request->pieces->addr, &header, sizeof(header));
+}
+
+/* A message must need every SGE of a poll that scatters, and reach the end of its page. */
+static int receive_capacity(const struct testbed *testbed, const struct row *row)
+{
+	bool scatters = row->workload == POLL_RECEIVES && row_receive_sges(row) > 1;
+	bool tight = scatters || (testbed->site.placement == PAGE_END && row->mix != SHUFFLED);
+
+	if (!tight)
+		return BUFFER_BYTES;
+	return row->bytes * row_send_sges(row) + row_added_bytes(row);
 }
 
 static void build_receive(struct receive_request *request, const struct testbed *testbed,
 			  const struct row *row)
 {
 	int sges = row_receive_sges(row);
-	/* A poll that scatters must need every SGE. */
-	bool tight = row->workload == POLL_RECEIVES && sges > 1;
-	uint32_t bytes = (tight ? row->bytes : BUFFER_BYTES) / sges;
+	int capacity = receive_capacity(testbed, row);
+	uint32_t bytes = capacity == BUFFER_BYTES ? capacity / sges : howmany(capacity, sges);
+	char *buffer = testbed_place(testbed, &testbed->received, (size_t)sges * bytes);
 
 	request->wr = (struct ibv_recv_wr){ .sg_list = request->sges, .num_sge = sges };
 	for (int i = 0; i < sges; i++)
-		request->sges[i] =
-			(struct ibv_sge){ (uintptr_t)testbed->buffers->received + i * bytes, bytes,
-					  testbed->mr->lkey };
+		request->sges[i] = (struct ibv_sge){ (uintptr_t)buffer + i * bytes, bytes,
+						     testbed->received.mr->lkey };
+}
+
+/* Each is signalled, as an application must know that a tag is listed before it counts on it. */
+static void build_tag(struct ibv_ops_wr *wr, const struct ibv_recv_wr *receive)
+{
+	*wr = (struct ibv_ops_wr){
+		.next = receive->next ? wr + 1 : NULL,
+		.opcode = IBV_WR_TAG_ADD,
+		.flags = IBV_OPS_SIGNALED,
+		.tm.add = { receive->wr_id, receive->sg_list, receive->num_sge, TAG, UINT64_MAX },
+	};
 }
 
 void requests_build(struct requests *requests, const struct testbed *testbed,
@@ -171,6 +205,9 @@ void requests_build(struct requests *requests, const struct testbed *testbed,
 			   (i + 1) % row->signal_every == 0);
 		set_operands(&send->wr, testbed, queues);
 		set_destination(&send->wr, queues);
+		if (row_has_tags(row))
+			write_tag_header(send);
+		send->direct = queues->direct;
 		send->wr.wr_id = g_rand_int(random);
 		if ((i + 1) % row_send_chain(row))
 			send->wr.next = &send[1].wr;
@@ -182,5 +219,6 @@ void requests_build(struct requests *requests, const struct testbed *testbed,
 		receive->wr.wr_id = g_rand_int(random);
 		if (i + 1 < row_receive_chain(row))
 			receive->wr.next = &receive[1].wr;
+		build_tag(&requests->tags[i], &receive->wr);
 	}
 }

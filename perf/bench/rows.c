@@ -2,22 +2,29 @@
 #include "rows.h"
 #include "table.h"
 
+#include <infiniband/tm_types.h>
+
 enum {
 	DEFAULT_BYTES = 64
 };
 
-/* The first word of a name, in the classic interface and, where there is one, the extended. */
+/* The first word of a name, in the classic interface and in the extended, where each has one. */
 static const char *const workload_names[][2] = {
 	[POST_SENDS] = { "post_send", "wr" },
 	[POST_TO_FULL] = { "post_send/full" },
 	[POST_RECEIVES] = { "post_recv" },
+	[POST_TAGS] = { NULL, "post_srq_ops/add" },
 	[ARM_CQ] = { "req_notify_cq" },
 	[POLL_EMPTY] = { "poll/empty", "poll_ex/empty" },
 	[POLL_SENDS] = { "poll/sent", "poll_ex/sent" },
 	[POLL_RECEIVES] = { "poll/received", "poll_ex/received" },
 	[POLL_FLUSHED] = { "poll/flushed", "poll_ex/flushed" },
+	[POLL_FLUSHED_SENDS] = { "poll/flushed-sends", "poll_ex/flushed-sends" },
+	[POLL_FAILED] = { "poll/failed", "poll_ex/failed" },
+	[POLL_TAGS] = { NULL, "poll_ex/matched" },
 	[POLL_MIXED] = { "poll/mixed", "poll_ex/mixed" },
 	[SERVE_RPCS] = { "rpc", "rpc_ex" },
+	[REFILL_SRQ] = { "refill", "refill_ex" },
 	[POST_BESIDE_POLL] = { "post+poll", "wr+poll_ex" },
 	[HAND_OVER_SENDS] = { "hand_over/post_send" },
 	[HAND_OVER_RECEIVES] = { "hand_over/post_recv" },
@@ -26,11 +33,13 @@ static const char *const workload_names[][2] = {
 	[CREATE_CQS] = { "create_cq" },
 	[CREATE_QPS] = { "create_qp" },
 	[DESTROY_QPS] = { "destroy_qp" },
+	[CYCLE_CQS] = { "create+destroy_cq" },
+	[CYCLE_QPS] = { "create+destroy_qp" },
 };
 
 static const char *const transport_names[] = {
 	[IBV_QPT_RC] = "",	     [IBV_QPT_UC] = "/uc",	    [IBV_QPT_UD] = "/ud",
-	[IBV_QPT_XRC_SEND] = "/xrc", [IBV_QPT_RAW_PACKET] = "/raw",
+	[IBV_QPT_XRC_SEND] = "/xrc", [IBV_QPT_RAW_PACKET] = "/raw", [IBV_QPT_DRIVER] = "/dc",
 };
 
 static const char *const opcode_names[] = {
@@ -48,6 +57,15 @@ static const char *const mix_names[] = {
 	[SHUFFLED] = "/shuffled",
 	[BIND_AND_INVALIDATE] = "/bind+invalidate",
 	[BIND_AND_SEND] = "/bind+send-inv",
+};
+
+static const char *const builder_names[] = {
+	[UNUSED_RAW_WQE] = "/write/names-raw-wqe",
+	[RAW_WQE] = "/raw-wqe",
+	[MEMCPY] = "/memcpy",
+	[MR_LIST] = "/mr-list+invalidate",
+	[MR_INTERLEAVED] = "/mr-interleaved+invalidate",
+	[MKEY_CONFIGURE] = "/mkey-configure",
 };
 
 static const char *const locking_names[] = {
@@ -74,9 +92,11 @@ static void append_request(GString *name, const struct row *row)
 	g_string_append(name, transport_names[row->qp_type]);
 	if (row->mix != ONE_OPCODE)
 		g_string_append(name, mix_names[row->mix]);
+	else if (row->builder)
+		g_string_append(name, builder_names[row->builder]);
 	else if (row->workload == POST_SENDS || row->workload == POLL_SENDS)
 		g_string_append(name, opcode_names[row->opcode]);
-	append_if(name, row->srq && row->qp_type != IBV_QPT_XRC_SEND, "/srq");
+	append_if(name, row->srq && row->qp_type == IBV_QPT_RC && !row_has_tags(row), "/srq");
 	append_count(name, "sges", row->sges, 1);
 	if (row->inline_data)
 		append_count(name, "inline", row->bytes * row->sges, 0);
@@ -84,17 +104,27 @@ static void append_request(GString *name, const struct row *row)
 		append_count(name, "bytes", row->bytes, DEFAULT_BYTES);
 }
 
+static bool posts_receives(const struct row *row)
+{
+	return row->workload == POST_RECEIVES || row->workload == POST_TAGS;
+}
+
 static char *name_of(const struct row *row)
 {
 	GString *name = g_string_new(workload_names[row->workload][row->extended]);
-	bool posts = row->workload == POST_SENDS || row->workload == POST_RECEIVES;
+	bool posts = row->workload == POST_SENDS || posts_receives(row);
 
 	append_request(name, row);
 	append_count(name, posts ? "chain" : "batch", row->batch, 1);
 	append_count(name, "signal", row->signal_every, 1);
 	append_if(name, row->signal_all, "/signal-all");
 	append_count(name, "uses", row->uses, 0);
-	append_count(name, row_group(row) == CONTROL_PATH ? "count" : "qps", row->queues, 1);
+	append_count(name, row_is_control(row) ? "count" : "qps", row->queues, 1);
+	append_count(name, "depth", row->depth, 0);
+	append_count(name, "waiting", row->waiting, 0);
+	if (row->placement)
+		g_string_append_printf(name, "/%s", placement_name(row->placement));
+	append_if(name, row->until_full, "/until-full");
 	append_if(name, row->out_of_order, "/out-of-order");
 	append_if(name, row->fresh, "/fresh");
 	append_if(name, row->used, "/used");
@@ -102,13 +132,26 @@ static char *name_of(const struct row *row)
 	append_if(name, row->new_queues, "/new");
 	append_if(name, row->busy, "/busy");
 	g_string_append(name, locking_names[row->locking]);
-	append_count(name, "threads", row->threads, row_group(row) == HAND_OVER ? 2 : 1);
+	append_count(name, "threads", row->threads, row->group == HAND_OVER ? 2 : 1);
 	append_if(name, row->shared, "/shared");
+	append_if(name, row->group == CONTROL_WITHOUT_KERNEL, "/without-kernel");
 	return g_string_free(name, false);
 }
 
-static void add_row(GArray *rows, struct row row, bool extended)
+static bool has_interface(const struct row *shape, bool extended)
 {
+	if (!workload_names[shape->workload][extended])
+		return false;
+	if (extended)
+		return !shape->fresh;
+	return shape->workload != POST_SENDS || !row_is_direct(shape);
+}
+
+static void add_row(GArray *rows, struct row row, enum group group, bool extended)
+{
+	if (!has_interface(&row, extended))
+		return;
+	row.group = group;
 	row.extended = extended;
 	row.qp_type = row.qp_type ? row.qp_type : IBV_QPT_RC;
 	row.bytes = row.bytes ? row.bytes : DEFAULT_BYTES;
@@ -131,25 +174,50 @@ GArray *rows_list(void)
 	GArray *rows = g_array_new(false, false, sizeof(struct row));
 
 	g_array_set_clear_func(rows, clear_row);
-	for (size_t i = 0; i < row_table_length; i++) {
-		add_row(rows, row_table[i], false);
-		if (workload_names[row_table[i].workload][true] && !row_table[i].fresh)
-			add_row(rows, row_table[i], true);
+	for (enum group group = 0; group < GROUP_COUNT; group++) {
+		for (size_t i = 0; i < groups[group].shape_count; i++) {
+			add_row(rows, groups[group].shapes[i], group, false);
+			add_row(rows, groups[group].shapes[i], group, true);
+		}
 	}
 	return rows;
 }
 
-enum group row_group(const struct row *row)
+const char *placement_name(enum placement placement)
 {
-	if (row->workload >= OPEN_DEVICES)
-		return CONTROL_PATH;
-	if (row->workload >= HAND_OVER_SENDS)
-		return HAND_OVER;
-	if (row->threads > 1)
-		return THREADED;
-	if (row->new_queues || row->locking == PLAIN_LOCKS)
-		return UNBIASED;
-	return row->locking == THREAD_SAFE ? DATA_PATH : UNLOCKED;
+	static const char *const names[] = {
+		[AMID_MEMORY] = "amid-memory",
+		[PAGE_START] = "page-start",
+		[PAGE_END] = "page-end",
+	};
+
+	return names[placement];
+}
+
+bool row_is_control(const struct row *row)
+{
+	return row->group == CONTROL_PATH || row->group == CONTROL_WITHOUT_KERNEL;
+}
+
+bool row_has_tags(const struct row *row)
+{
+	return row->workload == POST_TAGS || row->workload == POLL_TAGS;
+}
+
+bool row_fails(const struct row *row)
+{
+	return row->workload == POLL_FLUSHED || row->workload == POLL_FLUSHED_SENDS ||
+	       row->workload == POLL_FAILED;
+}
+
+bool row_is_direct(const struct row *row)
+{
+	return row->builder || row->qp_type == IBV_QPT_DRIVER;
+}
+
+bool row_posts_extended(const struct row *row)
+{
+	return row->extended || row_is_direct(row);
 }
 
 int row_send_chain(const struct row *row)
@@ -159,7 +227,7 @@ int row_send_chain(const struct row *row)
 
 int row_receive_chain(const struct row *row)
 {
-	return row->workload == POST_RECEIVES ? row->batch : 1;
+	return posts_receives(row) ? row->batch : 1;
 }
 
 static bool times_receives(const struct row *row)
@@ -184,4 +252,11 @@ int row_inline_bytes(const struct row *row)
 	if (row->mix == SHUFFLED)
 		return SHUFFLED_MAX_INLINE;
 	return row->inline_data ? row->bytes * row->sges : 0;
+}
+
+int row_added_bytes(const struct row *row)
+{
+	if (row_has_tags(row))
+		return -(int)sizeof(struct ibv_tmh);
+	return row->qp_type == IBV_QPT_UD ? sizeof(struct ibv_grh) : 0;
 }

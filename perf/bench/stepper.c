@@ -11,7 +11,6 @@
 #include <dlfcn.h>
 #include <glib.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <string.h>
 #include <x86intrin.h>
 
@@ -29,6 +28,8 @@ struct range {
 	uintptr_t start;
 	uintptr_t end;
 };
+
+const bool stepper_works = true;
 
 static struct step steps[MAX_STEPS];
 static volatile sig_atomic_t step_count;

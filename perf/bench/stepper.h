@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 struct step_counts {
@@ -14,6 +15,8 @@ struct step_counts {
 	long locked;
 	long mmio_stores;
 };
+
+extern const bool stepper_works; /* on this kind of processor */
 
 void stepper_start(void);
 void stepper_stop(void);

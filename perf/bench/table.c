@@ -10,16 +10,29 @@
 #define UD .qp_type = IBV_QPT_UD
 #define XRC .qp_type = IBV_QPT_XRC_SEND, .srq = true
 #define RAW .qp_type = IBV_QPT_RAW_PACKET
+#define DC .qp_type = IBV_QPT_DRIVER, .srq = true
+#define TAGGED SEND, .srq = true
+#define SHORT_READ .opcode = IBV_WR_RDMA_READ, .bytes = 16, .signal_all = true
+#define SHORT_RINGS .queues = 32, .depth = 2
 #define INLINE_BYTES(count) .inline_data = true, .bytes = (count)
 #define HANDED(times, qps) .threads = 2, .uses = (times), .queues = (qps)
 #define SHORT .in_short_set = true
+
+/* clang-format off */
+#define AT_EACH_FILL(...) \
+	{ __VA_ARGS__, .waiting = 4 }, { __VA_ARGS__, .waiting = 32 }, { __VA_ARGS__, .waiting = 256 }
+#define AT_EACH_EDGE(...) \
+	{ __VA_ARGS__, .placement = PAGE_START }, { __VA_ARGS__, .placement = PAGE_END }
+#define SHAPES(array) array, G_N_ELEMENTS(array)
+/* clang-format on */
 
 /* What a 1024-byte WQE leaves on an RC QP that may post every opcode. */
 enum {
 	INLINE_LIMIT = 828
 };
 
-const struct row row_table[] = {
+/* Goals are stated over these rows. Add to another group, or no two runs can be compared. */
+static const struct row data_path[] = {
 	/* Opcodes */
 	{ TIME(POST_SENDS), SHORT },
 	{ TIME(POST_SENDS), .opcode = IBV_WR_RDMA_WRITE_WITH_IMM },
@@ -91,8 +104,7 @@ const struct row row_table[] = {
 	{ TIME(POLL_EMPTY), SHORT },
 	{ TIME(POLL_SENDS), SHORT },
 	{ TIME(POLL_SENDS), .batch = 16, SHORT },
-	{ TIME(POLL_SENDS), .opcode = IBV_WR_RDMA_READ, .bytes = 16, .signal_all = true,
-	  .batch = 16 },
+	{ TIME(POLL_SENDS), SHORT_READ, .batch = 16 },
 	{ TIME(POLL_SENDS), .batch = 16, .queues = 128 },
 	{ TIME(POLL_SENDS), .batch = 16, .queues = 10000 },
 	{ TIME(POLL_SENDS), .batch = 16, .queues = 1000, .cold = true },
@@ -110,7 +122,72 @@ const struct row row_table[] = {
 
 	{ TIME(SERVE_RPCS), .mix = SHUFFLED, .batch = 16, SHORT },
 	{ TIME(SERVE_RPCS), .mix = SHUFFLED, .batch = 16, .queues = 128 },
+};
 
+static const struct row cold_cqes[] = {
+	{ TIME(POLL_SENDS), .waiting = 1 },
+	AT_EACH_FILL(TIME(POLL_SENDS)),
+	AT_EACH_FILL(TIME(POLL_SENDS), .batch = 16),
+	AT_EACH_FILL(TIME(POLL_SENDS), .batch = 16, .queues = 128),
+	{ TIME(POLL_SENDS), .batch = 16, .queues = 1000, .waiting = 256 },
+	AT_EACH_FILL(TIME(POLL_RECEIVES), SEND),
+	AT_EACH_FILL(TIME(POLL_RECEIVES), SEND, .batch = 16),
+	AT_EACH_FILL(TIME(POLL_RECEIVES), SEND, .bytes = 16, .batch = 16),
+	AT_EACH_FILL(TIME(POLL_RECEIVES), SEND, .srq = true, .batch = 16, .queues = 128),
+	AT_EACH_FILL(TIME(POLL_MIXED), .mix = SHUFFLED, .batch = 16),
+};
+
+/* Wherever the provider itself reads or writes the caller's bytes */
+static const struct row page_edges[] = {
+	AT_EACH_EDGE(TIME(POST_SENDS), INLINE_BYTES(8)),
+	AT_EACH_EDGE(TIME(POST_SENDS), SEND, INLINE_BYTES(45)),
+	AT_EACH_EDGE(TIME(POST_SENDS), RAW, SEND),
+	AT_EACH_EDGE(TIME(POST_SENDS), RAW, .opcode = IBV_WR_TSO, .bytes = 2048),
+	AT_EACH_EDGE(TIME(POLL_RECEIVES), SEND, .bytes = 13, .batch = 16),
+	{ TIME(POLL_SENDS), SHORT_READ, .batch = 16, .placement = PAGE_END },
+};
+
+static const struct row ring_limits[] = {
+	/* WQEs of 3 and 7 WQEBBs, on rings of 8 and 16: a quarter and three eighths of them wrap.
+	 */
+	{ TIME(POST_SENDS), INLINE_BYTES(128), SHORT_RINGS },
+	{ TIME(POST_SENDS), INLINE_BYTES(400), SHORT_RINGS },
+	{ TIME(POST_SENDS), .sges = 9, SHORT_RINGS },
+
+	{ TIME(REFILL_SRQ), SEND, .srq = true, .until_full = true },
+	{ TIME(REFILL_SRQ), SEND, .srq = true, .queues = 2, .out_of_order = true },
+};
+
+static const struct row failures[] = {
+	{ TIME(POLL_FLUSHED_SENDS) },
+	{ TIME(POLL_FLUSHED_SENDS), .batch = 16 },
+	{ TIME(POLL_FAILED), .batch = 16 },
+};
+
+static const struct row direct[] = {
+	{ TIME(POST_SENDS), DC },
+	{ TIME(POST_SENDS), DC, SEND, INLINE_BYTES(32) },
+	{ TIME(POST_SENDS), DC, .batch = 16, .signal_every = 16 },
+	{ TIME(POLL_SENDS), DC, .batch = 16 },
+	{ TIME(POLL_RECEIVES), DC, SEND, .batch = 16 },
+
+	{ TIME(POST_SENDS), .builder = UNUSED_RAW_WQE },
+	{ TIME(POST_SENDS), .builder = UNUSED_RAW_WQE, .batch = 16, .signal_every = 16 },
+	{ TIME(POST_SENDS), .builder = RAW_WQE },
+	{ TIME(POST_SENDS), .builder = MEMCPY },
+	{ TIME(POST_SENDS), .builder = MR_LIST, .sges = 4 },
+	{ TIME(POST_SENDS), .builder = MR_INTERLEAVED, .sges = 2 },
+	{ TIME(POST_SENDS), .builder = MKEY_CONFIGURE, .sges = 4 },
+	{ TIME(POLL_SENDS), .builder = UNUSED_RAW_WQE, .batch = 16 },
+	{ TIME(POLL_SENDS), .builder = MEMCPY, .batch = 16 },
+
+	{ TIME(POST_TAGS), TAGGED },
+	{ TIME(POST_TAGS), TAGGED, .batch = 16 },
+	{ TIME(POLL_TAGS), TAGGED, .bytes = 256 },
+	{ TIME(POLL_TAGS), TAGGED, .bytes = 32, .batch = 16 },
+};
+
+static const struct row unbiased[] = {
 	{ TIME(POST_SENDS), .new_queues = true },
 	{ TIME(POST_SENDS), .queues = 10000, .locking = PLAIN_LOCKS },
 	{ TIME(POST_RECEIVES), SEND, .queues = 1000, .cold = true, .locking = PLAIN_LOCKS },
@@ -120,7 +197,9 @@ const struct row row_table[] = {
 	{ TIME(POST_RECEIVES), SEND, .locking = PLAIN_LOCKS },
 	{ TIME(POLL_SENDS), .locking = PLAIN_LOCKS },
 	{ TIME(SERVE_RPCS), .mix = SHUFFLED, .batch = 16, .locking = PLAIN_LOCKS },
+};
 
+static const struct row unlocked[] = {
 	{ TIME(POST_SENDS), .locking = SINGLE_THREADED },
 	{ TIME(POST_SENDS), SEND, INLINE_BYTES(32), .locking = SINGLE_THREADED },
 	{ TIME(POST_RECEIVES), SEND, .locking = SINGLE_THREADED },
@@ -129,7 +208,9 @@ const struct row row_table[] = {
 	{ TIME(POLL_SENDS), .batch = 16, .locking = SINGLE_THREADED },
 	{ TIME(POST_SENDS), .locking = THREAD_DOMAIN },
 	{ TIME(SERVE_RPCS), .mix = SHUFFLED, .batch = 16, .locking = THREAD_DOMAIN },
+};
 
+static const struct row threaded[] = {
 	{ TIME(POST_SENDS), .threads = 2 },
 	{ TIME(POST_SENDS), .threads = 16 },
 	{ TIME(POLL_SENDS), .threads = 2 },
@@ -142,7 +223,9 @@ const struct row row_table[] = {
 	{ TIME(POLL_SENDS), .threads = 16, .shared = true },
 	{ TIME(POLL_EMPTY), .threads = 2, .shared = true },
 	{ TIME(POLL_EMPTY), .threads = 16, .shared = true },
+};
 
+static const struct row hand_over[] = {
 	{ TIME(HAND_OVER_SENDS), HANDED(1, 256) },
 	{ TIME(HAND_OVER_SENDS), HANDED(1, 256), .busy = true },
 	{ TIME(HAND_OVER_SENDS), HANDED(1000, 32) },
@@ -157,14 +240,37 @@ const struct row row_table[] = {
 	{ TIME(HAND_OVER_RECEIVES), SEND, HANDED(1000000, 8), .busy = true },
 	/* Of the requests that the model gets through soonest */
 	{ TIME(POST_BESIDE_BUSY), .threads = 2, .no_data = true, .signal_every = MAX_BATCH },
+};
 
-	{ TIME(OPEN_DEVICES), .queues = 25 },
-	{ TIME(CREATE_CQS), .queues = 5000 },
-	{ TIME(CREATE_QPS), .queues = 5000 },
-	{ TIME(CREATE_QPS), .queues = 2500, .used = true },
-	{ TIME(CREATE_QPS), .queues = 50000 },
-	{ TIME(DESTROY_QPS), .queues = 5000 },
+static const struct row control_path[] = {
+	{ TIME(OPEN_DEVICES), .queues = 25 },	{ TIME(CREATE_CQS), .queues = 5000 },
+	{ TIME(CREATE_QPS), .queues = 5000 },	{ TIME(CREATE_QPS), .queues = 2500, .used = true },
+	{ TIME(CREATE_QPS), .queues = 50000 },	{ TIME(DESTROY_QPS), .queues = 5000 },
 	{ TIME(DESTROY_QPS), .queues = 50000 },
 };
 
-const size_t row_table_length = G_N_ELEMENTS(row_table);
+static const struct row control_without_kernel[] = {
+	{ TIME(CYCLE_CQS), .queues = 1000 },
+	{ TIME(CYCLE_QPS), .queues = 1000 },
+	{ TIME(CYCLE_QPS), .queues = 500, .depth = 4096 },
+	{ TIME(CYCLE_QPS), .queues = 2500, .batch = 100 },
+	{ TIME(CREATE_CQS), .queues = 2500 },
+	{ TIME(CREATE_QPS), .queues = 2500 },
+	{ TIME(DESTROY_QPS), .queues = 2500 },
+};
+
+const struct group_table groups[GROUP_COUNT] = {
+	[DATA_PATH] = { "data_path", "One thread, default locking", SHAPES(data_path) },
+	[COLD_CQES] = { "cold_cqes", "Polling cold CQEs", SHAPES(cold_cqes) },
+	[PAGE_EDGES] = { "page_edges", "Buffers at the edge of a page", SHAPES(page_edges) },
+	[RING_LIMITS] = { "ring_limits", "Wrapping WQEs and full SRQs", SHAPES(ring_limits) },
+	[FAILURES] = { "failures", "Failed sends", SHAPES(failures) },
+	[DIRECT] = { "direct", "Direct verbs and tag matching", SHAPES(direct) },
+	[UNBIASED] = { "unbiased", "One thread, without the bias", SHAPES(unbiased) },
+	[UNLOCKED] = { "unlocked", "One thread, locks turned off", SHAPES(unlocked) },
+	[THREADED] = { "threaded", "Several threads", SHAPES(threaded) },
+	[HAND_OVER] = { "hand_over", "Hand-over and waiting", SHAPES(hand_over) },
+	[CONTROL_PATH] = { "control_path", "Control path", SHAPES(control_path) },
+	[CONTROL_WITHOUT_KERNEL] = { "without_kernel", "Control path, less the kernel",
+				     SHAPES(control_without_kernel) },
+};

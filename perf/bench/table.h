@@ -3,5 +3,11 @@
 
 #include "rows.h"
 
-extern const struct row row_table[];
-extern const size_t row_table_length;
+struct group_table {
+	const char *name; /* on the command line and in the JSON */
+	const char *title;
+	const struct row *shapes;
+	size_t shape_count;
+};
+
+extern const struct group_table groups[GROUP_COUNT];

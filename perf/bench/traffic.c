@@ -6,47 +6,22 @@
  * Even a single lane gets a thread of its own, so that no provider sees a process without threads.
  */
 #include "traffic.h"
+#include "arrivals.h"
 #include "delivery.h"
 #include "host.h"
-#include "loops.h"
+#include "roles.h"
 #include "stepper.h"
 
-#include "support/connect.h"
 #include "support/must.h"
 
-#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/param.h>
 
 enum {
-	/* Operations just before the measured ones, to undo what the model did to the caches. */
-	LEAD_IN = 128,
-	/* Enough that reading the clock is about 1% of the cheapest row. */
-	TIMED = 768,
-	TIMED_EMPTY_POLLS = 4096,
-	/*
-	 * Over all threads, lead-ins included: what the largest SRQ holds, and one short of the
-	 * largest send queue. Threads with queues of their own could post more, but the model would
-	 * be too slow.
-	 */
-	POSTED_BY_THREADS = 32767,
-	/* By each thread: a time slice's worth, so that some are preempted while they hold a lock.
-	 */
-	TIMED_EMPTY_POLLS_BY_THREAD = 32768,
-	/* Single-stepping is slow, so operations that are all alike get the fewest. */
-	COUNTED_IF_ALIKE = 8,
-	COUNTED = 32,
-	COUNTED_IN_A_MIX = 64,
 	WARM_UP_BURSTS = 3,
+	STAGGER_STEPS = 16,	 /* as many as a short ring has WQEBBs */
 	DOORBELL_REGISTERS = 16, /* that a context spreads its QPs over, by default */
-};
-
-struct role {
-	void (*prepare)(struct lane *lane);
-	loop_function *loop;
-	int passes; /* through the plan, in each burst */
-	bool never_polls;
 };
 
 struct runner {
@@ -69,85 +44,17 @@ struct traffic {
 	struct step_counts loop_setup;
 };
 
-static void prepare_nothing(struct lane *lane)
+static int burst_operations(const struct row *row)
 {
-	(void)lane;
-}
-
-static void post_all_receives(struct lane *lane)
-{
-	post_receives(lane, INT_MAX);
-}
-
-static void post_all_sends(struct lane *lane)
-{
-	post_sends(lane, INT_MAX);
-}
-
-static void flush_receives(struct lane *lane)
-{
-	post_all_receives(lane);
-	qp_move(lane->queues->qps[0], IBV_QPS_ERR);
-	testbed_run(lane->testbed);
-}
-
-static void deliver_and_rewind(struct lane *lane)
-{
-	deliver(lane);
-	lane_rewind(lane);
-}
-
-static const struct role roles[] = {
-	[POST_SENDS] = { post_all_receives, post_sends, .passes = 1 },
-	[POST_TO_FULL] = { post_all_sends, post_to_full, .passes = 1 },
-	[POST_RECEIVES] = { prepare_nothing, post_receives, .passes = 1 },
-	[ARM_CQ] = { prepare_nothing, arm_cq, .passes = 0 },
-	[POLL_EMPTY] = { prepare_nothing, poll_empty, .passes = 0 },
-	[POLL_SENDS] = { deliver, poll_send_cq, .passes = 1 },
-	[POLL_RECEIVES] = { deliver, poll_receive_cq, .passes = 1 },
-	[POLL_FLUSHED] = { flush_receives, poll_flushed, .passes = 1 },
-	[POLL_MIXED] = { deliver, poll_receive_cq, .passes = 1 },
-	[SERVE_RPCS] = { deliver_and_rewind, serve_rpcs, .passes = 2 },
-	[POST_BESIDE_POLL] = { deliver_and_rewind, post_sends, .passes = 2, .never_polls = true },
-};
-
-static const struct role *role_of(const struct row *row, int thread)
-{
-	static const struct role poller = { prepare_nothing, poll_send_cq, .passes = 0 };
-
-	return row->workload == POST_BESIDE_POLL && thread ? &poller : &roles[row->workload];
-}
-
-static int timed_by_each_thread(const struct row *row)
-{
-	if (row->workload == POLL_EMPTY)
-		return row->threads > 1 ? TIMED_EMPTY_POLLS_BY_THREAD : TIMED_EMPTY_POLLS;
-	if (row->threads == 1)
-		return TIMED;
-	return POSTED_BY_THREADS / row->threads / MAX_BATCH * MAX_BATCH - LEAD_IN;
-}
-
-static int planned_by_each_thread(const struct row *row)
-{
-	if (row->workload == POST_TO_FULL)
-		return USUAL_DEPTH;
-	return roles[row->workload].passes ? LEAD_IN + timed_by_each_thread(row) : 0;
-}
-
-static int counted(const struct row *row)
-{
-	if (row->mix == SHUFFLED)
-		return COUNTED_IN_A_MIX;
-	if (row->queues > 1 || row->signal_every > 1)
-		return COUNTED;
-	return MAX(COUNTED_IF_ALIKE, row->batch);
+	return lead_in_operations(row) + timed_operations(row);
 }
 
 static struct queues *create_queues(const struct testbed *testbed, const struct row *row)
 {
 	int plans = MAX(role_of(row, 0)->passes, row->shared ? row->threads : 1);
 
-	return queues_create(testbed, row, MAX(plans * planned_by_each_thread(row), LEAD_IN));
+	return queues_create(testbed, row,
+			     MAX(plans * planned_requests(row), lead_in_operations(row)));
 }
 
 static bool settles_by_bursts(const struct row *row)
@@ -182,10 +89,14 @@ static void measure(struct runner *runner)
 {
 	struct traffic *traffic = runner->traffic;
 	const struct row *row = traffic->row;
-	int count = LEAD_IN + timed_by_each_thread(row) - runner->role->loop(runner->lane, LEAD_IN);
+	int count =
+		burst_operations(row) - runner->role->loop(runner->lane, lead_in_operations(row));
 
+	/* An adapter completes the replacements meanwhile, and a batch must not reach them. */
+	if (row->workload == SERVE_RPCS && runner->lane->testbed->site.device)
+		count -= MAX_BATCH;
 	if (traffic->counting) {
-		count = counted(row);
+		count = counted_operations(row);
 		step_loop(runner, 0);
 		traffic->loop_setup = stepper_count();
 		step_loop(runner, count);
@@ -196,6 +107,16 @@ static void measure(struct runner *runner)
 	}
 	if (runner->operations < count)
 		errx(EXIT_FAILURE, "only %d of %d operations happened", runner->operations, count);
+}
+
+static void measure_arrivals(struct runner *runner)
+{
+	const struct row *row = runner->traffic->row;
+
+	runner->operations = timed_operations(row);
+	runner->started = 0;
+	runner->finished = time_arrivals(runner->lane, runner->role->loop, lead_in_operations(row),
+					 runner->operations);
 }
 
 static void run_burst(struct runner *runner)
@@ -210,7 +131,10 @@ static void run_burst(struct runner *runner)
 	lane_plan(lane);
 	runner->role->prepare(lane);
 	pthread_barrier_wait(all_runners);
-	measure(runner);
+	if (lane->row->waiting && !runner->traffic->counting)
+		measure_arrivals(runner);
+	else
+		measure(runner);
 	pthread_barrier_wait(all_runners);
 	deliver(lane);
 	pthread_barrier_wait(all_runners);
@@ -233,6 +157,23 @@ static void post_empty_lists(const struct lane *lane)
 	}
 }
 
+/* QPs that go round their rings in step would all wrap in one burst, which the median ignores. */
+static void stagger_rings(const struct testbed *testbed, struct queues *queues,
+			  const struct row *row)
+{
+	for (int step = 1; step < STAGGER_STEPS; step++) {
+		struct row first_qps = *row;
+
+		first_qps.queues = row->queues * step / STAGGER_STEPS;
+
+		struct lane *one_each = lane_create(testbed, queues, &first_qps, first_qps.queues);
+
+		lane_plan(one_each);
+		deliver_and_check(one_each);
+		lane_destroy(one_each);
+	}
+}
+
 static void *run_bursts(void *argument)
 {
 	struct runner *runner = argument;
@@ -244,6 +185,8 @@ static void *run_bursts(void *argument)
 		pthread_barrier_wait(&runner->traffic->all_threads);
 		if (first && row->queues > 1 && !row->new_queues)
 			post_empty_lists(runner->lane);
+		if (first && row->depth)
+			stagger_rings(runner->lane->testbed, runner->lane->queues, row);
 		run_burst(runner);
 		pthread_barrier_wait(&runner->traffic->all_threads);
 	}
@@ -272,7 +215,7 @@ static void burst(struct traffic *traffic, bool counting)
 static void start_runners(struct traffic *traffic, const struct testbed *testbed)
 {
 	const struct row *row = traffic->row;
-	int requests = planned_by_each_thread(row);
+	int requests = planned_requests(row);
 	struct queues *queues = NULL;
 
 	for (int i = 0; i < row->threads; i++) {
@@ -297,7 +240,7 @@ static bool times_shared_registers(const struct row *row)
 /* Enough bursts of lone calls to settle each timed queue, or the registers that QPs share. */
 static int settling_bursts(const struct row *row)
 {
-	int calls = LEAD_IN + timed_by_each_thread(row);
+	int calls = burst_operations(row);
 
 	if (times_shared_registers(row))
 		return howmany(SETTLED_USES * DOORBELL_REGISTERS, calls * role_of(row, 0)->passes);
@@ -343,7 +286,7 @@ struct traffic *traffic_create(const struct testbed *testbed, const struct row *
 		settle_with_lone_calls(traffic);
 	else if (!settles_by_bursts(row))
 		warm_up(traffic,
-			WARM_UP_BURSTS + row->queues / (LEAD_IN + TIMED)); /* visits every QP */
+			WARM_UP_BURSTS + row->queues / burst_operations(row)); /* visits every QP */
 	else
 		warm_up(traffic, settling_bursts(row));
 	return traffic;

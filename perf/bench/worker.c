@@ -2,6 +2,7 @@
 #include "worker.h"
 #include "control.h"
 #include "handover.h"
+#include "lack.h"
 #include "paced.h"
 #include "stepper.h"
 #include "traffic.h"
@@ -63,17 +64,20 @@ static void set_only_if(bool condition, const char *variable, const char *value)
 	MUST(condition ? setenv(variable, value, true) : unsetenv(variable));
 }
 
-void worker_serve(const struct row *row, enum provider provider)
+void worker_serve(const struct row *row, enum provider provider, struct site site)
 {
 	char request[REQUEST_BYTES];
 
 	set_only_if(row->locking == SINGLE_THREADED, "MLX5_SINGLE_THREADED", "1");
 	set_only_if(row->locking == PLAIN_LOCKS, "MLXV_LOCKS", "plain");
 	worker.row = row;
-	testbed_open(&worker.testbed, provider);
-	if (row_group(row) == CONTROL_PATH)
+	if (row->placement)
+		site.placement = row->placement;
+	testbed_open(&worker.testbed, provider, &site);
+	require_features(&worker.testbed, row);
+	if (row_is_control(row))
 		worker.control = control_create(&worker.testbed, row);
-	else if (row_group(row) != HAND_OVER)
+	else if (row->group != HAND_OVER)
 		worker.traffic = traffic_create(&worker.testbed, row);
 
 	while (fgets(request, sizeof(request), stdin)) {

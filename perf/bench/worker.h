@@ -4,13 +4,11 @@
  */
 #pragma once
 
-#include "rows.h"
-
-#include "support/adapter.h"
+#include "testbed.h"
 
 #define ASK_LIBRARY "library" /* the path of the provider that has the device */
 #define ASK_TIME "time"	      /* nanoseconds per operation in one more burst */
 #define ASK_COUNT "count"     /* an object of counts per operation */
 #define ASK_LISTING "listing" /* the same, after the counted instructions on stderr */
 
-void worker_serve(const struct row *row, enum provider provider);
+void worker_serve(const struct row *row, enum provider provider, struct site site);
