@@ -8,6 +8,7 @@
 #include "control.h"
 #include "host.h"
 #include "percentile.h"
+#include "table.h"
 #include "worker.h"
 
 struct effort {
@@ -56,7 +57,7 @@ static json_t *measure(struct comparison *comparison, const struct row *row)
 	struct effort effort = effort_for(comparison, row);
 	struct contender *contenders = comparison->contenders;
 	const int count = comparison->count;
-	bool counted = comparison->stepping || row_is_control(row);
+	bool counted = (comparison->stepping && groups[row->group].stepped) || row_is_control(row);
 	json_t *figures = json_object();
 	GArray *times[MAX_CONTENDERS];
 

@@ -45,7 +45,7 @@ static const GOptionEntry option_entries[] = {
 	  "Put the buffers beside a page that is not there", "page-start|page-end" },
 	{ "times", 't', 0, G_OPTION_ARG_NONE, &options.times_only, "Count no instructions", NULL },
 	{ "counts", 'c', 0, G_OPTION_ARG_NONE, &options.counts_only,
-	  "Time nothing, which leaves out the rows with threads", NULL },
+	  "Time nothing, which leaves out the rows without counts", NULL },
 	{ "second-stock", 0, 0, G_OPTION_ARG_FILENAME, &options.second_stock,
 	  "Also run the rdma-core installed here, and compare with the better stock", "PREFIX" },
 	{ "other-build", 0, 0, G_OPTION_ARG_FILENAME, &options.other_build,
@@ -120,7 +120,7 @@ static bool is_selected(const struct row *row, const GRegex *pattern)
 	    !g_strv_contains((const char *const *)options.groups, groups[row->group].name))
 		return false;
 	return (row->in_short_set || !options.short_set) &&
-	       (row->threads == 1 || !options.counts_only) &&
+	       (groups[row->group].stepped || row_is_control(row) || !options.counts_only) &&
 	       g_regex_match(pattern, row->name, 0, NULL);
 }
 

@@ -23,7 +23,7 @@
 	{ __VA_ARGS__, .waiting = 4 }, { __VA_ARGS__, .waiting = 32 }, { __VA_ARGS__, .waiting = 256 }
 #define AT_EACH_EDGE(...) \
 	{ __VA_ARGS__, .placement = PAGE_START }, { __VA_ARGS__, .placement = PAGE_END }
-#define SHAPES(array) array, G_N_ELEMENTS(array)
+#define SHAPES(array) .shapes = (array), .shape_count = G_N_ELEMENTS(array)
 /* clang-format on */
 
 /* What a 1024-byte WQE leaves on an RC QP that may post every opcode. */
@@ -260,14 +260,17 @@ static const struct row control_without_kernel[] = {
 };
 
 const struct group_table groups[GROUP_COUNT] = {
-	[DATA_PATH] = { "data_path", "One thread, default locking", SHAPES(data_path) },
+	[DATA_PATH] = { "data_path", "One thread, default locking", SHAPES(data_path),
+			.stepped = true },
 	[COLD_CQES] = { "cold_cqes", "Polling cold CQEs", SHAPES(cold_cqes) },
 	[PAGE_EDGES] = { "page_edges", "Buffers at the edge of a page", SHAPES(page_edges) },
 	[RING_LIMITS] = { "ring_limits", "Wrapping WQEs and full SRQs", SHAPES(ring_limits) },
-	[FAILURES] = { "failures", "Failed sends", SHAPES(failures) },
-	[DIRECT] = { "direct", "Direct verbs and tag matching", SHAPES(direct) },
-	[UNBIASED] = { "unbiased", "One thread, without the bias", SHAPES(unbiased) },
-	[UNLOCKED] = { "unlocked", "One thread, locks turned off", SHAPES(unlocked) },
+	[FAILURES] = { "failures", "Failed sends", SHAPES(failures), .stepped = true },
+	[DIRECT] = { "direct", "Direct verbs and tag matching", SHAPES(direct), .stepped = true },
+	[UNBIASED] = { "unbiased", "One thread, without the bias", SHAPES(unbiased),
+		       .stepped = true },
+	[UNLOCKED] = { "unlocked", "One thread, locks turned off", SHAPES(unlocked),
+		       .stepped = true },
 	[THREADED] = { "threaded", "Several threads", SHAPES(threaded) },
 	[HAND_OVER] = { "hand_over", "Hand-over and waiting", SHAPES(hand_over) },
 	[CONTROL_PATH] = { "control_path", "Control path", SHAPES(control_path) },

@@ -8,6 +8,7 @@ struct group_table {
 	const char *title;
 	const struct row *shapes;
 	size_t shape_count;
+	bool stepped; /* its rows' instructions are counted */
 };
 
 extern const struct group_table groups[GROUP_COUNT];

@@ -24,6 +24,12 @@ enum {
 	DOORBELL_REGISTERS = 16, /* that a context spreads its QPs over, by default */
 };
 
+enum purpose {
+	WARMING,
+	TIMING,
+	COUNTING,
+};
+
 struct runner {
 	struct traffic *traffic;
 	const struct role *role;
@@ -40,7 +46,7 @@ struct traffic {
 	pthread_barrier_t all_threads; /* the runners and the caller */
 	pthread_barrier_t all_runners;
 	atomic_int not_ready;
-	bool counting;
+	enum purpose purpose; /* of this burst */
 	struct step_counts loop_setup;
 };
 
@@ -95,13 +101,13 @@ static void measure(struct runner *runner)
 	/* An adapter completes the replacements meanwhile, and a batch must not reach them. */
 	if (row->workload == SERVE_RPCS && runner->lane->testbed->site.device)
 		count -= MAX_BATCH;
-	if (traffic->counting) {
+	if (traffic->purpose == COUNTING) {
 		count = counted_operations(row);
 		step_loop(runner, 0);
 		traffic->loop_setup = stepper_count();
 		step_loop(runner, count);
 	} else {
-		if (row->cold)
+		if (row->cold && traffic->purpose == TIMING)
 			host_evict_caches();
 		time_loop(runner, count);
 	}
@@ -131,7 +137,7 @@ static void run_burst(struct runner *runner)
 	lane_plan(lane);
 	runner->role->prepare(lane);
 	pthread_barrier_wait(all_runners);
-	if (lane->row->waiting && !runner->traffic->counting)
+	if (lane->row->waiting && runner->traffic->purpose == TIMING)
 		measure_arrivals(runner);
 	else
 		measure(runner);
@@ -203,9 +209,9 @@ static void check_completions(const struct traffic *traffic)
 	check_none_missing(missing);
 }
 
-static void burst(struct traffic *traffic, bool counting)
+static void burst(struct traffic *traffic, enum purpose purpose)
 {
-	traffic->counting = counting;
+	traffic->purpose = purpose;
 	atomic_store(&traffic->not_ready, traffic->row->threads);
 	pthread_barrier_wait(&traffic->all_threads);
 	pthread_barrier_wait(&traffic->all_threads);
@@ -250,7 +256,7 @@ static int settling_bursts(const struct row *row)
 static void warm_up(struct traffic *traffic, int bursts)
 {
 	while (bursts--)
-		burst(traffic, false);
+		burst(traffic, WARMING);
 }
 
 /* A chain or a batch is one use however long it is, so the queues settle under lone calls. The
@@ -299,7 +305,7 @@ double traffic_time(struct traffic *traffic)
 	int64_t finished = 0;
 	double operations = 0;
 
-	burst(traffic, false);
+	burst(traffic, TIMING);
 	for (int i = 0; i < traffic->row->threads; i++) {
 		started = MIN(started, traffic->runners[i].started);
 		finished = MAX(finished, traffic->runners[i].finished);
@@ -311,7 +317,7 @@ double traffic_time(struct traffic *traffic)
 json_t *traffic_count(struct traffic *traffic)
 {
 	lane_reseed(traffic->runners->lane);
-	burst(traffic, true);
+	burst(traffic, COUNTING);
 
 	struct step_counts counts = stepper_count();
 	double operations = traffic->runners->operations;
