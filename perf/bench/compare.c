@@ -25,7 +25,7 @@ static struct effort effort_for(const struct comparison *comparison, const struc
 	if (row->group == HAND_OVER)
 		return (struct effort){ .launches = 1, .rounds = 7 };
 	if (row->threads > 1)
-		return (struct effort){ .launches = 1, .rounds = 9 };
+		return (struct effort){ .launches = 1, .rounds = 5 };
 	if (row->queues >= MANY_QPS || row->depth)
 		return (struct effort){ .launches = 1, .rounds = 21 };
 	return (struct effort){ .launches = row->group == DATA_PATH ? 3 : 2, .rounds = 11 };
