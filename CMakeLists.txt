@@ -4,6 +4,7 @@ project(mlxv VERSION 0.1.0 DESCRIPTION "A libibverbs provider for ConnectX adapt
 option(BUILD_TESTING "Build the tests and the benchmark" ON)
 option(MLXV_BUILD_TESTS "Turn off to build the benchmark without the tests" ON)
 option(MLXV_BUILD_BENCHMARK "Turn off to leave out the benchmark, and its libraries" ON)
+option(MLXV_WERROR "Make the compiler's warnings errors" OFF)
 set(MLXV_BUILD_MODEL "" CACHE STRING "Build mlxsim: ON, OFF, or empty to follow BUILD_TESTING")
 
 if(MLXV_BUILD_MODEL STREQUAL "")
@@ -22,6 +23,9 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
+if(MLXV_WERROR)
+	add_compile_options(-Werror)
+endif()
 
 include(mlx/packaging/layout.cmake)
 

@@ -11,8 +11,19 @@ foreach(list IN LISTS lists)
 	add_subdirectory(${folder})
 endforeach()
 
-foreach(linter clang-format clang-tidy warnings sparse layers shellcheck mypy)
-	add_test(NAME lint.${linter} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lint --only ${linter}
+function(add_linter name)
+	add_test(NAME lint.${name} COMMAND ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/lint --only ${name}
 		--compile-commands ${PROJECT_BINARY_DIR})
-	set_tests_properties(lint.${linter} PROPERTIES LABELS lint RUN_SERIAL ON)
+	set_tests_properties(lint.${name} PROPERTIES LABELS lint)
+endfunction()
+
+foreach(linter clang-format sparse layers shellcheck mypy)
+	add_linter(${linter})
 endforeach()
+if(NOT MLXV_WERROR)
+	add_linter(warnings)
+endif()
+
+# It starts first, in a slot that tests/run adds for it, and takes the time that the tests leave idle.
+add_linter(clang-tidy nice -n 19)
+set_tests_properties(lint.clang-tidy PROPERTIES COST 1000)

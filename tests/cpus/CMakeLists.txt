@@ -1,7 +1,7 @@
 include(../support/pytest.cmake)
 
-add_library(remote-memory MODULE EXCLUDE_FROM_ALL remote_memory.c)
-add_library(s390-mmio MODULE EXCLUDE_FROM_ALL s390_mmio.c)
+add_library(remote-memory MODULE remote_memory.c)
+add_library(s390-mmio MODULE s390_mmio.c)
 target_include_directories(s390-mmio PRIVATE ..)
 set_target_properties(remote-memory s390-mmio PROPERTIES
 	LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

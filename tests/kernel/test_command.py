@@ -36,11 +36,11 @@ def test_text_and_streams_pass_unchanged(tmp_path: Path) -> None:
     assert result.returncode == 7
 
 
-def test_tmp_is_the_hosts_under_an_overlay() -> None:
+def test_tmp_is_the_hosts_under_an_overlay(guest: Guest) -> None:
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         Path(name, "old").write_text("host\n")
         script = 'cd "$0" && echo guest >>old && cp old new && cat new'
-        assert succeed(in_guest(["sh", "-c", script, name])).stdout == "host\nguest\n"
+        assert guest.succeed(["sh", "-c", script, name]) == "host\nguest\n"
         assert {file.name: file.read_text() for file in Path(name).iterdir()} == {"old": "host\n"}
 
 
@@ -122,6 +122,7 @@ def test_an_old_qemu_is_refused(tmp_path: Path) -> None:
     assert "cannot use QEMU 5; QEMU 7.2 and 10.0" in result.stderr
 
 
+@pytest.mark.long
 def test_racing_runs_download_the_kernel_once(tmp_path: Path) -> None:
     fetch = [BUILD / "libexec/mlxsim/fetch-kernel", SERIES, tmp_path / AWKWARD]
     with ThreadPoolExecutor() as pool:

@@ -104,7 +104,14 @@ def entries_for(case: str, message: str, setup: Setup) -> list[dict[str, Any]]:
 
 
 each_provider = pytest.mark.parametrize("provider", PROVIDERS, ids=str)
-each_setup = pytest.mark.parametrize("setup", SETUPS + MLX5_SETUPS, ids=str)
+each_setup = pytest.mark.parametrize(
+    "setup",
+    [
+        pytest.param(setup, marks=[pytest.mark.long] if "--vm" in setup.options else [])
+        for setup in SETUPS + MLX5_SETUPS
+    ],
+    ids=str,
+)
 
 
 @each_provider
@@ -147,6 +154,7 @@ def test_enough_pass_on_infiniband_alone(provider: Provider) -> None:
     assert count_passed(provider, INFINIBAND) >= LEAST_PASSED_ON_INFINIBAND
 
 
+@pytest.mark.long
 @each_provider
 def test_enough_pass_in_all(provider: Provider) -> None:
     assert count_passed(provider, *SETUPS) >= LEAST_PASSED_ANYWHERE
@@ -157,5 +165,6 @@ def test_enough_mlx5_cases_pass_on_infiniband_alone() -> None:
     assert count_passed(OURS, MLX5_INFINIBAND) >= LEAST_MLX5_PASSED_ON_INFINIBAND
 
 
+@pytest.mark.long
 def test_enough_mlx5_cases_pass_in_all() -> None:
     assert count_passed(OURS, *MLX5_SETUPS) >= LEAST_MLX5_PASSED_ANYWHERE

@@ -24,8 +24,9 @@
 	"panic=-1 reboot=t panic_on_warn=1 oops=panic softlockup_panic=1 " \
 	"sysctl.kernel.hung_task_panic=1 sysctl.kernel.hung_task_timeout_secs=60"
 
-/* These only cost time on an emulated CPU. */
-#define KERNEL_SHORTCUTS "mitigations=off cryptomgr.notests no_timer_check"
+/* What these turn off only costs time here. QEMU translates a library anew at each new address. */
+#define KERNEL_SHORTCUTS \
+	"mitigations=off cryptomgr.notests no_timer_check init_on_alloc=0 norandmaps"
 
 static void add(GStrvBuilder *arguments, const char *option, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);

@@ -9,7 +9,7 @@ function(add_model_check name model verdict)
 	list(TRANSFORM ARGN PREPEND -D)
 	file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
 	add_test(NAME robustness.lock.${name}
-		COMMAND spin ${ARGN} -run -O0 -DSAFETY -m10000000
+		COMMAND spin ${ARGN} -run ${OPTIMISATION} -DSAFETY -m10000000
 			${CMAKE_CURRENT_SOURCE_DIR}/model/${model}.pml
 		WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
 	set_tests_properties(robustness.lock.${name} PROPERTIES
@@ -21,13 +21,17 @@ set(HOLDS "errors: 0")
 set(TWO_INSIDE "pan:1: assertion violated")
 set(STUCK "pan:1: invalid end state")
 
-add_model_check(model-with-moves tasks ${HOLDS} MOVES STALLS)
+# Only the large searches repay an optimised verifier.
+set(OPTIMISATION -O1)
 add_model_check(model-with-handlers tasks ${HOLDS} NESTS)
-add_model_check(model-one-at-a-time tasks ${HOLDS} MOVES ONE_AT_A_TIME)
 add_model_check(model-with-both tasks ${HOLDS} MOVES NESTS STALLS)
 add_model_check(model-three-threads tasks ${HOLDS} CONTENDERS=3)
 set_tests_properties(robustness.lock.model-with-both robustness.lock.model-three-threads
 	PROPERTIES LABELS all)
+
+set(OPTIMISATION -O0)
+add_model_check(model-with-moves tasks ${HOLDS} MOVES STALLS)
+add_model_check(model-one-at-a-time tasks ${HOLDS} MOVES ONE_AT_A_TIME)
 add_model_check(model-without-barrier tasks ${TWO_INSIDE} NO_BARRIER)
 
 add_model_check(flawed-with-plain-threads tasks ${HOLDS} FLAWED)

@@ -11,11 +11,15 @@ function(add_harness_tests name)
 	set(tests_on_ours
 		$<TARGET_FILE:mlxv> run -- $<TARGET_FILE:${name}-tests> --provider ours)
 
+	# Stock vouches for the tests and the model, so its combinations of variants can wait for --all.
+	add_test(NAME ${name}.ours.ib COMMAND ${model_ib} ${tests_on_ours} ${options_ib})
+	add_test(NAME ${name}.stock.ib COMMAND ${model_ib} ${tests_on_stock} ${options_ib} --quick)
+	add_test(NAME ${name}.stock.every-variant COMMAND ${model_ib} ${tests_on_stock} ${options_ib})
+	set_tests_properties(${name}.stock.every-variant PROPERTIES LABELS all)
+
 	foreach(provider stock ours)
-		foreach(link ib roce)
-			add_test(NAME ${name}.${provider}.${link}
-				COMMAND ${model_${link}} ${tests_on_${provider}} ${options_${link}})
-		endforeach()
+		add_test(NAME ${name}.${provider}.roce
+			COMMAND ${model_roce} ${tests_on_${provider}} ${options_roce})
 		add_test(NAME ${name}.${provider}.device COMMAND ${tests_on_${provider}} --allow-skips)
 		set_tests_properties(${name}.${provider}.device PROPERTIES
 			LABELS device RUN_SERIAL ON)
