@@ -14,7 +14,6 @@ target_link_libraries(verbs-tests PRIVATE verbs-harness)
 include(harness/register.cmake)
 add_harness_tests(verbs)
 set_tests_properties(verbs.ours.ib PROPERTIES COST 60)
-set_tests_properties(verbs.stock.ib PROPERTIES COST 20)
 
 # Stock can pass such an index only from release 53.
 add_test(NAME verbs.ours.wide-uar-index COMMAND $<TARGET_FILE:mlxsim> --inject first-uar=65536 --

@@ -11,11 +11,12 @@ function(add_harness_tests name)
 	set(tests_on_ours
 		$<TARGET_FILE:mlxv> run -- $<TARGET_FILE:${name}-tests> --provider ours)
 
-	# Stock vouches for the tests and the model, so its combinations of variants can wait for --all.
+	# Stock vouches for the tests and the model, so on InfiniBand too it runs the rest only in --all.
 	add_test(NAME ${name}.ours.ib COMMAND ${model_ib} ${tests_on_ours} ${options_ib})
-	add_test(NAME ${name}.stock.ib COMMAND ${model_ib} ${tests_on_stock} ${options_ib} --quick)
-	add_test(NAME ${name}.stock.every-variant COMMAND ${model_ib} ${tests_on_stock} ${options_ib})
-	set_tests_properties(${name}.stock.every-variant PROPERTIES LABELS all)
+	add_test(NAME ${name}.stock.ib
+		COMMAND ${model_ib} ${tests_on_stock} ${options_ib} --quick --adapter-only)
+	add_test(NAME ${name}.stock.every-case COMMAND ${model_ib} ${tests_on_stock} ${options_ib})
+	set_tests_properties(${name}.stock.every-case PROPERTIES LABELS all)
 
 	foreach(provider stock ours)
 		add_test(NAME ${name}.${provider}.roce
