@@ -35,9 +35,8 @@ endfunction()
 add_default_guest_pytest(verbs.ours 100 test_verbs.py -s -k quick-ours)
 add_default_guest_pytest(command 90 test_command.py -m "not long")
 add_default_guest_pytest(programs.ours 55 test_programs.py -k ours -m "not long")
-add_default_guest_pytest(subnet 20 test_subnet.py)
-add_default_guest_pytest(tiers 20 test_tiers.py)
-add_default_guest_pytest(doorbells 15 test_doorbells.py -k "not alone")
+add_default_guest_pytest(tiers-doorbells-subnet 40
+	test_tiers.py test_doorbells.py test_subnet.py -k "not alone")
 
 # The rest of the matrix of kernels, providers and variants.
 function(add_slow_guest_pytest series name)
