@@ -11,35 +11,21 @@ set(PROVIDER_OBJECTS kernel-abi)
 add_provider_objects(mlxv-core
 	base/explain.c base/fence.c base/lock.c base/mark.c base/settings.c base/stderr.c
 	hw/clock.c hw/dma_buffer.c hw/dma_pages.c hw/dma_pool.c hw/doorbell.c hw/uar.c
-	queue/batch.c queue/completion.c queue/compression.c queue/cq.c queue/cq_fields.c
-	queue/directory.c queue/failure.c queue/key_change.c queue/payload.c queue/request.c
-	queue/rq.c queue/sq.c queue/srq.c queue/tag_list.c
-	path/choose.c
-	verbs/address.c verbs/context.c verbs/counters.c verbs/cq.c verbs/device_memory.c
+	send/batch.c send/publish.c send/refusal.c send/sq.c
+	receive/refusal.c receive/rq.c receive/srq.c receive/tag_list.c
+	completion/compression.c completion/cq.c completion/directory.c completion/failure.c
+	completion/fields.c completion/tags.c
+	verbs/address.c verbs/context.c verbs/counters.c verbs/cq.c verbs/data_path.c
+	verbs/device_memory.c
 	verbs/devx.c verbs/domain.c verbs/firmware.c verbs/flow.c verbs/memory.c verbs/newer.c
 	verbs/qp.c verbs/qp_state.c verbs/query.c verbs/ringless_qp.c verbs/shape.c verbs/srq.c
 	verbs/refusal.c verbs/wq.c)
 
-# Sending, once for each layout of WQE that path/path.h knows.
-macro(add_sender isa name transport frame_header)
-	add_provider_objects(mlxv-${isa}-${name}
-		path/builders.c path/post_chain.c path/post_send.c path/setters.c)
-	target_compile_options(mlxv-${isa}-${name} PRIVATE ${options}
-		-DSENDER=${name} -DTRANSPORT=${transport} -DFRAME_HEADER=${frame_header})
-endmacro()
-
-# The data path, once for each instruction set that path/choose.c knows.
+# The entry points, once for each instruction set that verbs/data_path.c knows.
 macro(add_data_path isa)
-	set(options -DISA=${isa} ${ARGN})
 	add_provider_objects(mlxv-${isa}
-		path/poll_cq.c path/poll_extended.c path/post_recv.c path/table.c)
-	target_compile_options(mlxv-${isa} PRIVATE ${options})
-	add_sender(${isa} connected CONNECTED 0)
-	add_sender(${isa} xrc XRC 0)
-	add_sender(${isa} datagram DATAGRAM 0)
-	add_sender(${isa} dynamic DYNAMIC 0)
-	add_sender(${isa} ethernet ETHERNET 0)
-	add_sender(${isa} ethernet_l2 ETHERNET L2_HEADER_SIZE)
+		send/post.c send/wr.c receive/post.c completion/poll.c completion/poll_ex.c)
+	target_compile_options(mlxv-${isa} PRIVATE -DISA=${isa} ${ARGN})
 endmacro()
 
 add_data_path(baseline)

@@ -10,20 +10,20 @@ from cpus.cross import AARCH64, I686, PPC64LE, Processor
 from cpus.machine_code import Instruction, code_for, code_of_this_build
 
 FENCE = re.compile(r"[lsm]fence|d[ms]b |isb|(hw|lw|i)?sync|eieio")
-AFTER_CQ_STORES = "order_cq_stores_before_record"
+AFTER_CQ_STORES = "order_cq_stores_before_dbrec"
 CQ_RING_WRITERS = {"cq_expand", "purge", "cq_move_to"}
-DOORBELL_STORES = {"mmio_write64", "mmio_write_block"}
-DOORBELL_FENCES = {"order_record_before_doorbell", "flush_doorbell"}
+DOORBELL_STORES = {"mmio_write64", "mmio_write_wqebb"}
+DOORBELL_FENCES = {"order_dbrec_before_doorbell", "flush_doorbell"}
 
 # Written out from the adapter's rules, not taken from barrier.h. objdump calls sync "hwsync".
 BARRIERS = {
     #                                x86     aarch64      ppc64le
-    "order_wqes_before_record":      (None, "dmb oshst", "hwsync"),
-    "order_record_before_doorbell":  ("sfence", "dsb st", "hwsync"),
+    "order_wqes_before_dbrec":      (None, "dmb oshst", "hwsync"),
+    "order_dbrec_before_doorbell":  ("sfence", "dsb st", "hwsync"),
     "flush_doorbell":                ("sfence", "dsb st", "hwsync"),
     "order_owner_before_cqe":        (None, "dmb oshld", "lwsync"),
-    "order_cqes_before_record":      (None, "dmb oshld", "lwsync"),
-    "order_cq_stores_before_record": (None, "dmb oshst", "hwsync"),
+    "order_cqes_before_dbrec":      (None, "dmb oshld", "lwsync"),
+    "order_cq_stores_before_dbrec": (None, "dmb oshst", "hwsync"),
 }  # fmt: skip
 COLUMNS = {"x86_64": 0, "i686": 0, "aarch64": 1, "ppc64le": 2}
 

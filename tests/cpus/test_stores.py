@@ -11,7 +11,7 @@ from cpus.cross import AARCH64, I686, PPC64LE, S390X, SOURCE, Processor
 from cpus.machine_code import Instruction, code_for, code_of_this_build, disassemble
 from support.launch import succeed
 
-WRITERS = ("mmio_write32", "mmio_write64", "mmio_write_block")
+WRITERS = ("mmio_write32", "mmio_write64", "mmio_write_wqebb")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ STOCKS = {
 }
 
 # Between them they make each kind of store.
-SOURCES = ("mlx/provider/queue/sq.c", "mlx/provider/queue/cq.c", "mlx/provider/verbs/device_memory.c")
+SOURCES = ("mlx/provider/send/publish.c", "mlx/provider/completion/cq.c", "mlx/provider/verbs/device_memory.c")
 # Whatever lets the compiler use the widest stores that it knows.
 WIDEST = {"x86_64": "-march=x86-64-v4", "aarch64": "-march=armv8.4-a+sve", "ppc64le": "-mcpu=power9"}
 
@@ -54,7 +54,7 @@ def check(code: list[Instruction], machine: str) -> None:
             and not re.search(stock.on_stack, instruction.text)
         ]
         assert {store for store in stores if not re.match(allowed, store)} == set(), writer
-        assert len(stores) >= (stock.per_block if writer == "mmio_write_block" else 1), writer
+        assert len(stores) >= (stock.per_block if writer == "mmio_write_wqebb" else 1), writer
 
 
 def check_eager_build(compiler: str, machine: str, scratch: Path, tool_prefix: str = "") -> None:

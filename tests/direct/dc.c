@@ -216,7 +216,7 @@ static const struct test tests[] = {
 	TEST(asks_for_a_targets_builders_in_silence, .variants = RC_SRQ),
 	TEST(names_a_stream, .variants = RC_SRQ),
 	TEST(refuses_a_request_without_a_target, .variants = RC_SRQ,
-	     .explains = { "call mlx5dv_wr_set_dc_addr", "a destination is null",
+	     .explains = { "call mlx5dv_wr_set_dc_addr", "ah is null",
 			   "ibv_post_send cannot name a DC target" },
 	     .stock_differs = "it posts the unfinished WQE"),
 	TEST(refuses_bad_attributes, .variants = RC_SRQ,

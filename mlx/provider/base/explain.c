@@ -80,8 +80,12 @@ void note_line(enum log_level level, atomic_bool *told, const char *format, ...)
 {
 	va_list arguments;
 
-	if ((told && *told) || level > chosen_level())
+	if (level > chosen_level()) {
+		/* An error may recur on the data path, where it must not read the setting again. */
+		if (told && level == LOG_ERRORS)
+			*told = true;
 		return;
+	}
 	va_start(arguments, format);
 	keep_line(told, format, arguments);
 	va_end(arguments);

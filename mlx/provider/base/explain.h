@@ -24,6 +24,11 @@ COLD void note_line(enum log_level level, atomic_bool *told, const char *format,
 /* Writes the lines that any thread has noted. Returns `result`, and leaves errno alone. */
 COLD int tell_notes(int result);
 
+INLINE bool is_worth_noting(const atomic_bool *told)
+{
+	return unlikely(!atomic_load_explicit(told, memory_order_relaxed));
+}
+
 /* How a call ends that may have noted something. */
 INLINE int after_telling(int result)
 {
@@ -36,10 +41,11 @@ INLINE int after_telling_why(int error)
 	return unlikely(error) ? after_telling(error) : 0;
 }
 
-#define note(level, ...)                              \
-	__extension__({                               \
-		static atomic_bool told;              \
-		note_line(level, &told, __VA_ARGS__); \
+#define note(level, ...)                                      \
+	__extension__({                                       \
+		static atomic_bool told;                      \
+		if (is_worth_noting(&told))                   \
+			note_line(level, &told, __VA_ARGS__); \
 	})
 #define explain(...) (note(__VA_ARGS__), (void)after_telling(0))
 #define say(...) (note_line(__VA_ARGS__), (void)after_telling(0))

@@ -1,17 +1,17 @@
 /*
- * The mlx5dv_wr_* calls, which add to a batch of ibv_wr_* on the careful path (queue/batch.h). As
- * there, every call is on every QP, and one that does not suit it fails the batch.
+ * The mlx5dv_wr_* calls, which add to a batch of ibv_wr_* (send/batch.h). As there,
+ * every call is on every QP, and one that does not suit it fails the batch.
  */
 #pragma once
 
 #include "mlx/provider/dv/direct.h"
-#include "mlx/provider/queue/batch.h"
+#include "mlx/provider/send/batch.h"
+#include "mlx/provider/verbs/qp.h"
 
 struct builders {
 	struct mlx5dv_qp_ex calls;
 	struct extension extension;
 	struct qp *qp;
-	bool *raw_marks; /* the send queue borrows them */
 
 	/* A copy's WQE has to name memory in which the adapter can keep notes. */
 	uint64_t longest_copy;
@@ -22,8 +22,8 @@ struct builders {
 	struct {
 		const struct indirect_key *key;
 		uint64_t wr_id;
-		unsigned int setters_left;
-		struct staging wqe;
+		unsigned int send_flags, setters_left, ds;
+		struct staging wqe; /* all but its control segment */
 	} pending;
 };
 
@@ -33,13 +33,28 @@ INLINE struct builders *builders_of(struct mlx5dv_qp_ex *calls)
 }
 
 /* Readies a new QP for the MLX5DV_QP_EX_WITH_* that it named. Returns an errno value. */
-int builders_prepare(struct qp *qp, uint64_t operations);
+int builders_prepare(struct qp *qp);
 
-/* The steps that key_builders.c shares. Each that returns false has failed the batch. */
+/* Each of these that returns false has failed the batch. */
 
-bool builder_may_start(struct sq *sq);
-/* Writes the control segment of the WQE that comes next, by the QP's wr_flags. */
-void builder_put_control(const struct qp *qp, union unit *wqe, uint64_t shape, uint32_t immediate);
-bool builder_append(struct sq *sq, const union unit *wqe, uint64_t wr_id);
+INLINE bool builder_proceeds(struct sq *sq, enum refusal refusal)
+{
+	if (unlikely(refusal))
+		batch_refuse(sq, refusal);
+	return !refusal;
+}
+
+INLINE bool builder_may_start(struct sq *sq, unsigned int opcode)
+{
+	return builder_proceeds(sq, check_finished(sq)
+					    ?: sq_takes(sq, opcode)
+					       ? ACCEPTED
+					       : refuse(sq, BAD_DIRECT_OPCODE, opcode));
+}
+
+INLINE bool builder_claims(struct sq *sq, unsigned int ds, struct site *site)
+{
+	return builder_proceeds(sq, sq_claim(sq, sq->head.cursor, ds, site));
+}
 
 void offer_key_builders(struct mlx5dv_qp_ex *calls);

@@ -1,10 +1,11 @@
 /* mlx5dv_init_obj: shows an object's rings and doorbells to a caller that drives them itself. */
 #include "mlx/provider/dv/direct.h"
-#include "mlx/provider/queue/request.h"
-#include "mlx/provider/queue/srq.h"
+#include "mlx/provider/receive/srq.h"
+#include "mlx/provider/send/wqe.h"
 #include "mlx/provider/verbs/device_memory.h"
 #include "mlx/provider/verbs/domain.h"
 #include "mlx/provider/verbs/qp.h"
+#include "mlx/provider/verbs/wq.h"
 
 static void expose_parts(const struct qp *qp, struct mlx5dv_qp *out)
 {
@@ -24,13 +25,13 @@ static void expose_qp(const struct qp *qp, struct mlx5dv_qp *out)
 
 	out->comp_mask &= MLX5DV_QP_MASK_RAW_QP_HANDLES | MLX5DV_QP_MASK_RAW_QP_TIR_ADDR |
 			  (doorbell ? MLX5DV_QP_MASK_UAR_MMAP_OFFSET : 0);
-	out->dbrec = qp->record.address;
+	out->dbrec = qp->dbrec.address;
 	out->sq.buf = qp->sq.ring;
-	out->sq.wqe_cnt = qp->sq.ring ? qp->sq.block_mask + 1 : 0;
-	out->sq.stride = BLOCK_SIZE;
+	out->sq.wqe_cnt = qp->sq.ring ? qp->sq.wqebb_mask + 1 : 0;
+	out->sq.stride = WQEBB_SIZE;
 	out->rq.buf = qp->rings.address;
-	out->rq.wqe_cnt = qp->rq.segments ? qp->rq.slot_mask + 1 : 0;
-	out->rq.stride = 1U << qp->rq.slot_shift;
+	out->rq.wqe_cnt = qp->rq.ring.segments ? qp->rq.ring.slot_mask + 1 : 0;
+	out->rq.stride = 1U << qp->rq.ring.slot_shift;
 	out->bf.reg = doorbell ? uar_bfreg_of(doorbell) : NULL;
 	out->bf.size = doorbell ? doorbell->half_size : 0;
 	if (doorbell && out->comp_mask & MLX5DV_QP_MASK_UAR_MMAP_OFFSET)
@@ -49,7 +50,7 @@ static void expose_cq(struct cq *cq, struct mlx5dv_cq *out)
 	cq->exposed = true;
 	*out = (struct mlx5dv_cq){
 		.buf = cq->ring->buffer.address,
-		.dbrec = cq->record,
+		.dbrec = cq->dbrec,
 		.cqe_cnt = cq->ring->entries,
 		.cqe_size = cq->stride,
 		.cq_uar = arming_page(&cq->verbs.ibv)->base,
@@ -66,7 +67,7 @@ static uint32_t link_vacant_slots(struct rq *rq)
 		uint32_t slot = (rq->head + step) & rq->search_mask;
 
 		if (rq->vacant[slot]) {
-			rq_segments(rq, tail)[-1].link.next_wqe_index = htobe16(slot);
+			put_link(rq_segments(&rq->ring, tail), slot);
 			tail = slot;
 		}
 	}
@@ -79,8 +80,8 @@ static void expose_srq(struct srq *srq, struct mlx5dv_srq *out)
 
 	lock_seize(&rq->lock);
 	out->buf = srq->ring.address;
-	out->dbrec = rq->record;
-	out->stride = 1U << rq->slot_shift;
+	out->dbrec = rq->dbrec;
+	out->stride = 1U << rq->ring.slot_shift;
 	out->head = rq->head;
 	/* Where we have never posted, the links may be the caller's by now. */
 	out->tail = rq->posted ? link_vacant_slots(rq) : srq->most_receives;
@@ -94,9 +95,9 @@ static void expose_wq(const struct wq *wq, struct mlx5dv_rwq *out)
 {
 	*out = (struct mlx5dv_rwq){
 		.buf = wq->ring.address,
-		.dbrec = wq->rq.record,
-		.wqe_cnt = wq->rq.slot_mask + 1,
-		.stride = 1U << wq->rq.slot_shift,
+		.dbrec = wq->rq.dbrec,
+		.wqe_cnt = wq->rq.ring.slot_mask + 1,
+		.stride = 1U << wq->rq.ring.slot_shift,
 	};
 }
 

@@ -1,6 +1,6 @@
 #include "mlx/provider/dv/indirect_key.h"
 
-#include "mlx/provider/queue/key_change.h"
+#include "mlx/provider/send/umr.h"
 #include "mlx/provider/verbs/domain.h"
 
 #define CREATE_WORDS WORDS(0x880)
@@ -16,7 +16,7 @@
 
 #define THROUGH_OTHER_KEYS 2 /* an access mode */
 /* What max_entries can report, once it is rounded up to whole blocks. */
-#define MOST_ENTRIES (UINT16_MAX / UNITS_PER_BLOCK * UNITS_PER_BLOCK)
+#define MOST_ENTRIES (UINT16_MAX / DS_PER_WQEBB * DS_PER_WQEBB)
 
 static int check(const struct mlx5dv_mkey_init_attr *attr)
 {
@@ -71,7 +71,7 @@ EXPORTED struct mlx5dv_mkey *mlx5dv_create_mkey(struct mlx5dv_mkey_init_attr *mk
 	if (!key)
 		return NULL;
 	key->kernel.context = attr->pd->context;
-	key->entries = round_up(attr->max_entries, UNITS_PER_BLOCK);
+	key->entries = round_up(attr->max_entries, DS_PER_WQEBB);
 	error = create_in_firmware(key, attr);
 	if (!error)
 		attr->max_entries = key->entries;

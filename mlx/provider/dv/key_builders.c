@@ -1,17 +1,14 @@
 /*
  * Configuring an indirect key, by a UMR WQE:
  *
- *     control | what to change | the key's new context | its layout, padded to a block
+ *     control | what to change | the key's new context | its layout, padded to a WQEBB
  *
  * A list's entries are like data segments. An interleaved layout is a header that says how often to
  * repeat, then entries that each advance by a stride.
  */
 #include "mlx/provider/dv/builders.h"
 #include "mlx/provider/dv/indirect_key.h"
-#include "mlx/provider/queue/key_change.h"
 
-#define HEADER_UNITS \
-	(1 + UNITS_OF(struct mlx5_wqe_umr_ctrl_seg) + UNITS_OF(struct mlx5_wqe_mkey_context_seg))
 #define KNOWN_RIGHTS                                                                 \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
 	 IBV_ACCESS_REMOTE_ATOMIC)
@@ -20,7 +17,7 @@
 
 static struct mlx5_wqe_umr_ctrl_seg *change_of(struct builders *builders)
 {
-	return (void *)(builders->pending.wqe.units + 1);
+	return (void *)(builders->pending.wqe.segments + 1);
 }
 
 static struct mlx5_wqe_mkey_context_seg *key_context_of(struct builders *builders)
@@ -33,23 +30,27 @@ static uint32_t qp_number(const struct builders *builders)
 	return builders->qp->verbs.ibv.qp_num;
 }
 
+static void append(struct builders *builders)
+{
+	struct sq *sq = &builders->qp->sq;
+	struct site site;
+
+	if (!builder_claims(sq, builders->pending.ds, &site))
+		return;
+	put_control_for(sq, site, site.wqe, CONTROL_OPCODE(opcodes[OPCODE_MKEY_CONFIGURE].hardware),
+			builders->pending.send_flags, builders->pending.key->keys.lkey);
+	site_fill(sq, site, builders->pending.wqe.segments, 1);
+	sq_commit(sq, site, OPCODE_MKEY_CONFIGURE, builders->pending.wr_id, true);
+	batch_add(sq, site, LAST_IS_INLINE);
+}
+
 /* Ends the builder and each setter. The last of them appends the WQE. */
 static void end_step(struct builders *builders, int error)
 {
-	struct sq *sq = &builders->qp->sq;
-	uint32_t start = sq->head.cursor;
-
-	if (error) {
-		batch_fail(sq, error);
-		return;
-	}
-	if (builders->pending.setters_left--)
-		return;
-	sq->obstacles &= ~AWAITS_KEY_SETTERS;
-	if (!builder_append(sq, builders->pending.wqe.units, builders->pending.wr_id))
-		return;
-	advance_past_key_change(sq, start, sq->head.cursor, IBV_WR_DRIVER1);
-	sq->batch.end_of_inline = sq->head.cursor;
+	if (error)
+		batch_fail(&builders->qp->sq, error);
+	else if (!builders->pending.setters_left--)
+		append(builders);
 }
 
 static int check_configuration(const struct builders *builders, const struct mlx5dv_mkey *mkey,
@@ -57,10 +58,9 @@ static int check_configuration(const struct builders *builders, const struct mlx
 {
 	const struct ibv_qp_ex *qp = &builders->qp->verbs.ex;
 
-	if (qp->qp_base.qp_type != IBV_QPT_RC || !mkey || !attr)
-		return note_invalid(
-			"QP %#x: configuring a key needs an RC QP, a key and its attributes",
-			qp_number(builders));
+	if (!mkey || !attr)
+		return note_invalid("QP %#x: configuring a key needs a key and its attributes",
+				    qp_number(builders));
 	if (!(qp->wr_flags & IBV_SEND_INLINE)) {
 		note(LOG_ERRORS, "QP %#x: configuring a key needs IBV_SEND_INLINE in wr_flags",
 		     qp_number(builders));
@@ -81,26 +81,22 @@ static void configure(struct mlx5dv_qp_ex *calls, struct mlx5dv_mkey *mkey, uint
 		      struct mlx5dv_mkey_conf_attr *attr)
 {
 	struct builders *builders = builders_of(calls);
-	union unit *wqe = builders->pending.wqe.units;
 	struct qp *qp = builders->qp;
 	int error;
 
-	if (!builder_may_start(&qp->sq))
+	if (!builder_may_start(&qp->sq, OPCODE_MKEY_CONFIGURE))
 		return;
 	error = check_configuration(builders, mkey, attr);
 	if (!error) {
-		builder_put_control(qp, wqe, SHAPE(UMR, HEADER_UNITS), mkey->lkey);
-		*change_of(builders) = (struct mlx5_wqe_umr_ctrl_seg){
-			.flags = MLX5_WQE_UMR_CTRL_FLAG_INLINE,
-			.mkey_mask = htobe64(KEY_FIELD(FREE) | KEY_FIELD(MKEY)),
-		};
-		*key_context_of(builders) = (struct mlx5_wqe_mkey_context_seg){
-			.qpn_mkey = htobe32(ANY_QP << 8 | (mkey->lkey & KEY_TAG_MASK)),
-		};
+		put_umr_control((void *)change_of(builders), 0, 0,
+				KEY_FIELD(FREE) | KEY_FIELD(MKEY));
+		put_key_context((void *)key_context_of(builders), 0, 0, ANY_QP, mkey->lkey, 0, 0);
 		builders->pending.key = indirect_key_of(mkey);
 		builders->pending.wr_id = qp->verbs.ex.wr_id;
+		builders->pending.send_flags = qp->verbs.ex.wr_flags;
+		builders->pending.ds = UMR_HEADER_DS;
 		builders->pending.setters_left = setters;
-		qp->sq.obstacles |= AWAITS_KEY_SETTERS;
+		qp->sq.batch.state = AWAITS_KEY_SETTERS;
 	}
 	end_step(builders, error);
 }
@@ -110,9 +106,9 @@ static bool claim_fields(struct builders *builders, uint64_t fields)
 {
 	struct sq *sq = &builders->qp->sq;
 
-	if (sq->obstacles & BATCH_FAILED)
+	if (sq->batch.state & BATCH_FAILED)
 		return false;
-	if (!(sq->obstacles & AWAITS_KEY_SETTERS) ||
+	if (!(sq->batch.state & AWAITS_KEY_SETTERS) ||
 	    change_of(builders)->mkey_mask & htobe64(fields)) {
 		batch_fail(
 			sq,
@@ -138,31 +134,30 @@ static void set_access_flags(struct mlx5dv_qp_ex *calls, uint32_t access)
 				   : 0);
 }
 
-/* Adds `units` cleared units to the WQE. A layout has the room that inline data would. */
-static int add_layout(struct builders *builders, size_t units, bool is_null)
+/* Adds so many cleared DS to the WQE. A layout has the room that inline data would. */
+static int add_layout(struct builders *builders, size_t ds, bool is_null)
 {
 	const struct sq *sq = &builders->qp->sq;
-	union unit *wqe = builders->pending.wqe.units;
-	unsigned int room =
-		smaller((sq->most_inline + INLINE_COUNT_SIZE) / UNIT_SIZE,
-			sq->most_units / UNITS_PER_BLOCK * UNITS_PER_BLOCK - HEADER_UNITS);
-	unsigned int padded = round_up(units, UNITS_PER_BLOCK);
+	union segment *wqe = builders->pending.wqe.segments;
+	unsigned int room = smaller((sq->most_inline + INLINE_COUNT_SIZE) / DS_SIZE,
+				    sq->most_ds / DS_PER_WQEBB * DS_PER_WQEBB - UMR_HEADER_DS);
+	unsigned int padded = round_up(ds, DS_PER_WQEBB);
 
 	if (is_null)
 		return note_invalid("QP %#x: a key's layout is null", qp_number(builders));
-	if (units > room || units > builders->pending.key->entries)
+	if (ds > room || ds > builders->pending.key->entries)
 		return note_invalid(
 			"QP %#x: a key's layout takes %zu entries, counting one for any interleaving; its max_entries is %u, and max_inline_data has room for %u",
-			qp_number(builders), units, builders->pending.key->entries, room);
-	memset(wqe + HEADER_UNITS, 0, (size_t)padded * UNIT_SIZE);
+			qp_number(builders), ds, builders->pending.key->entries, room);
+	memset(wqe + UMR_HEADER_DS, 0, (size_t)padded * DS_SIZE);
 	change_of(builders)->klm_octowords = htobe16(padded);
-	add_units(wqe, padded);
+	builders->pending.ds += padded;
 	return 0;
 }
 
 static int put_list(struct builders *builders, size_t count, const struct ibv_sge *sges)
 {
-	union unit *entries = builders->pending.wqe.units + HEADER_UNITS;
+	union segment *entries = builders->pending.wqe.segments + UMR_HEADER_DS;
 	uint64_t length = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -170,7 +165,7 @@ static int put_list(struct builders *builders, size_t count, const struct ibv_sg
 			return note_invalid(
 				"QP %#x: an entry of a key's list has length %u; the limit is %u",
 				qp_number(builders), sges[i].length, LONGEST_ENTRY);
-		put_sge(entries + i, sges + i);
+		put_data_segment(entries + i, sges[i].addr, sges[i].length, sges[i].lkey);
 		length += sges[i].length;
 	}
 	key_context_of(builders)->len = htobe64(length);
@@ -190,7 +185,7 @@ static int put_interleaved(struct builders *builders, uint32_t repeats, size_t c
 			   const struct mlx5dv_mr_interleaved *pieces)
 {
 	struct mlx5_wqe_umr_repeat_block_seg *header =
-		(void *)(builders->pending.wqe.units + HEADER_UNITS);
+		(void *)(builders->pending.wqe.segments + UMR_HEADER_DS);
 	struct mlx5_wqe_umr_repeat_ent_seg *entries = (void *)(header + 1);
 	uint32_t round = 0;
 

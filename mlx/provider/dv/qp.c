@@ -10,9 +10,6 @@
 #define KNOWN_FLAGS (2 * DV_QP_OUT_OF_ORDER - 1)
 #define SCATTER_CHOICES \
 	(MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE | MLX5DV_QP_CREATE_ALLOW_SCATTER_TO_CQE)
-#define KEY_OPERATIONS                                                  \
-	(MLX5DV_QP_EX_WITH_MR_INTERLEAVED | MLX5DV_QP_EX_WITH_MR_LIST | \
-	 MLX5DV_QP_EX_WITH_MKEY_CONFIGURE)
 
 static bool can_end_out_of_order(struct ibv_context *context, enum ibv_qp_type type)
 {
@@ -108,19 +105,9 @@ static int read_dc(const struct context *context, const struct ibv_qp_init_attr_
 static int read_operations(const struct ibv_qp_init_attr_ex *attr, uint64_t operations,
 			   struct qp_options *options)
 {
-	uint64_t possible = MLX5DV_QP_EX_WITH_RAW_WQE;
-
-	if (attr->qp_type == IBV_QPT_RC)
-		possible |= MLX5DV_QP_EX_WITH_MEMCPY | KEY_OPERATIONS;
-	else if (attr->qp_type == IBV_QPT_DRIVER)
-		possible |= MLX5DV_QP_EX_WITH_MEMCPY;
-	if (operations & ~possible)
-		return unsupported("a QP's direct send_ops_flags is %#" PRIx64
-				   ", which its type cannot do",
-				   operations);
 	if (operations && (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd))
 		return invalid("a QP that names direct send_ops_flags has no pd");
-	options->configures_keys = operations & KEY_OPERATIONS;
+	options->send_ops_flags = operations;
 	return 0;
 }
 
@@ -178,7 +165,7 @@ EXPORTED struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context,
 	qp = qp_create(context, qp_attr, &options);
 	if (!qp || !(operations || options.flags & MLX5_QP_FLAG_TYPE_DCI))
 		return qp;
-	error = builders_prepare(qp_of(qp), operations);
+	error = builders_prepare(qp_of(qp));
 	if (!error)
 		return qp;
 	qp_destroy(qp);

@@ -1,7 +1,7 @@
 /* Which way a QP's packets go: a bond's port (LAG), a UDP source port, a DC stream, a peer's QP. */
 #include "mlx/provider/dv/general_object.h"
-#include "mlx/provider/queue/qp.h"
-#include "mlx/provider/queue/request.h"
+#include "mlx/provider/send/wqe.h"
+#include "mlx/provider/verbs/qp.h"
 
 #define LAG_IS_ACTIVE FIELD(0x5d, 3)
 /* The physical port that now carries what is meant for port 1 or 2. */
@@ -108,7 +108,7 @@ EXPORTED int mlx5dv_modify_qp_udp_sport(struct ibv_qp *qp, uint16_t udp_sport)
 
 	if (error)
 		return error;
-	if (sq_of(qp)->transport != CONNECTED || qp->state != IBV_QPS_RTS ||
+	if (!(sq_of(qp)->transport & CONNECTED) || qp->state != IBV_QPS_RTS ||
 	    !firmware_capability(qp->context, CAN_CHANGE_UDP_PORT))
 		return unsupported(
 			"QP %#x: changing its UDP port needs RC or UC, RTS, and firmware that can",
@@ -127,7 +127,7 @@ EXPORTED int mlx5dv_dci_stream_id_reset(struct ibv_qp *qp, uint16_t stream_id)
 		return unsupported(
 			"QP %#x: resetting a stream needs RTS, and an adapter with DC streams",
 			qp->qp_num);
-	if (sq_of(qp)->transport != DYNAMIC)
+	if (sq_of(qp)->transport != TRANSPORT_DC)
 		return invalid("QP %#x has no streams: it is not a DC initiator", qp->qp_num);
 	return firmware_change_qp(qp, CHANGE_STREAM_TO_RESET, stream_id);
 }

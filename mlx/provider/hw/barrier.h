@@ -30,13 +30,13 @@
 #endif
 
 /* The adapter may fetch a WQE as soon as the record counts it, without waiting for a doorbell. */
-INLINE void order_wqes_before_record(void)
+INLINE void order_wqes_before_dbrec(void)
 {
 	__asm__ volatile(STORES_BEFORE_STORES ::: "memory");
 }
 
 /* A doorbell sends the adapter to the record, which must be there by then. */
-INLINE void order_record_before_doorbell(void)
+INLINE void order_dbrec_before_doorbell(void)
 {
 	__asm__ volatile(DRAIN_STORES ::: "memory");
 }
@@ -59,13 +59,13 @@ INLINE void order_owner_before_cqe(void)
 }
 
 /* The adapter may overwrite a CQE as soon as the record gives it back. */
-INLINE void order_cqes_before_record(void)
+INLINE void order_cqes_before_dbrec(void)
 {
 	__asm__ volatile(LOADS_BEFORE_ACCESSES ::: "memory");
 }
 
 /* A store of ours into a CQ's ring must not land on the CQE that the adapter puts there next. */
-INLINE void order_cq_stores_before_record(void)
+INLINE void order_cq_stores_before_dbrec(void)
 {
 	__asm__ volatile(STORES_BEFORE_STORES ::: "memory");
 }

@@ -6,17 +6,15 @@
 
 #include <endian.h>
 #include <infiniband/mlx5dv.h>
-#include <string.h>
 
 #include "mlx/provider/base/compiler.h"
 
 #define CQE_SIZE 64U
 #define NUMBER_MASK 0xffffffU /* of queues, user indices and the consumer's position */
 
-/* The last byte, from the top: a kind, how the payload arrived, the solicited bit, the owner. */
+/* The last byte, from the top: a kind, a format, the solicited bit, the owner. */
 #define CQE_KIND_SHIFT 4
-#define CQE_HAS_PAYLOAD (MLX5_INLINE_SCATTER_32 | MLX5_INLINE_SCATTER_64)
-#define CQE_SOLICITED 0x2U /* any kind may have it, errors too */
+#define CQE_FORMAT (MLX5_INLINE_SCATTER_32 | MLX5_INLINE_SCATTER_64)
 
 #define CQE_TAG_MATCHING 1 /* in `app` */
 
@@ -40,9 +38,21 @@ INLINE unsigned int cqe_kind(const struct mlx5_cqe64 *cqe)
 	return cqe->op_own >> CQE_KIND_SHIFT;
 }
 
+INLINE bool is_receive_kind(unsigned int kind)
+{
+	return kind >= MLX5_CQE_RESP_WR_IMM && kind <= MLX5_CQE_RESP_SEND_INV;
+}
+
 INLINE bool cqe_is_receive(const struct mlx5_cqe64 *cqe)
 {
-	return cqe_kind(cqe) >= MLX5_CQE_RESP_WR_IMM && cqe_kind(cqe) <= MLX5_CQE_RESP_SEND_INV;
+	return is_receive_kind(cqe_kind(cqe));
+}
+
+/* Either bit of the format says where a payload is. Both at once mark a title of compressed CQEs.
+ */
+INLINE bool is_compressed(unsigned int op_own)
+{
+	return (op_own & CQE_FORMAT) == CQE_FORMAT;
 }
 
 /* The number that we gave the queue when we created it. */
@@ -62,14 +72,9 @@ INLINE unsigned int cqe_send_opcode(const struct mlx5_cqe64 *cqe)
 	return *(FORCE const uint8_t *)&cqe->sop_drop_qpn;
 }
 
-/* The WQE's place in a ring. The mask drops the other half of a word that is quicker to load. */
-INLINE uint32_t cqe_wqe_index_in(const struct mlx5_cqe64 *cqe, uint32_t ring_mask)
+INLINE uint16_t cqe_wqe_counter(const struct mlx5_cqe64 *cqe)
 {
-	__be32 word;
-
-	memcpy(&word, (const uint8_t *)cqe + offsetof(struct mlx5_cqe64, signature) - sizeof(word),
-	       sizeof(word));
-	return be32toh(word) & ring_mask;
+	return be16toh(cqe->wqe_counter);
 }
 
 INLINE uint32_t cqe_byte_count(const struct mlx5_cqe64 *cqe)
@@ -83,9 +88,9 @@ INLINE const void *cqe_payload(const struct mlx5_cqe64 *cqe)
 }
 
 /* As ibv_wc has it: an immediate stays big-endian, an invalidated key does not. */
-INLINE __be32 cqe_immediate(const struct mlx5_cqe64 *cqe)
+INLINE __be32 cqe_immediate(const struct mlx5_cqe64 *cqe, unsigned int kind)
 {
-	if (cqe_kind(cqe) == MLX5_CQE_RESP_SEND_INV)
+	if (unlikely(kind == MLX5_CQE_RESP_SEND_INV))
 		return (FORCE __be32)be32toh(cqe->imm_inval_pkey);
 	return cqe->imm_inval_pkey;
 }
@@ -105,9 +110,28 @@ INLINE uint32_t cqe_source_qp(const struct mlx5_cqe64 *cqe)
 	return be32toh(cqe->flags_rqpn) & NUMBER_MASK;
 }
 
-INLINE bool cqe_has_grh(const struct mlx5_cqe64 *cqe)
+INLINE uint16_t cqe_source_lid(const struct mlx5_cqe64 *cqe)
 {
-	return *(FORCE const uint8_t *)&cqe->flags_rqpn & CQE_GRH_BITS;
+	return be16toh(cqe->slid);
+}
+
+/* These two are for the kinds of receive. */
+
+INLINE enum ibv_wc_opcode cqe_receive_opcode(unsigned int kind)
+{
+	return kind == MLX5_CQE_RESP_WR_IMM ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV;
+}
+
+INLINE unsigned int cqe_receive_flags(const struct mlx5_cqe64 *cqe, unsigned int kind)
+{
+	static const uint8_t by_kind[] = {
+		[MLX5_CQE_RESP_WR_IMM] = IBV_WC_WITH_IMM,
+		[MLX5_CQE_RESP_SEND_IMM] = IBV_WC_WITH_IMM,
+		[MLX5_CQE_RESP_SEND_INV] = IBV_WC_WITH_INV,
+	};
+
+	return by_kind[kind] |
+	       (*(FORCE const uint8_t *)&cqe->flags_rqpn & CQE_GRH_BITS ? IBV_WC_GRH : 0);
 }
 
 INLINE uint8_t cqe_service_level(const struct mlx5_cqe64 *cqe)
@@ -137,4 +161,16 @@ INLINE const struct mlx5_err_cqe *cqe_error(const struct mlx5_cqe64 *cqe)
 INLINE bool cqe_is_flushed(const struct mlx5_cqe64 *cqe)
 {
 	return cqe_error(cqe)->syndrome == MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
+}
+
+INLINE uint8_t cqe_vendor_error(const struct mlx5_cqe64 *cqe)
+{
+	return cqe_error(cqe)->vendor_err_synd;
+}
+
+/* The adapter has dropped a message because its buffer was not resident. */
+INLINE bool cqe_is_page_fault(const struct mlx5_cqe64 *cqe)
+{
+	return cqe_error(cqe)->syndrome == MLX5_CQE_SYNDROME_REMOTE_ABORTED_ERR &&
+	       cqe_vendor_error(cqe) == MLX5_CQE_VENDOR_SYNDROME_ODP_PFAULT;
 }

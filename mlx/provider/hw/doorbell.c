@@ -2,19 +2,19 @@
 #include "mlx/provider/hw/doorbell.h"
 
 #include "mlx/provider/base/wait.h"
-#include "mlx/provider/hw/record.h"
+#include "mlx/provider/hw/dbrec.h"
 
 /* No WQE starts so. A doorbell that is being rung cannot be replaced, or it might never be done. */
 #define RINGING UINT64_MAX
 
 static void ring(struct doorbell *doorbell, struct deferred_doorbell *deferred)
 {
-	const union unit last = { .wide = { (FORCE __be64)atomic_exchange(&deferred->bytes,
-									  RINGING) } };
+	const union segment last = { .wide = { (FORCE __be64)atomic_exchange(&deferred->bytes,
+									     RINGING) } };
 	uint64_t unchanged = RINGING;
 	uintptr_t half;
 
-	write_record(deferred->record, wqe_index(&last) + blocks_for(wqe_units(&last)));
+	write_dbrec(deferred->dbrec, wqe_index(&last) + wqebbs_for(wqe_ds(&last)));
 	half = doorbell_open(doorbell);
 	mmio_write64(half, last.wide[0]);
 	doorbell_close(doorbell, half);
@@ -59,7 +59,7 @@ static void defer(struct doorbell *doorbell, struct deferred_doorbell *own, uint
 bool doorbell_take_or_defer(struct doorbell *doorbell, struct deferred_doorbell *own, __be64 bytes,
 			    bool earns)
 {
-	order_wqes_before_record();
+	order_wqes_before_dbrec();
 	if (!replace(own, (FORCE uint64_t)bytes)) {
 		if (lock_try_unbiased(&doorbell->lock, LOOKS_PER_ROUND - 1, earns))
 			return true;

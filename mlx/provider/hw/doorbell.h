@@ -14,15 +14,14 @@
 #include "mlx/provider/base/lock.h"
 #include "mlx/provider/hw/barrier.h"
 #include "mlx/provider/hw/mmio.h"
-#include "mlx/provider/hw/segments.h"
 
 /* Half a register on every adapter so far. A longer WQE gets a plain doorbell. */
-#define MOST_FLAME_BLOCKS 4
+#define BLUEFLAME_MOST_WQEBBS 4
 
 /* A send queue has one of these. A later doorbell stands for all before it. */
 struct deferred_doorbell {
 	_Atomic uint64_t bytes; /* zero once it has been rung */
-	__be32 *record;
+	__be32 *dbrec;
 	struct deferred_doorbell *next;
 };
 
@@ -41,21 +40,10 @@ struct doorbell {
 	TAILQ_ENTRY(doorbell) neighbours;
 };
 
-/* From one to MOST_FLAME_BLOCKS. */
-INLINE void mmio_write_blocks(uintptr_t address, const union unit *first, unsigned int count)
-{
-#pragma GCC unroll 4
-	for (size_t i = 0; i < MOST_FLAME_BLOCKS; i++) {
-		mmio_write_block(address + i * BLOCK_SIZE, first + i * UNITS_PER_BLOCK);
-		if (count == i + 1)
-			break;
-	}
-}
-
 /* Call this once the record is written, then write to the address, then call doorbell_close. */
 INLINE uintptr_t doorbell_open(const struct doorbell *doorbell)
 {
-	order_record_before_doorbell();
+	order_dbrec_before_doorbell();
 	return doorbell->half;
 }
 

@@ -11,8 +11,8 @@
 
 #define MMIO(type, address) (*(volatile __typeof__(type) *)pointer_from(address))
 
-struct mmio_block {
-	uint8_t bytes[BLOCK_SIZE];
+struct mmio_wqebb {
+	uint8_t bytes[WQEBB_SIZE];
 };
 
 #if defined(__s390x__)
@@ -23,7 +23,7 @@ struct mmio_block {
 #define STORE(address, bytes, size) syscall(SYS_s390_pci_mmio_write, address, bytes, size)
 #define STORE_32(address, value) STORE(address, &(value), sizeof(value))
 #define STORE_64 STORE_32
-#define STORE_BLOCK(address, block) STORE(address, block, sizeof(struct mmio_block))
+#define STORE_WQEBB(address, wqebb) STORE(address, wqebb, sizeof(struct mmio_wqebb))
 #define LOAD_32(value, address) syscall(SYS_s390_pci_mmio_read, address, &(value), sizeof(value))
 
 #elif defined(__x86_64__) || defined(__i386__)
@@ -53,11 +53,11 @@ struct mmio_block {
 	__asm__ volatile("str %w1, %0" : "=Q"(MMIO(uint32_t, address)) : "r"(value))
 #define STORE_64(address, value) \
 	__asm__ volatile("str %x1, %0" : "=Q"(MMIO(uint64_t, address)) : "r"(value))
-/* Loads between a block's stores keep them from combining on some cores, such as Grace's. */
-#define STORE_BLOCK(address, block)                                     \
+/* Loads between a WQEBB's stores keep them from combining on some cores, such as Grace's. */
+#define STORE_WQEBB(address, wqebb)                                     \
 	__asm__ volatile("ld4 {v0.2d-v3.2d}, %1; st4 {v0.2d-v3.2d}, %0" \
-			 : "=Q"(MMIO(struct mmio_block, address))       \
-			 : "Q"(*(const struct mmio_block *)(block))     \
+			 : "=Q"(MMIO(struct mmio_wqebb, address))       \
+			 : "Q"(*(const struct mmio_wqebb *)(wqebb))     \
 			 : "v0", "v1", "v2", "v3")
 #define LOAD_32(value, address) \
 	__asm__ volatile("ldr %w0, %1" : "=r"(value) : "Q"(MMIO(uint32_t, address)))
@@ -96,15 +96,15 @@ INLINE void mmio_write64(uintptr_t address, __be64 value)
 }
 
 /* Whole and ascending, which memcpy would not promise. */
-INLINE void mmio_write_block(uintptr_t address, const union unit *block)
+INLINE void mmio_write_wqebb(uintptr_t address, const union segment *wqebb)
 {
-#if defined(STORE_BLOCK)
-	STORE_BLOCK(address, block);
+#if defined(STORE_WQEBB)
+	STORE_WQEBB(address, wqebb);
 #else
-	const uintptr_t *words = (const void *)block;
+	const uintptr_t *words = (const void *)wqebb;
 
 #pragma GCC unroll 16
-	for (size_t i = 0; i < BLOCK_SIZE / sizeof(*words); i++) {
+	for (size_t i = 0; i < WQEBB_SIZE / sizeof(*words); i++) {
 #if UINTPTR_MAX == UINT32_MAX
 		STORE_32(address + i * sizeof(*words), words[i]);
 #else

@@ -1,6 +1,6 @@
 /*
- * The layout of a work queue entry. A WQE is a run of 16-byte units. On a send queue it starts with
- * a control segment and fills whole 64-byte blocks.
+ * The layout of a work queue entry. A WQE is a run of segments, and its size is counted in DS, of
+ * 16 bytes. On a send queue it starts with a control segment and fills whole WQEBBs, of 64 bytes.
  */
 #pragma once
 
@@ -10,29 +10,29 @@
 
 #include "mlx/provider/base/compiler.h"
 
-#define UNIT_SIZE 16U
-#define BLOCK_SIZE 64U
-#define UNITS_PER_BLOCK (BLOCK_SIZE / UNIT_SIZE)
+#define DS_SIZE 16U
+#define WQEBB_SIZE 64U
+#define DS_PER_WQEBB (WQEBB_SIZE / DS_SIZE)
 /* The control segment has six bits for the size. */
-#define WQE_MOST_UNITS 63U
-/* In a data segment's count, the top bit means inline and zero means 2 GiB. */
+#define WQE_MOST_DS 63U
+/* In a data segment's byte count, the top bit means inline and zero means 2 GiB. */
 #define SEGMENT_MOST_BYTES 0x7fffffffU
 #define ATOMIC_BYTES 8U
 
 struct inline_segment {
 	__be32 byte_count;
-	uint8_t bytes[12]; /* and on through the following units */
+	uint8_t bytes[12]; /* and on through the following DS */
 };
 
-/* The first unit of mlx5_wqe_eth_seg. The frame's headers start here and run on. */
+/* The first DS of mlx5_wqe_eth_seg. The frame's headers start here and run on. */
 struct ethernet_segment {
 	__be32 reserved0;
-	uint8_t checksums;
+	uint8_t cs_flags;
 	uint8_t reserved1;
 	__be16 mss;
 	__be32 reserved2;
-	__be16 header_size;
-	uint8_t header[2];
+	__be16 inline_hdr_sz;
+	uint8_t inline_hdr_start[2];
 };
 
 /* Opens each receive WQE of a queue with signatures. */
@@ -42,103 +42,76 @@ struct signature_segment {
 	uint8_t reserved1[11];
 };
 
-union unit {
+/* One DS: a whole segment, or a part of a longer one. */
+union segment {
 	struct mlx5_wqe_ctrl_seg control;
-	struct mlx5_wqe_raddr_seg remote;
-	struct mlx5_wqe_data_seg pointer;
+	struct mlx5_wqe_raddr_seg raddr;
+	struct mlx5_wqe_data_seg data;
 	struct mlx5_wqe_srq_next_seg link;
 	struct inline_segment inlined;
 	struct ethernet_segment ethernet;
 	struct signature_segment signature;
 	__be64 wide[2];
 	__be32 word[4];
-	uint8_t byte[UNIT_SIZE];
+	uint8_t byte[DS_SIZE];
 };
-static_assert(sizeof(union unit) == UNIT_SIZE, "every segment above is one unit");
-static_assert(offsetof(struct ethernet_segment, header) ==
+static_assert(sizeof(union segment) == DS_SIZE, "every segment above is one DS");
+static_assert(offsetof(struct ethernet_segment, inline_hdr_start) ==
 		      offsetof(struct mlx5_wqe_eth_seg, inline_hdr_start),
 	      "ethernet_segment");
 
-#define UNITS_OF(type) ((unsigned int)(sizeof(type) / UNIT_SIZE))
-#define DATAGRAM_UNITS UNITS_OF(struct mlx5_wqe_av)
+#define DS_OF(type) ((unsigned int)(sizeof(type) / DS_SIZE))
+#define AV_DS DS_OF(struct mlx5_wqe_av)
 
-/* Bytes of the control segment's first two words. */
-#define CONTROL_OPCODE_BYTE 3
-#define CONTROL_UNITS_BYTE 7
-
-/* Those two words, which are also the doorbell, are a sum of these. */
-#define CONTROL_MODIFIER(modifier) ((uint64_t)(modifier) << 56)
+/* The control segment's first eight bytes, which are also the doorbell, are a sum of these. */
+#define CONTROL_OPMOD(modifier) ((uint64_t)(modifier) << 56)
 #define CONTROL_INDEX(index) ((uint64_t)(uint16_t)(index) << 40)
 #define CONTROL_OPCODE(opcode) ((uint64_t)(opcode) << 32)
-#define CONTROL_QUEUE(number) ((uint32_t)(number) << 8)
-#define CONTROL_UNITS(units) ((uint64_t)(units))
+#define CONTROL_QPN(number) ((uint32_t)(number) << 8)
+#define CONTROL_DS(ds) ((uint64_t)(ds))
 
-struct control {
-	uint64_t shape; /* CONTROL_MODIFIER, CONTROL_OPCODE and CONTROL_UNITS */
-	uint32_t queue; /* CONTROL_QUEUE */
-	uint32_t index; /* only the low half counts */
-	uint8_t flags;
-	__be32 immediate;
-};
-
-INLINE unsigned int blocks_for(unsigned int units)
+INLINE unsigned int wqebbs_for(unsigned int ds)
 {
-	return (units + UNITS_PER_BLOCK - 1) / UNITS_PER_BLOCK;
+	return (ds + DS_PER_WQEBB - 1) / DS_PER_WQEBB;
 }
 
-INLINE union unit *unit_at(union unit *start, size_t offset)
-{
-	return (union unit *)((uint8_t *)start + offset);
-}
-
-/* Of its first block, modulo 2^16. */
-INLINE uint16_t wqe_index(const union unit *wqe)
+/* Of its first WQEBB, modulo 2^16. */
+INLINE uint16_t wqe_index(const union segment *wqe)
 {
 	return be64toh(wqe->wide[0]) / CONTROL_INDEX(1);
 }
 
-INLINE unsigned int wqe_units(const union unit *wqe)
+INLINE uint8_t wqe_opcode(const union segment *wqe)
 {
-	return wqe->byte[CONTROL_UNITS_BYTE];
+	return be64toh(wqe->wide[0]) / CONTROL_OPCODE(1);
 }
 
-INLINE unsigned int wqe_opcode(const union unit *wqe)
+INLINE uint8_t wqe_ds(const union segment *wqe)
 {
-	return wqe->byte[CONTROL_OPCODE_BYTE];
+	return wqe->byte[sizeof(wqe->wide[0]) - 1];
 }
 
-INLINE bool fetches_old_value(unsigned int adapter_opcode)
-{
-	return adapter_opcode == MLX5_OPCODE_ATOMIC_CS || adapter_opcode == MLX5_OPCODE_ATOMIC_FA;
-}
-
-INLINE unsigned int ethernet_units(unsigned int header_size)
-{
-	return (offsetof(struct ethernet_segment, header) + header_size + UNIT_SIZE - 1) /
-	       UNIT_SIZE;
-}
-
-INLINE uint8_t *ethernet_header(union unit *at)
-{
-	return (uint8_t *)at + offsetof(struct ethernet_segment, header);
-}
-
+#define ETHERNET_HEADER_OFFSET offsetof(struct ethernet_segment, inline_hdr_start)
 #define INLINE_COUNT_SIZE offsetof(struct inline_segment, bytes)
 
-INLINE unsigned int inline_units(size_t length)
+INLINE unsigned int ethernet_ds(unsigned int header_size)
 {
-	return (INLINE_COUNT_SIZE + length + UNIT_SIZE - 1) / UNIT_SIZE;
+	return (ETHERNET_HEADER_OFFSET + header_size + DS_SIZE - 1) / DS_SIZE;
 }
 
-INLINE uint8_t *inline_bytes(union unit *at)
+INLINE uint8_t *ethernet_header(union segment *at)
+{
+	return (uint8_t *)at + ETHERNET_HEADER_OFFSET;
+}
+
+INLINE unsigned int inline_ds(size_t length)
+{
+	return (INLINE_COUNT_SIZE + length + DS_SIZE - 1) / DS_SIZE;
+}
+
+INLINE uint8_t *inline_bytes(union segment *at)
 {
 	return (uint8_t *)at + INLINE_COUNT_SIZE;
-}
-
-/* One signed comparison rules out both counts that the adapter would misread. */
-INLINE bool fits_a_segment(uint32_t length)
-{
-	return (int32_t)length > 0;
 }
 
 /* WQE signatures are the complement of this. */

@@ -1,7 +1,7 @@
 /* Address handles and multicast groups. A handle is a datagram's address vector, ready to copy. */
 #include <sys/random.h>
 
-#include "mlx/provider/queue/request.h"
+#include "mlx/provider/send/wqe.h"
 #include "mlx/provider/verbs/context.h"
 
 /* The adapter's code for each of the first rates of the specification is the verb's plus this. */

@@ -4,7 +4,7 @@
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 
-#include "mlx/provider/queue/qp.h"
+#include "mlx/provider/verbs/qp.h"
 
 /* The format in which a CQE carries its queue's user index. */
 #define CQE_VERSION 1

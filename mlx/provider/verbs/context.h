@@ -9,11 +9,11 @@
 #include "kernel-abi/messages.h"
 #include "kernel-abi/release.h"
 #include "mlx/provider/base/explain.h"
+#include "mlx/provider/completion/cq.h"
 #include "mlx/provider/hw/clock.h"
 #include "mlx/provider/hw/dma_buffer.h"
 #include "mlx/provider/hw/uar.h"
-#include "mlx/provider/path/path.h"
-#include "mlx/provider/queue/cq.h"
+#include "mlx/provider/verbs/data_path.h"
 #include "mlx/provider/verbs/extension.h"
 #include "mlx/provider/verbs/firmware.h"
 

@@ -72,7 +72,7 @@ static int alloc_ring(const struct context *context, const struct cq *cq, uint32
 
 static void free_cq(struct cq *cq)
 {
-	dma_buffer_free(&cq->record_buffer);
+	dma_buffer_free(&cq->dbrec_buffer);
 	free_ring(cq->ring);
 	free_ring(cq->first_ring);
 	domain_drop(cq->domain);
@@ -143,7 +143,7 @@ static int create_in_kernel(struct context *context, struct cq *cq, struct ibv_c
 		return error;
 	request.driver = (struct mlx5_ib_create_cq){
 		.buf_addr = (uintptr_t)cq->ring->buffer.address,
-		.db_addr = (uintptr_t)cq->record_buffer.address,
+		.db_addr = (uintptr_t)cq->dbrec_buffer.address,
 		.cqe_size = cq->stride,
 		.cqe_comp_en = options->compression != 0,
 		.cqe_comp_res_format = options->compression,
@@ -191,7 +191,7 @@ static int set_up(struct context *context, struct cq *cq, const struct ibv_cq_in
 	}
 	error = error ?: alloc_ring(context, cq, ring_entries(attr->cqe), &cq->ring);
 	error = error
-			?: dma_buffer_for_doorbell_record(&cq->record_buffer,
+			?: dma_buffer_for_doorbell_record(&cq->dbrec_buffer,
 							  memory_for(context, cq->domain));
 	if (error)
 		return error;
@@ -201,11 +201,11 @@ static int set_up(struct context *context, struct cq *cq, const struct ibv_cq_in
 	lock_init(&cq->lock, false);
 	pthread_mutex_init(&cq->resizing, NULL);
 	/* Even in the caller's memory, as libmlx5 does for a CQ alone. */
-	cq->record = memset(cq->record_buffer.address, 0, 2 * sizeof(*cq->record));
+	cq->dbrec = memset(cq->dbrec_buffer.address, 0, 2 * sizeof(*cq->dbrec));
 	cq->queues = &context->directory;
 	cq->null_key = htobe32(null_key(context));
 	cq_clear_ring(cq, cq->ring, 0);
-	cq_use_ring(cq, cq->ring);
+	cq_use_ring(cq, cq->ring, 0);
 	/* The caller expects its memory back at a resize. */
 	cq->ring_may_go = cq->ring->buffer.source;
 	return create_in_kernel(context, cq, *attr, options);
@@ -265,7 +265,7 @@ struct ibv_cq_ex *cq_create_extended(struct ibv_context *ibv,
 		return NULL;
 	cq->extended = true;
 	cq_offer_fields(cq);
-	context_of(ibv)->path->offer_polling(cq);
+	context_of(ibv)->path->offer_polling(&cq->verbs.ex);
 	return &cq->verbs.ex;
 }
 

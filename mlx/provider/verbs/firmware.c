@@ -1,7 +1,7 @@
 #include "mlx/provider/verbs/firmware.h"
 
-#include "mlx/provider/queue/qp.h"
 #include "mlx/provider/verbs/context.h"
+#include "mlx/provider/verbs/qp.h"
 
 /* Whether the kernel or the firmware will never answer, as opposed to having failed to. */
 static bool is_refusal(int error)

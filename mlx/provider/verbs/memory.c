@@ -1,6 +1,6 @@
 /* Memory regions and windows. */
-#include "mlx/provider/queue/qp.h"
 #include "mlx/provider/verbs/context.h"
+#include "mlx/provider/verbs/qp.h"
 
 static struct ibv_mr *reg_mr(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
 			     int access)

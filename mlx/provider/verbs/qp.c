@@ -1,7 +1,7 @@
 /* Creating and destroying queue pairs. */
 #include "mlx/provider/verbs/qp.h"
 
-#include "mlx/provider/queue/srq.h"
+#include "mlx/provider/receive/srq.h"
 #include "mlx/provider/verbs/domain.h"
 #include "mlx/provider/verbs/shape.h"
 
@@ -23,10 +23,10 @@ struct plan {
 	struct rq_shape receive;
 };
 
-/* The receive queue's wr_ids follow the send queue's records. */
+/* The receive queue's wr_ids follow the send queue's infos. */
 static size_t wr_ids_offset(const struct sq_shape *send)
 {
-	size_t end = offsetof(struct qp, sq.records) + send->blocks * sizeof(struct send_record);
+	size_t end = offsetof(struct qp, sq.infos) + send->wqebbs * sizeof(struct wqe_info);
 
 	return round_up(larger(end, sizeof(struct qp)), sizeof(uint64_t));
 }
@@ -40,8 +40,8 @@ struct qp *qp_new(struct context *context, const struct sq_shape *send, size_t r
 	if (!qp)
 		return NULL;
 	qp->domain = domain_hold(pd);
-	sq_init(&qp->sq, &qp->verbs.ibv, send, is_single_threaded(context, qp->domain));
-	qp->sq.post = sender_for(context->path, &qp->sq)->post_send;
+	sq_init(&qp->sq, send, is_single_threaded(context, qp->domain));
+	context->path->offer_post_send(&qp->verbs.ex);
 	rq_init(&qp->rq, "QP", is_single_threaded(context, qp->domain));
 	return qp;
 }
@@ -53,7 +53,7 @@ static void free_qp(struct context *context, struct qp *qp)
 		directory_remove(&context->directory, qp->user_index);
 	if (qp->own_doorbell)
 		uar_return_doorbell(&context->uars, qp->own_doorbell);
-	dma_buffer_free(&qp->record);
+	dma_buffer_free(&qp->dbrec);
 	dma_buffer_free(&qp->rings);
 	dma_buffer_free(&qp->send_ring);
 	domain_drop(qp->domain);
@@ -114,7 +114,7 @@ static int acquire(const struct plan *plan, struct qp *qp, struct doorbell **doo
 {
 	struct context *context = plan->context;
 	int error = alloc_rings(plan, qp)
-			    ?: dma_buffer_for_doorbell_record(&qp->record,
+			    ?: dma_buffer_for_doorbell_record(&qp->dbrec,
 							      memory_for(context, qp->domain));
 
 	/* An XRC target's completions name the SRQ that took the message. */
@@ -174,8 +174,8 @@ static int create_with_rings(const struct plan *plan, struct qp *qp,
 
 	request.driver.buf_addr = (uintptr_t)qp->rings.address;
 	request.driver.sq_buf_addr = (uintptr_t)qp->send_ring.address;
-	request.driver.db_addr = (uintptr_t)qp->record.address;
-	request.driver.sq_wqe_count = plan->send.blocks;
+	request.driver.db_addr = (uintptr_t)qp->dbrec.address;
+	request.driver.sq_wqe_count = plan->send.wqebbs;
 	request.driver.rq_wqe_count = plan->receive.slots;
 	request.driver.rq_wqe_shift = plan->receive.slot_shift;
 	request.driver.bfreg_index = doorbell->page_id;
@@ -191,21 +191,21 @@ static void attach_queues(const struct plan *plan, struct qp *qp, struct doorbel
 	bool separate = has_separate_rings(plan->send.transport);
 	uint8_t *wr_ids = (uint8_t *)qp + wr_ids_offset(&plan->send);
 	struct rq *receiver = plan->attr->srq ? &srq_of(plan->attr->srq)->rq : NULL;
-	__be32 *records = qp->record.address;
+	__be32 *dbrecs = qp->dbrec.address;
 
-	if (plan->send.blocks)
+	if (plan->send.wqebbs)
 		sq_attach(&qp->sq, &plan->send,
 			  separate ? qp->send_ring.address
 				   : (uint8_t *)qp->rings.address +
 					     receive_ring_size(&plan->receive),
-			  &records[MLX5_SND_DBR], doorbell);
+			  &dbrecs[MLX5_SND_DBR], doorbell);
 	if (plan->receive.slots) {
 		receiver = &qp->rq;
 		rq_attach(receiver, &plan->receive, qp->rings.address, (void *)wr_ids,
-			  separate ? &qp->unheard_record : &records[MLX5_RCV_DBR]);
+			  separate ? &qp->rq.unheard_dbrec : &dbrecs[MLX5_RCV_DBR]);
 	}
 	directory_enter(&plan->context->directory, qp->user_index,
-			plan->send.blocks ? &qp->sq : NULL, receiver);
+			plan->send.wqebbs ? &qp->sq : NULL, receiver);
 }
 
 static int set_up(const struct plan *plan, struct qp *qp)
@@ -217,7 +217,7 @@ static int set_up(const struct plan *plan, struct qp *qp)
 
 	if (error)
 		return error;
-	if (plan->send.blocks)
+	if (plan->send.wqebbs)
 		cap->max_inline_data = plan->send.most_inline;
 	/* With an SRQ this means nothing, but the kernel would check it. */
 	cap->max_recv_wr = smaller(cap->max_recv_wr, plan->context->features.max_recv_wr);
@@ -233,7 +233,7 @@ static int set_up(const struct plan *plan, struct qp *qp)
 	if (qp->has_queues)
 		attach_queues(plan, qp, doorbell);
 	if (plan->attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
-		sender_for(plan->context->path, &qp->sq)->offer_builders(&qp->verbs.ex);
+		plan->context->path->offer_builders(&qp->verbs.ex);
 		verbs_qp_offer_builders(&qp->verbs);
 	}
 	return 0;

@@ -1,15 +1,44 @@
 /* What the other control verbs and the direct verbs need of queue pairs. */
 #pragma once
 
-#include "mlx/provider/queue/qp.h"
 #include "mlx/provider/verbs/context.h"
+
+/* One allocation holds this, then the send queue's infos, then the receive queue's wr_ids. */
+struct qp {
+	/* For the control verbs. A QP that is only a handle to the kernel's has none of these. */
+	struct dma_buffer rings, send_ring, dbrec;
+	struct domain *domain;
+	struct doorbell *own_doorbell;
+	uint32_t user_index;
+	bool has_queues, hashes_packets, is_dc_target;
+	bool out_of_order, needs_copy_engine; /* both are asked of the adapter at INIT */
+	uint32_t ece_to_set, ece_agreed;
+	/* The adapter's objects behind a raw packet or RSS QP. */
+	struct {
+		uint32_t tirn, tisn, rqn, sqn;
+		uint64_t tir_address;
+	} parts;
+	struct extension *_Atomic extension;
+
+	struct rq rq;
+	union verbs_qp verbs;
+	struct sq sq;
+};
+ASSERT_RQ_BEFORE(struct qp, verbs.ibv);
+static_assert(offsetof(struct qp, verbs.ibv) + SQ_OFFSET == offsetof(struct qp, sq),
+	      "as sq_of expects");
+
+INLINE struct qp *qp_of(struct ibv_qp *qp)
+{
+	return container_of(qp, struct qp, verbs.ibv);
+}
 
 /* What only the direct verbs can ask for. All zero gives an ordinary QP. */
 struct qp_options {
 	uint32_t flags; /* MLX5_QP_FLAG_*, which include the two kinds of DC QP */
 	bool no_scatter_to_cqe;
 	bool out_of_order;
-	bool configures_keys;
+	uint64_t send_ops_flags; /* MLX5DV_QP_EX_WITH_* */
 	uint64_t access_key;
 	struct mlx5_ib_create_qp_dci_streams streams;
 };
@@ -27,7 +56,7 @@ void qp_purge(struct qp *qp);
 /* Its two queues are separate objects to the adapter, each with a ring of its own. */
 INLINE bool has_separate_rings(enum transport transport)
 {
-	return transport == ETHERNET || transport == UNDERLAY;
+	return transport & FRAMES;
 }
 
 /* The steps that qp.c shares with ringless_qp.c. */

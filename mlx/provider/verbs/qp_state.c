@@ -42,34 +42,34 @@ static void learn_offloads(struct qp *qp, const struct ibv_qp_attr *attr, int ma
 	unsigned int checksums = IBV_DEVICE_UD_IP_CSUM;
 	struct port port;
 
-	if (qp->sq.transport == ETHERNET) {
+	if (qp->sq.transport == TRANSPORT_RAW) {
 		if (!(mask & IBV_QP_PORT) || context_port(context, attr->port_num, &port) ||
 		    !port.ethernet)
 			return;
 		if (ibv_is_qpt_supported(tso->supported_qpts, IBV_QPT_RAW_PACKET))
-			qp->sq.most_tso_payload = tso->max_tso;
+			qp->sq.most_lso_payload = tso->max_tso;
 		checksums = IBV_DEVICE_RAW_IP_CSUM;
 	}
-	if (context->limits.orig_attr.device_cap_flags & checksums && qp->sq.refused_flags) {
-		qp->sq.refused_flags = 0;
-		qp->rq.kind = RQ_OWN_FRAMES;
+	if (context->limits.orig_attr.device_cap_flags & checksums && !qp->sq.takes_checksums) {
+		qp->sq.takes_checksums = true;
+		qp->rq.ring.kind = RQ_OWN_FRAMES;
 	}
 }
 
-/* Lets the adapter see the receives of a queue of frames, or hides those to come. */
-static void choose_receive_record(struct qp *qp, bool heard)
+/* A queue of frames receives as soon as its doorbell record says so. We hide that until RTR. */
+static void choose_receive_dbrec(struct qp *qp, bool heard)
 {
 	struct rq *rq = &qp->rq;
-	__be32 *record;
+	__be32 *dbrec;
 
-	if (!has_separate_rings(qp->sq.transport) || !rq->segments)
+	if (!has_separate_rings(qp->sq.transport) || !rq->ring.segments)
 		return;
-	record = heard ? (__be32 *)qp->record.address + MLX5_RCV_DBR : &qp->unheard_record;
+	dbrec = heard ? (__be32 *)qp->dbrec.address + MLX5_RCV_DBR : &rq->unheard_dbrec;
 	/* A caller who posts through the direct verbs may have moved the record on since. */
-	if (rq->record == record)
+	if (rq->dbrec == dbrec)
 		return;
 	lock_seize(&rq->lock);
-	rq->record = record;
+	rq->dbrec = dbrec;
 	rq_publish(rq, false, rq->head, 0);
 	lock_release(&rq->lock);
 }
@@ -80,12 +80,12 @@ void qp_enter_state(struct qp *qp, enum ibv_qp_state state)
 		qp_purge(qp);
 		sq_reset(&qp->sq);
 		rq_reset(&qp->rq);
-		choose_receive_record(qp, false);
+		choose_receive_dbrec(qp, false);
 		return;
 	}
 	rq_open(&qp->rq);
 	if (state == IBV_QPS_RTR || state == IBV_QPS_ERR)
-		choose_receive_record(qp, true);
+		choose_receive_dbrec(qp, true);
 	/* A QP in error takes sends so that it can be drained, even if it never reached RTS. */
 	if (state == IBV_QPS_RTS || state == IBV_QPS_ERR)
 		sq_open(&qp->sq);
@@ -98,7 +98,7 @@ static int modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 
 	if (qp->hashes_packets)
 		return unsupported("QP %#x: an RSS QP has no state to modify", ibv->qp_num);
-	if (qp->sq.transport == UNDERLAY && mask & ~(IBV_QP_STATE | IBV_QP_CUR_STATE))
+	if (qp->sq.transport == TRANSPORT_IPOIB && mask & ~(IBV_QP_STATE | IBV_QP_CUR_STATE))
 		return invalid("QP %#x: with a source QPN, only the state can be modified",
 			       ibv->qp_num);
 	doorbell_await(&qp->sq.deferred);
@@ -149,7 +149,7 @@ static int query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR)
 		qp_enter_state(qp_of(ibv), IBV_QPS_ERR);
 	/* The kernel knows the send ring only as a number of blocks. */
-	init_attr->cap.max_send_wr = sq->capacity / ONE_REQUEST;
+	init_attr->cap.max_send_wr = requests_in(sq->capacity);
 	init_attr->cap.max_send_sge = sq->most_sges;
 	init_attr->cap.max_inline_data = sq->most_inline;
 	if (qp_of(ibv)->out_of_order)

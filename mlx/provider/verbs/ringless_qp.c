@@ -1,5 +1,5 @@
 /* The QPs that have no rings: RSS QPs, DC targets, and handles to an XRC target of the kernel's. */
-#include "mlx/provider/queue/srq.h"
+#include "mlx/provider/receive/srq.h"
 #include "mlx/provider/verbs/qp.h"
 
 static struct qp *new_ringless(struct context *context, struct ibv_pd *pd)

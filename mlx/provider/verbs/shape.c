@@ -2,85 +2,89 @@
 
 #include <inttypes.h>
 
-#include "mlx/provider/queue/key_change.h"
-#include "mlx/provider/queue/request.h"
-
-/* IBV_QP_EX_WITH_* has the same bit for each operation as these. */
-#define SENDS (OPCODE_BIT(SEND) | OPCODE_BIT(SEND_WITH_IMM))
-#define WRITES (OPCODE_BIT(RDMA_WRITE) | OPCODE_BIT(RDMA_WRITE_WITH_IMM))
-#define ATOMICS (OPCODE_BIT(ATOMIC_CMP_AND_SWP) | OPCODE_BIT(ATOMIC_FETCH_AND_ADD))
-#define KEY_CHANGES (OPCODE_BIT(LOCAL_INV) | OPCODE_BIT(BIND_MW))
-#define UC_OPCODES (SENDS | WRITES | KEY_CHANGES | OPCODE_BIT(SEND_WITH_INV))
-#define RC_OPCODES (UC_OPCODES | ATOMICS | OPCODE_BIT(RDMA_READ))
-static_assert(OPCODE_BIT(RDMA_WRITE) == IBV_QP_EX_WITH_RDMA_WRITE &&
-		      OPCODE_BIT(TSO) == IBV_QP_EX_WITH_TSO,
-	      "send_ops_flags is a set of opcodes");
+/* Returns 0 for a type that has none. */
+static enum transport transport_of(enum ibv_qp_type type)
+{
+	switch (type) {
+	case IBV_QPT_RC:
+		return TRANSPORT_RC;
+	case IBV_QPT_UC:
+		return TRANSPORT_UC;
+	case IBV_QPT_XRC_SEND:
+	case IBV_QPT_XRC_RECV:
+		return TRANSPORT_XRC;
+	case IBV_QPT_UD:
+		return TRANSPORT_UD;
+	case IBV_QPT_RAW_PACKET:
+		return TRANSPORT_RAW;
+	default:
+		return type == IBV_QPT_DRIVER ? TRANSPORT_DC : 0;
+	}
+}
 
 static int choose_transport(const struct ibv_qp_init_attr_ex *attr,
 			    const struct qp_options *options, struct sq_shape *shape)
 {
-	bool underlay = attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS &&
-			attr->create_flags & IBV_QP_CREATE_SOURCE_QPN;
-
-	switch (attr->qp_type) {
-	case IBV_QPT_RC:
-	case IBV_QPT_UC:
-		shape->transport = CONNECTED;
-		shape->opcodes = attr->qp_type == IBV_QPT_RC ? RC_OPCODES : UC_OPCODES;
-		break;
-	case IBV_QPT_XRC_SEND:
-	case IBV_QPT_XRC_RECV:
-		shape->transport = XRC;
-		shape->opcodes = RC_OPCODES;
-		break;
-	case IBV_QPT_UD:
-		shape->transport = underlay ? UNDERLAY : DATAGRAM;
-		shape->opcodes = underlay ? OPCODE_BIT(SEND) : SENDS;
-		return 0;
-	case IBV_QPT_RAW_PACKET:
-		shape->transport = ETHERNET;
-		shape->opcodes = OPCODE_BIT(SEND) | OPCODE_BIT(TSO);
-		break;
-	case IBV_QPT_DRIVER:
-		if (!(options->flags & MLX5_QP_FLAG_TYPE_DCI))
-			return invalid(
-				"only mlx5dv_create_qp, given a dc_type, makes QPs of type IBV_QPT_DRIVER");
-		shape->transport = DYNAMIC;
-		shape->opcodes = RC_OPCODES;
-		break;
-	default:
+	shape->transport = transport_of(attr->qp_type);
+	if (!shape->transport)
 		return invalid("a QP's qp_type is %d, which is no type that we have",
 			       attr->qp_type);
-	}
-	return underlay ? invalid("only a UD QP can have IBV_QP_CREATE_SOURCE_QPN") : 0;
+	if (shape->transport == TRANSPORT_DC && !(options->flags & MLX5_QP_FLAG_TYPE_DCI))
+		return invalid(
+			"only mlx5dv_create_qp, given a dc_type, makes QPs of type IBV_QPT_DRIVER");
+	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS &&
+	      attr->create_flags & IBV_QP_CREATE_SOURCE_QPN))
+		return 0;
+	if (shape->transport != TRANSPORT_UD)
+		return invalid("only a UD QP can have IBV_QP_CREATE_SOURCE_QPN");
+	shape->transport = TRANSPORT_IPOIB;
+	return 0;
 }
 
-/* The units before the payload, for the longest of these operations. */
-static unsigned int overhead_units(enum transport transport, uint64_t opcodes)
-{
-	unsigned int units = 1;
+/* The operations of a send queue, as its creator has named them. */
+struct operations {
+	uint64_t flags[2]; /* verbs' send_ops_flags and the direct ones, less those that we have */
+	unsigned int most_header_ds;
+	bool has_umr;
+};
 
-	if (opcodes & KEY_CHANGES)
-		units += KEY_CHANGE_MOST_UNITS;
-	else if (opcodes & ATOMICS)
-		units += 2;
-	else if (opcodes & (WRITES | OPCODE_BIT(RDMA_READ)))
-		units += 1;
-	/* Whatever part of a frame goes into the WQE, there is room for a whole L2 header. */
-	return units + transport_units(transport, L2_HEADER_SIZE);
+/* The ring is sized for the named operations. Other verbs work too, as far as they fit. */
+static void choose_opcodes(const struct context *context, struct operations *named,
+			   struct sq_shape *shape)
+{
+	bool atomics = context->limits.orig_attr.atomic_cap != IBV_ATOMIC_NONE;
+
+	for (unsigned int opcode = 0; opcode < OPCODES; opcode++) {
+		const struct opcode *row = &opcodes[opcode];
+		uint64_t *flags = &named->flags[row->header == HEADER_DIRECT];
+		bool is_named = *flags & row->send_ops_flags;
+
+		if (!(row->transports & shape->transport) ||
+		    (row->header == HEADER_ATOMIC && !atomics))
+			continue;
+		if (is_named || row->header != HEADER_DIRECT || opcode == OPCODE_MKEY_CONFIGURE)
+			shape->opcodes |= OPCODE_BIT(opcode);
+		if (!is_named)
+			continue;
+		*flags &= ~row->send_ops_flags;
+		named->most_header_ds = larger(named->most_header_ds, row->header_ds);
+		named->has_umr |= row->hardware == MLX5_OPCODE_UMR;
+	}
 }
 
 static int size_ring(const struct context *context, const struct ibv_qp_cap *cap,
-		     unsigned int overhead, uint64_t opcodes, struct sq_shape *shape)
+		     const struct operations *named, struct sq_shape *shape)
 {
-	uint32_t largest =
-		smaller(context->features.max_sq_desc_sz / UNIT_SIZE, WQE_MOST_UNITS + 1);
-	uint32_t most_blocks = smaller(context->features.max_send_wqebb, SQ_MOST_BLOCKS);
-	uint64_t header = overhead + round_up(shape->most_tso_header, UNIT_SIZE) / UNIT_SIZE;
-	/* A key change has no payload, which leaves the size field room for the last unit. */
-	uint32_t usable = opcodes & KEY_CHANGES ? largest : smaller(largest, WQE_MOST_UNITS);
-	uint32_t most_inline = (usable - overhead) * UNIT_SIZE - INLINE_COUNT_SIZE;
-	uint64_t blocks;
+	/* Whatever part of a frame goes into the WQE, there is room for a whole L2 header. */
+	unsigned int overhead =
+		named->most_header_ds + transport_ds(shape->transport, L2_HEADER_SIZE);
+	uint32_t largest = smaller(context->features.max_sq_desc_sz / DS_SIZE, WQE_MOST_DS + 1);
+	uint32_t most_wqebbs = smaller(context->features.max_send_wqebb, SQ_MOST_WQEBBS);
+	uint64_t header = overhead + round_up(shape->most_lso_header, DS_SIZE) / DS_SIZE;
+	/* A UMR has no payload, which leaves the size field room for the last DS. */
+	uint32_t usable = named->has_umr ? largest : smaller(largest, WQE_MOST_DS);
+	uint32_t most_inline = (usable - overhead) * DS_SIZE - INLINE_COUNT_SIZE;
+	uint64_t wqebbs;
 
 	if (cap->max_inline_data > most_inline) {
 		explain(LOG_VERBOSE, "a QP's max_inline_data is %u; the limit for its type is %u",
@@ -90,83 +94,81 @@ static int size_ring(const struct context *context, const struct ibv_qp_cap *cap
 	if (header + cap->max_send_sge > usable)
 		return invalid("a QP's max_send_sge is %u; the limit for its type%s is %d",
 			       cap->max_send_sge,
-			       shape->most_tso_header ? " and max_tso_header" : "",
+			       shape->most_lso_header ? " and max_tso_header" : "",
 			       (int)(usable - header));
-	blocks = blocks_for(
+	wqebbs = wqebbs_for(
 		larger(header + cap->max_send_sge,
-		       cap->max_inline_data ? overhead + inline_units(cap->max_inline_data) : 0));
-	assume(blocks);
-	if (cap->max_send_wr * blocks > most_blocks)
+		       cap->max_inline_data ? overhead + inline_ds(cap->max_inline_data) : 0));
+	assume(wqebbs);
+	if (cap->max_send_wr * wqebbs > most_wqebbs)
 		return invalid(
 			"a QP's max_send_wr is %u; with its max_send_sge and max_inline_data a request takes %" PRIu64
 			" bytes, and the limit is %" PRIu64,
-			cap->max_send_wr, blocks * BLOCK_SIZE, most_blocks / blocks);
+			cap->max_send_wr, wqebbs * WQEBB_SIZE, most_wqebbs / wqebbs);
 
-	shape->blocks = ceil_power_of_two(cap->max_send_wr * blocks);
-	shape->requests = shape->blocks / blocks;
-	shape->most_units = smaller(largest, WQE_MOST_UNITS);
+	shape->wqebbs = ceil_power_of_two(cap->max_send_wr * wqebbs);
+	shape->requests = shape->wqebbs / wqebbs;
+	shape->most_ds = smaller(largest, WQE_MOST_DS);
 	shape->most_sges = cap->max_send_sge;
-	shape->most_inline = smaller(
-		larger((blocks * UNITS_PER_BLOCK - overhead) * UNIT_SIZE, INLINE_COUNT_SIZE) -
-			INLINE_COUNT_SIZE,
-		most_inline);
+	shape->most_inline =
+		smaller(larger((wqebbs * DS_PER_WQEBB - overhead) * DS_SIZE, INLINE_COUNT_SIZE) -
+				INLINE_COUNT_SIZE,
+			most_inline);
 	return 0;
 }
 
 int shape_send_queue(const struct context *context, const struct ibv_qp_init_attr_ex *attr,
 		     const struct qp_options *options, bool signatures, struct sq_shape *shape)
 {
-	uint64_t named;
+	bool has_builders = attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	struct operations named = {
+		.flags = { has_builders ? attr->send_ops_flags : UINT64_MAX,
+			   options->send_ops_flags },
+		.most_header_ds = 1,
+	};
 	int error;
 
 	*shape = (struct sq_shape){
 		.signal_all = attr->sq_sig_all,
 		.signatures = signatures,
 		.no_blueflame = context->settings.no_blueflame,
-		.flame_without_inline = context->settings.blueflame_without_inline,
+		.blueflame_without_inline = context->settings.blueflame_without_inline,
 	};
 	error = choose_transport(attr, options, shape);
 	if (error)
 		return error;
-	if (context->limits.orig_attr.atomic_cap == IBV_ATOMIC_NONE)
-		shape->opcodes &= ~ATOMICS;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_MAX_TSO_HEADER) {
-		if (shape->transport != ETHERNET)
+		if (shape->transport != TRANSPORT_RAW)
 			return invalid("only a raw packet QP can have max_tso_header");
-		shape->most_tso_header = attr->max_tso_header;
+		shape->most_lso_header = attr->max_tso_header;
 	}
 	if (context->features.eth_min_inline != MLX5_USER_INLINE_MODE_NONE)
 		shape->frame_header_size = L2_HEADER_SIZE;
 
-	/* The ring is sized for the named operations. Others work too, as far as they fit. */
-	named = shape->opcodes;
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
-		named = attr->send_ops_flags;
-		if (named & ~(uint64_t)shape->opcodes || shape->transport == UNDERLAY ||
-		    attr->qp_type == IBV_QPT_XRC_RECV)
-			return unsupported("a QP's send_ops_flags is %#" PRIx64
-					   ", which its type cannot do",
-					   named);
-	}
-	if (options->configures_keys)
-		named |= KEY_CHANGES;
-	if (!attr->cap.max_send_wr)
-		return 0;
-	return size_ring(context, &attr->cap, overhead_units(shape->transport, named), named,
-			 shape);
+	choose_opcodes(context, &named, shape);
+	if (has_builders && (named.flags[false] || shape->transport == TRANSPORT_IPOIB ||
+			     attr->qp_type == IBV_QPT_XRC_RECV))
+		return unsupported("a QP's send_ops_flags is %#" PRIx64
+				   ", which its type cannot do",
+				   attr->send_ops_flags);
+	if (named.flags[true])
+		return unsupported("a QP's direct send_ops_flags is %#" PRIx64
+				   ", which its type cannot do",
+				   options->send_ops_flags);
+	return attr->cap.max_send_wr ? size_ring(context, &attr->cap, &named, shape) : 0;
 }
 
-/* Each slot starts with `leading` units that are no data segments. */
+/* Each slot starts with `leading` DS that are no data segments. */
 static int size_slots(const struct context *context, uint32_t sges, unsigned int leading,
 		      struct rq_shape *shape)
 {
-	uint32_t most = smaller(context->features.max_rq_desc_sz / UNIT_SIZE, 128) - leading;
+	uint32_t most = smaller(context->features.max_rq_desc_sz / DS_SIZE, 128) - leading;
 
 	if (sges > most)
 		return invalid("a receive queue's max_recv_sge or max_sge is %u; the limit is %u",
 			       sges, most);
-	shape->slot_shift = ceil_log2((larger(sges, 1) + leading) * UNIT_SIZE);
-	shape->most_sges = (1U << shape->slot_shift) / UNIT_SIZE - leading;
+	shape->slot_shift = ceil_log2((larger(sges, 1) + leading) * DS_SIZE);
+	shape->most_sges = (1U << shape->slot_shift) / DS_SIZE - leading;
 	return 0;
 }
 
@@ -184,9 +186,9 @@ int shape_receive_queue(const struct context *context, const struct receive_orde
 		return invalid("a receive queue's max_recv_wr or max_wr is %u; the limit is %u",
 			       order->receives, most);
 	error = size_slots(context, order->sges, order->signatures + order->striding, shape);
-	/* The send ring follows, and must start on a block. */
+	/* The send ring follows, and must start on a WQEBB. */
 	shape->slots = larger(ceil_power_of_two(order->receives) * spread,
-			      BLOCK_SIZE >> shape->slot_shift);
+			      WQEBB_SIZE >> shape->slot_shift);
 	/* That may have made several slots out of one, and those can complete out of order too. */
 	if (order->out_of_order && shape->slots > 1) {
 		shape->kind = RQ_OWN_UNORDERED;

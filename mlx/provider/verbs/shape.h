@@ -17,7 +17,7 @@ struct receive_order {
 	bool out_of_order;
 };
 
-/* A queue that is not wanted gets a shape of no blocks or slots. */
+/* A queue that is not wanted gets a shape of no WQEBBs or slots. */
 int shape_send_queue(const struct context *context, const struct ibv_qp_init_attr_ex *attr,
 		     const struct qp_options *options, bool signatures, struct sq_shape *shape);
 int shape_receive_queue(const struct context *context, const struct receive_order *order,
@@ -28,7 +28,7 @@ int shape_shared_queue(const struct context *context, const struct ibv_srq_attr 
 
 INLINE size_t send_ring_size(const struct sq_shape *shape)
 {
-	return (size_t)shape->blocks * BLOCK_SIZE;
+	return (size_t)shape->wqebbs * WQEBB_SIZE;
 }
 
 INLINE size_t receive_ring_size(const struct rq_shape *shape)

@@ -1,7 +1,7 @@
 /* Shared receive queues of every type, and the XRC domains that some belong to. */
-#include "mlx/provider/queue/srq.h"
+#include "mlx/provider/receive/srq.h"
 
-#include "mlx/provider/queue/tag_list.h"
+#include "mlx/provider/receive/tag_list.h"
 #include "mlx/provider/verbs/domain.h"
 #include "mlx/provider/verbs/qp.h"
 #include "mlx/provider/verbs/shape.h"
@@ -54,7 +54,7 @@ static int add_tag_list(struct srq *srq, const struct ibv_srq_init_attr_ex *attr
 		return errno;
 	error = connect_to_itself(qp, port.lid);
 	if (!error) {
-		srq->tags = tag_list_new(qp_of(qp), attr->tm_cap.max_num_tags);
+		srq->tags = tag_list_new(qp, attr->tm_cap.max_num_tags);
 		error = srq->tags ? 0 : ENOMEM;
 	}
 	if (error)
@@ -66,7 +66,7 @@ static void free_srq(struct context *context, struct srq *srq)
 {
 	if (srq->own_cq)
 		directory_remove(&context->directory, srq->user_index);
-	dma_buffer_free(&srq->record);
+	dma_buffer_free(&srq->dbrec);
 	dma_buffer_free(&srq->ring);
 	domain_drop(srq->domain);
 	free_queue(srq);
@@ -79,7 +79,7 @@ static int create_in_kernel(struct context *context, struct srq *srq,
 	struct srq_request request = {
 		.driver = {
 			.buf_addr = (uintptr_t)srq->ring.address,
-			.db_addr = (uintptr_t)srq->record.address,
+			.db_addr = (uintptr_t)srq->dbrec.address,
 			.flags = setting_present("MLX5_SRQ_SIGNATURE") ? MLX5_SRQ_FLAG_SIGNATURE : 0,
 			.uidx = srq->user_index,
 		},
@@ -106,7 +106,7 @@ static int set_up(struct context *context, struct srq *srq, const struct ibv_srq
 		.pages = setting_pages("MLX_SRQ_ALLOC_TYPE", NULL),
 	};
 	int error = dma_buffer_for_ring(&srq->ring, source, &order)
-			    ?: dma_buffer_for_doorbell_record(&srq->record, source);
+			    ?: dma_buffer_for_doorbell_record(&srq->dbrec, source);
 
 	if (!error && attr->cq)
 		error = directory_reserve(&context->directory, &srq->user_index);

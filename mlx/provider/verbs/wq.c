@@ -6,9 +6,9 @@
 
 static void free_wq(struct context *context, struct wq *wq)
 {
-	if (wq->rq.segments)
+	if (wq->rq.ring.segments)
 		directory_remove(&context->directory, wq->user_index);
-	dma_buffer_free(&wq->record);
+	dma_buffer_free(&wq->dbrec);
 	dma_buffer_free(&wq->ring);
 	domain_drop(wq->domain);
 	free_queue(wq);
@@ -30,7 +30,7 @@ static int create_in_kernel(struct context *context, struct wq *wq, struct ibv_w
 	struct wq_request request = {
 		.driver = {
 			.buf_addr = (uintptr_t)wq->ring.address,
-			.db_addr = (uintptr_t)wq->record.address,
+			.db_addr = (uintptr_t)wq->dbrec.address,
 			.rq_wqe_count = shape->slots,
 			.rq_wqe_shift = shape->slot_shift,
 			.user_index = wq->user_index,
@@ -65,13 +65,13 @@ static int set_up(struct context *context, struct wq *wq, struct ibv_wq_init_att
 		.pages = setting_pages("MLX_RWQ_ALLOC_TYPE", NULL),
 	};
 	int error = dma_buffer_for_ring(&wq->ring, source, &order)
-			    ?: dma_buffer_for_doorbell_record(&wq->record, source)
+			    ?: dma_buffer_for_doorbell_record(&wq->dbrec, source)
 			    ?: directory_reserve(&context->directory, &wq->user_index);
 
 	if (error)
 		return error;
 	rq_init(&wq->rq, "WQ", is_single_threaded(context, wq->domain));
-	rq_attach(&wq->rq, shape, wq->ring.address, wq->wr_ids, wq->record.address);
+	rq_attach(&wq->rq, shape, wq->ring.address, wq->wr_ids, wq->dbrec.address);
 	directory_enter(&context->directory, wq->user_index, NULL, strides ? NULL : &wq->rq);
 	return create_in_kernel(context, wq, attr, shape, strides);
 }

@@ -1,7 +1,22 @@
 /* What the direct verbs need of work queues. */
 #pragma once
 
-#include "mlx/provider/queue/qp.h"
+#include "mlx/provider/verbs/context.h"
+
+struct wq {
+	struct rq rq;
+	struct ibv_wq ibv;
+	struct dma_buffer ring, dbrec;
+	struct domain *domain;
+	uint32_t user_index;
+	uint64_t wr_ids[];
+};
+ASSERT_RQ_BEFORE(struct wq, ibv);
+
+INLINE struct wq *wq_of(struct ibv_wq *wq)
+{
+	return container_of(wq, struct wq, ibv);
+}
 
 /* With `strides`, each receive takes many packets. Without, this is ibv_create_wq. */
 struct ibv_wq *wq_create(struct ibv_context *ibv, struct ibv_wq_init_attr *attr,

@@ -1,17 +1,15 @@
 #include "head_start.h"
 
-#include "mlx/provider/queue/cq.h"
-#include "mlx/provider/queue/qp.h"
-#include "mlx/provider/queue/srq.h"
+#include "mlx/provider/completion/cq.h"
+#include "mlx/provider/receive/srq.h"
+#include "mlx/provider/verbs/qp.h"
 
 void head_start_cq(struct ibv_cq *cq, uint32_t count)
 {
 	struct cq *queue = cq_of(cq);
 
-	queue->consumed = count;
 	cq_clear_ring(queue, queue->ring, count);
-	cq_use_ring(queue, queue->ring);
-	cq_publish(queue, count);
+	cq_use_ring(queue, queue->ring, count);
 }
 
 void head_start_srq(struct ibv_srq *srq, uint32_t count)
@@ -28,7 +26,7 @@ void head_start_sends(struct ibv_qp *qp, uint32_t count)
 
 	queue->head.cursor += count;
 	queue->limit += count;
-	*queue->record = htobe32(count & UINT16_MAX);
+	*queue->dbrec = htobe32(count & UINT16_MAX);
 }
 
 void head_start_receives(struct ibv_qp *qp, uint32_t count)

@@ -1,0 +1,141 @@
+/* ibv_start_poll, ibv_next_poll and ibv_end_poll. The ibv_wc_read_* calls are in fields.c. */
+#include "mlx/provider/base/detectors.h"
+#include "mlx/provider/base/explain.h"
+#include "mlx/provider/completion/decode.h"
+#include "mlx/provider/completion/poll.h"
+#include "mlx/provider/hw/clock.h"
+
+/* These make the next completion current, and return an errno value. The caller has the lock. */
+
+static OUT_OF_LINE int step(struct cq *cq)
+{
+	struct cq_cursor at = cq_next(cq);
+	enum verdict verdict = take_completion(cq, NULL, &at);
+
+	cq_set_next(cq, unlikely(verdict == UNDECODED) ? skip_undecoded(cq, at) : at);
+	if (likely(verdict == COMPLETED))
+		return 0;
+	return verdict == NOT_ARRIVED ? ENOENT : EIO;
+}
+
+INLINE enum verdict step_briefly(struct cq *cq)
+{
+	struct cq_cursor at = cq_next(cq);
+	enum verdict verdict = decode((struct decoder){ cq, NULL, .brief = true }, at);
+
+	if (likely(verdict == COMPLETED))
+		cq_set_next(cq, cursor_after_cqe(cq, at));
+	return verdict;
+}
+
+INLINE int next_poll(struct ibv_cq_ex *ex)
+{
+	enum verdict verdict = step_briefly(cq_of_ex(ex));
+
+	if (likely(verdict == COMPLETED))
+		return 0;
+	return verdict == NOT_ARRIVED ? ENOENT : step(cq_of_ex(ex));
+}
+
+INLINE int release(struct cq *cq, int error)
+{
+	cq_publish(cq, cq_consumed(cq));
+	lock_release(&cq->lock);
+	return after_telling(error);
+}
+
+static void end_poll(struct ibv_cq_ex *ex)
+{
+	release(cq_of_ex(ex), 0);
+}
+
+static void end_poll_for_race_detector(struct ibv_cq_ex *ex)
+{
+	detector_release(&cq_of_ex(ex)->lock);
+	end_poll(ex);
+}
+
+/* A start that fails is not followed by ibv_end_poll. */
+static OUT_OF_LINE int start_any(struct cq *cq)
+{
+	int error = next_poll(&cq->verbs.ex);
+
+	return error ? release(cq, error) : 0;
+}
+
+static OUT_OF_LINE int start_unbiased(struct cq *cq)
+{
+	lock_acquire_unbiased(&cq->lock, UNTIL_CLOSED);
+	return start_any(cq);
+}
+
+static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
+{
+	struct cq *cq = cq_of_ex(ex);
+
+	if (unlikely(attr->comp_mask))
+		return EINVAL;
+	if (cq_is_empty(cq))
+		return ENOENT;
+	if (unlikely(!lock_try_as_owner(&cq->lock, UNTIL_CLOSED)))
+		return start_unbiased(cq);
+	return likely(step_briefly(cq) == COMPLETED) ? 0 : start_any(cq);
+}
+
+/*
+ * Inside the poll of a single-threaded CQ, stock lets a caller destroy a QP or resize the CQ. We
+ * cannot tell that caller from another thread, so each step takes the lock for itself, and leaves a
+ * copy of its completion that nothing will disturb.
+ */
+static int next_poll_alone(struct ibv_cq_ex *ex)
+{
+	struct cq *cq = cq_of_ex(ex);
+	int error;
+
+	if (cq_is_empty(cq))
+		return ENOENT;
+	lock_acquire(&cq->lock, FOR_THIS_CALL);
+	error = next_poll(ex);
+	if (likely(!error))
+		cq->current = memcpy(&cq->copy_of_current, cq->current, CQE_SIZE);
+	return release(cq, error);
+}
+
+static int start_poll_alone(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
+{
+	return unlikely(attr->comp_mask) ? EINVAL : next_poll_alone(ex);
+}
+
+static void end_poll_alone(struct ibv_cq_ex *ex)
+{
+	(void)ex;
+}
+
+/* The clock is read first, so that finding it busy consumes nothing. */
+static int start_poll_with_clock(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
+{
+	struct cq *cq = cq_of_ex(ex);
+	struct mlx5dv_clock_info conversion;
+	int error;
+
+	if (!attr->comp_mask && cq_is_empty(cq))
+		return ENOENT;
+	error = clock_read_conversion(cq->clock, &conversion)
+			?: (cq->single_threaded ? start_poll_alone : start_poll)(ex, attr);
+	if (!error)
+		cq->conversion = conversion;
+	return error;
+}
+
+void WITH_ISA(offer_polling)(struct ibv_cq_ex *ex)
+{
+	const struct cq *cq = cq_of_ex(ex);
+
+	ex->start_poll = cq->single_threaded ? start_poll_alone : start_poll;
+	ex->next_poll = cq->single_threaded ? next_poll_alone : next_poll;
+	ex->end_poll = cq->single_threaded ? end_poll_alone : end_poll;
+	if (!cq->single_threaded && has_race_detector())
+		ex->end_poll = end_poll_for_race_detector;
+	if (cq->clock)
+		ex->start_poll = start_poll_with_clock;
+}

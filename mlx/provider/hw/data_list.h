@@ -1,0 +1,111 @@
+/*
+ * From a list of SGEs to data segments, for sends, receives and tags alike. An empty SGE gets no
+ * segment, since the adapter would take its length for 2 GiB.
+ */
+#pragma once
+
+#include "mlx/provider/hw/segments.h"
+
+struct data_list {
+	size_t ds;
+	uint32_t too_long; /* the length of an SGE that no segment can hold, or 0 */
+};
+
+#ifdef __AVX2__
+
+/* These take two SGEs or more, in pairs that may overlap. */
+
+INLINE __m256i load_two_sges(const struct ibv_sge *sges)
+{
+	return _mm256_loadu_si256((const void *)sges);
+}
+
+INLINE int32_t least_signed_length(const struct ibv_sge *sges, size_t count)
+{
+	__m256i least = _mm256_min_epi32(load_two_sges(sges), load_two_sges(sges + count - 2));
+
+	for (size_t i = 2; unlikely(i + 2 < count); i += 2)
+		least = _mm256_min_epi32(least, load_two_sges(sges + i));
+	return _mm_extract_epi32(
+		_mm_min_epi32(_mm256_castsi256_si128(least), _mm256_extracti128_si256(least, 1)),
+		offsetof(struct ibv_sge, length) / sizeof(uint32_t));
+}
+
+/*
+ *     ibv_sge        addr 0..7            | length 8..11 | lkey 12..15
+ *     data segment   11..8     | 15..12   | 7..0
+ */
+INLINE void put_two_sges(union segment *at, const struct ibv_sge *sges)
+{
+	const __m128i order = _mm_setr_epi8(11, 10, 9, 8, 15, 14, 13, 12, 7, 6, 5, 4, 3, 2, 1, 0);
+
+	_mm256_storeu_si256((void *)at, _mm256_shuffle_epi8(load_two_sges(sges),
+							    _mm256_set_m128i(order, order)));
+}
+
+INLINE void put_every_sge(union segment *at, const struct ibv_sge *sges, size_t count)
+{
+	put_two_sges(at, sges);
+	put_two_sges(at + count - 2, sges + count - 2);
+	for (size_t i = 2; unlikely(i + 2 < count); i += 2)
+		put_two_sges(at + i, sges + i);
+}
+
+#else
+
+INLINE int32_t least_signed_length(const struct ibv_sge *sges, size_t count)
+{
+	int32_t least = INT32_MAX;
+
+	for (size_t i = 0; i < count; i++)
+		least = (int32_t)sges[i].length < least ? (int32_t)sges[i].length : least;
+	return least;
+}
+
+INLINE void put_every_sge(union segment *at, const struct ibv_sge *sges, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		put_data_segment(at + i, sges[i].addr, sges[i].length, sges[i].lkey);
+}
+
+#endif
+
+/* One signed comparison rules out both byte counts that the adapter would misread. */
+INLINE bool fits_a_segment(uint32_t length)
+{
+	return (int32_t)length > 0;
+}
+
+INLINE struct data_list measure_data_list(const struct ibv_sge *sges, size_t count)
+{
+	struct data_list list = { .ds = count };
+
+	if (count > 1 && likely(fits_a_segment(least_signed_length(sges, count))))
+		return list;
+	for (size_t i = 0; i < count; i++) {
+		if (likely(fits_a_segment(sges[i].length)))
+			continue;
+		if (sges[i].length)
+			list.too_long = sges[i].length;
+		else
+			list.ds--;
+	}
+	return list;
+}
+
+/*
+ * `ds` is as measured. Each segment gets `fixed_length` in place of its own, unless that is zero.
+ * A lone SGE is read field by field: its caller has usually just filled it in.
+ */
+INLINE void put_data_list(union segment *at, const struct ibv_sge *sges, size_t count, size_t ds,
+			  uint32_t fixed_length)
+{
+	if (count > 1 && likely(ds == count && !fixed_length)) {
+		put_every_sge(at, sges, count);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (likely(ds == count) || sges[i].length)
+			put_data_segment(at++, sges[i].addr, fixed_length ?: sges[i].length,
+					 sges[i].lkey);
+}

@@ -1,0 +1,181 @@
+#include "mlx/provider/receive/tag_list.h"
+
+#include <stdlib.h>
+
+#include "mlx/provider/base/explain.h"
+#include "mlx/provider/hw/data_list.h"
+#include "mlx/provider/receive/srq.h"
+#include "mlx/provider/send/publish.h"
+#include "mlx/provider/send/ring.h"
+
+/* mlx5_wqe_tm_seg's opcode and flags. */
+#define TAG_OP_NOP 0x00
+#define TAG_OP_APPEND 0x10
+#define TAG_OP_REMOVE 0x20
+#define HAS_UNEXPECTED_COUNT 0x40
+#define WANTS_CQE 0x80
+
+#define TM_DS DS_OF(struct mlx5_wqe_tm_seg)
+
+struct tag_list *tag_list_new(struct ibv_qp *qp, uint32_t tags)
+{
+	size_t entries = (size_t)tags + 1;
+	struct tag_list *list = calloc(1, sizeof(*list) + entries * sizeof(struct tag) +
+						  ((size_t)sq_of(qp)->wqebb_mask + 1) *
+							  sizeof(struct list_operation));
+
+	if (!list)
+		return NULL;
+	list->qp = qp;
+	list->operations = (void *)(list->tags + entries);
+	list->last_free = tags;
+	list->entries = entries;
+	for (uint32_t i = 0; i < tags; i++)
+		list->tags[i].next_free = i + 1;
+	/* No verb's request may go on this queue. */
+	sq_of(qp)->opcodes = OPCODE_BIT(OPCODE_TAG_LIST);
+	sq_open(sq_of(qp));
+	return list;
+}
+
+int tag_list_close(struct tag_list *list, int (*destroy_qp)(struct ibv_qp *))
+{
+	int error = list->qp ? destroy_qp(list->qp) : 0;
+
+	if (!error)
+		list->qp = NULL;
+	return error;
+}
+
+static int check(const struct tag_list *list, const struct ibv_ops_wr *wr, uint32_t srq)
+{
+	switch (wr->opcode) {
+	case IBV_WR_TAG_ADD:
+		if (wr->tm.add.num_sge < 0 || wr->tm.add.num_sge > 1 ||
+		    (wr->tm.add.num_sge && !wr->tm.add.sg_list))
+			return note_invalid(
+				"SRQ %#x: a tag's num_sge is %d; it takes at most one SGE", srq,
+				wr->tm.add.num_sge);
+		if (measure_data_list(wr->tm.add.sg_list, wr->tm.add.num_sge).too_long)
+			return note_invalid("SRQ %#x: a tag's SGE has length %u; the limit is %u",
+					    srq, wr->tm.add.sg_list->length, SEGMENT_MOST_BYTES);
+		return list->first_free == list->last_free ? ENOMEM : 0;
+	case IBV_WR_TAG_DEL:
+		if (wr->tm.handle >= list->entries)
+			return note_invalid("SRQ %#x: tm.handle is %u, which no tag has", srq,
+					    wr->tm.handle);
+		return 0;
+	case IBV_WR_TAG_SYNC:
+		return 0;
+	}
+	return note_invalid("SRQ %#x: the list operation's opcode is %d", srq, wr->opcode);
+}
+
+static struct ibv_sge buffer_of(const struct ibv_ops_wr *wr)
+{
+	if (measure_data_list(wr->tm.add.sg_list, wr->tm.add.num_sge).ds)
+		return *wr->tm.add.sg_list;
+	return (struct ibv_sge){ .lkey = MLX5_INVALID_LKEY };
+}
+
+static void put_list_operation(const struct tag_list *list, union segment *at,
+			       const struct ibv_ops_wr *wr)
+{
+	bool syncs = wr->flags & IBV_OPS_TM_SYNC;
+	uint32_t flags =
+		(wr->flags & IBV_OPS_SIGNALED ? WANTS_CQE : 0) | (syncs ? HAS_UNEXPECTED_COUNT : 0);
+	uint32_t opcode = TAG_OP_NOP;
+	uint16_t index = 0, count = syncs ? wr->tm.unexpected_cnt : 0;
+
+	put_halves(at + 1, 0, 0);
+	if (wr->opcode == IBV_WR_TAG_ADD) {
+		struct ibv_sge buffer = buffer_of(wr);
+
+		opcode = TAG_OP_APPEND;
+		index = list->tags[list->first_free].next_free;
+		put_halves(at + 1, wr->tm.add.tag, wr->tm.add.mask);
+		put_data_segment(at + TM_DS, buffer.addr, buffer.length, buffer.lkey);
+	} else if (wr->opcode == IBV_WR_TAG_DEL) {
+		opcode = TAG_OP_REMOVE;
+		index = wr->tm.handle;
+	}
+	put_halves(at, two_words(opcode << 24 | flags << 16 | index, count), 0);
+}
+
+/* Keeps our copy in step with an operation that has been appended at `cursor`. */
+static void remember(struct tag_list *list, struct ibv_ops_wr *wr, uint32_t cursor)
+{
+	uint32_t index = NO_TAG;
+
+	if (wr->flags & IBV_OPS_TM_SYNC)
+		list->unexpected_reported = wr->tm.unexpected_cnt;
+	if (wr->opcode == IBV_WR_TAG_ADD) {
+		index = wr->tm.handle = list->first_free;
+		list->first_free = list->tags[index].next_free;
+		list->tags[index] = (struct tag){
+			.wr_id = wr->tm.add.recv_wr_id,
+			.buffer = buffer_of(wr),
+			.phase = list->unexpected_reported,
+			.holds = 1,
+			.listed = true,
+		};
+	} else if (wr->opcode == IBV_WR_TAG_DEL && list->tags[wr->tm.handle].holds) {
+		index = wr->tm.handle;
+	}
+
+	if (wr->flags & IBV_OPS_SIGNALED) {
+		*list_operation_at(list, list->operations_posted++) =
+			(struct list_operation){ cursor, index };
+		if (index != NO_TAG)
+			list->tags[index].holds++;
+	} else if (wr->opcode == IBV_WR_TAG_DEL && index != NO_TAG) {
+		tag_unlist(list, index);
+	}
+}
+
+/* Returns an errno value. Every operation fits a WQEBB, and so never wraps. */
+static int append(struct tag_list *list, struct ibv_ops_wr *wr, const union segment **last)
+{
+	struct sq *sq = sq_of(list->qp);
+	struct site site;
+	enum refusal refusal =
+		sq_claim(sq, sq->head.cursor, 1 + TM_DS + (wr->opcode == IBV_WR_TAG_ADD), &site);
+
+	if (refusal)
+		return sq_errno(sq, refusal);
+	put_control_for(sq, site, site.wqe, CONTROL_OPCODE(opcodes[OPCODE_TAG_LIST].hardware), 0,
+			0);
+	put_list_operation(list, site.wqe + 1, wr);
+	sq_commit(sq, site, OPCODE_TAG_LIST, wr->wr_id, false);
+	remember(list, wr, site.start);
+	*last = site.wqe;
+	return 0;
+}
+
+int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr **bad_wr)
+{
+	struct tag_list *list = srq_of(srq)->tags;
+	struct rq *rq = rq_before(srq);
+	const union segment *last = NULL;
+	uint32_t start;
+	struct sq *sq;
+	int error = 0;
+
+	if (!list || !list->qp) {
+		*bad_wr = wr;
+		return invalid("SRQ %#x takes no list operations: its type is not IBV_SRQT_TM",
+			       rq->number);
+	}
+	sq = sq_of(list->qp);
+	lock_acquire(&rq->lock, FOR_THIS_CALL);
+	for (start = sq->head.cursor; wr && !error; wr = wr->next) {
+		error = check(list, wr, rq->number) ?: append(list, wr, &last);
+		if (error)
+			*bad_wr = wr;
+	}
+	if (last)
+		sq_publish(sq, last,
+			   blueflame_wqebbs(sq, sq->head.cursor - start, wqe_ds(last), false));
+	lock_release(&rq->lock);
+	return after_telling_why(error);
+}

@@ -1,0 +1,38 @@
+/* Why a send queue turns a request away. */
+#pragma once
+
+/* Where a comment names a value, that is in sq->culprit. */
+enum refusal {
+	ACCEPTED,
+	QUEUE_FULL, /* the WQEBBs needed */
+	LARGER_THAN_RING,
+	LARGER_THAN_WQE,
+	BAD_OPCODE,	   /* the opcode */
+	BAD_DIRECT_OPCODE, /* the row */
+	NO_CHECKSUMS,
+	NULL_LSO_HEADER,
+	BAD_LSO_HEADER_SIZE, /* the size */
+	NULL_WINDOW,
+	WINDOW_TOO_LONG, /* the length */
+	NO_DC_ADDRESS,
+	NULL_ADDRESS_HANDLE,
+	NULL_SGE_LIST, /* num_sge */
+	TOO_MANY_SGES, /* num_sge */
+	SGE_TOO_LONG,  /* the length */
+	INLINE_FETCH,
+	INLINE_TOO_LONG, /* the length */
+	NULL_INLINE_DATA,
+	RESULT_TOO_SHORT,     /* the length */
+	LSO_PAYLOAD_TOO_LONG, /* the length */
+	EMPTY_FRAME,
+	NO_FRAME_HEADER, /* the size needed */
+	/* Mistakes in the order of ibv_wr_* calls. */
+	UNFINISHED_REQUEST,
+	UNAWAITED_PAYLOAD,
+	UNAWAITED_DESTINATION,
+};
+
+struct sq;
+
+/* Notes the reason in words, and returns the errno value. */
+int sq_explain(struct sq *sq, enum refusal refusal);

@@ -1,0 +1,218 @@
+/*
+ * A send queue: its ring, what we remember of each WQE, and its doorbell. Posters hold its lock.
+ * Pollers do not; all that they change is `limit`.
+ *
+ * A place in the queue is a cursor, which counts WQEBBs in its low half and requests in its high
+ * half. The low half is the adapter's own WQE index. A request needs both a free request and
+ * enough free WQEBBs, and one subtraction of cursors checks both.
+ */
+#pragma once
+
+#include <errno.h>
+
+#include "kernel-abi/objects.h"
+#include "mlx/provider/hw/doorbell.h"
+#include "mlx/provider/hw/segments.h"
+#include "mlx/provider/send/opcodes.h"
+#include "mlx/provider/send/refusal.h"
+
+#define ONE_REQUEST 0x10000U
+#define SQ_MOST_WQEBBS 0x8000U
+#define CURSOR_SIGNS 0x80008000U
+
+/* The send flags that go into the control segment. */
+#define CONTROL_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
+/* Joins them for the WQE after a UMR, which must wait for it. */
+#define AFTER_UMR (CONTROL_FLAGS + 1)
+
+/* What the next WQE starts from. It is written whole, in one store. */
+union head {
+	struct {
+#if __BYTE_ORDER == __LITTLE_ENDIAN
+		uint32_t cursor, fence;
+#else
+		uint32_t fence, cursor;
+#endif
+	};
+	uint64_t whole;
+};
+
+/* Kept by the index of a WQE's first WQEBB. */
+struct wqe_info {
+	uint64_t wr_id;
+	uint32_t end;
+	uint32_t opcode;
+};
+
+/* The WQEs since ibv_wr_start, which the adapter has not been told of. See batch.h. */
+struct batch {
+	union head start;
+	union segment *last;
+	uint32_t state;
+	int error;
+};
+
+typedef int post_send_function(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **);
+
+struct sq {
+	/* ibv_post_send needs two cache lines. Polling needs only the first. */
+	alignas(CACHE_LINE) union segment *ring;
+	__be32 *dbrec;
+	struct doorbell *doorbell;
+	union head head;
+	_Atomic uint32_t limit; /* how far the head may go; not at all until the QP is ready */
+	uint32_t capacity;	/* the limit of an empty queue at cursor 0 */
+	uint32_t wqebb_mask;
+	uint32_t control_qpn;
+	uint8_t fm_ce_se[2 * AFTER_UMR]; /* by send flags */
+
+	post_send_function *post;
+	const union segment *ring_end;
+	uint32_t opcodes; /* a bit for each row that it takes */
+	uint32_t most_sges, most_inline;
+	uint8_t most_ds;
+	uint8_t transport, transport_ds;
+	uint8_t frame_header_size;   /* how much of a frame must be in its WQE */
+	uint8_t blueflame_wqebbs[2]; /* of the largest WQE to send so; by whether data is inline */
+	bool takes_checksums;
+	bool signatures;
+	bool rings_alone; /* it has its register to itself, and no signatures */
+	struct lock lock;
+	struct batch batch;
+	struct deferred_doorbell deferred;
+
+	atomic_bool ready;
+	uint32_t most_lso_header, most_lso_payload;
+	uint32_t head_when_last_full;
+	uint32_t first_unsigned;
+	uint64_t culprit; /* the value behind the last refusal */
+
+	struct wqe_info infos[]; /* one for each WQEBB of the ring */
+};
+
+/* How a queue is laid out, and what it accepts. */
+struct sq_shape {
+	enum transport transport;
+	uint32_t wqebbs, requests;
+	uint32_t opcodes;
+	uint32_t most_sges, most_inline, most_ds, most_lso_header;
+	uint8_t frame_header_size;
+	bool signal_all, signatures, no_blueflame, blueflame_without_inline;
+};
+
+/* Takes zeroed memory. A queue that is never attached refuses every request. */
+void sq_init(struct sq *sq, const struct sq_shape *shape, bool one_at_a_time);
+void sq_attach(struct sq *sq, const struct sq_shape *shape, void *ring, __be32 *dbrec,
+	       struct doorbell *doorbell);
+/* Accepts requests from now on. */
+void sq_open(struct sq *sq);
+/* Forgets every request and accepts none. Its completions must have been purged. */
+void sq_reset(struct sq *sq);
+
+/* Addresses, a VLAN tag and a type: what some adapters need in the WQE to steer a frame. */
+#define L2_HEADER_SIZE 18U
+
+/* The size of the segments between the control segment and the operation's. */
+INLINE unsigned int transport_ds(enum transport transport, unsigned int frame_header_size)
+{
+	if (transport & TRANSPORT_IPOIB) /* a DS of padding, and room for the longest header */
+		return AV_DS + 1 + ethernet_ds(L2_HEADER_SIZE);
+	if (transport & TRANSPORT_RAW)
+		return ethernet_ds(frame_header_size);
+	if (transport & TRANSPORT_XRC)
+		return 1;
+	return transport & ADDRESSED ? AV_DS : 0;
+}
+
+/* A send queue lies right after its QP. */
+#define SQ_OFFSET ((sizeof(union verbs_qp) + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE)
+
+INLINE struct sq *sq_of(struct ibv_qp *qp)
+{
+	return (void *)((char *)qp + SQ_OFFSET);
+}
+
+INLINE const struct ibv_qp *qp_of_sq(const struct sq *sq)
+{
+	return (const void *)((const char *)sq - SQ_OFFSET);
+}
+
+INLINE uint32_t sq_number(const struct sq *sq)
+{
+	return qp_of_sq(sq)->qp_num;
+}
+
+INLINE bool sq_is_ready(const struct sq *sq)
+{
+	return atomic_load_explicit(&sq->ready, memory_order_acquire);
+}
+
+INLINE bool sq_takes(const struct sq *sq, unsigned int opcode)
+{
+	return sq->opcodes >> opcode & 1;
+}
+
+INLINE uint32_t cursor_after(uint32_t cursor, unsigned int wqebbs)
+{
+	return cursor + ONE_REQUEST + wqebbs;
+}
+
+/* Between two cursors that are this far apart. */
+INLINE uint32_t requests_in(uint32_t distance)
+{
+	return distance / ONE_REQUEST;
+}
+
+INLINE union segment *sq_wqe_at(const struct sq *sq, uint32_t cursor)
+{
+	return sq->ring + (size_t)(cursor & sq->wqebb_mask) * DS_PER_WQEBB;
+}
+
+INLINE struct wqe_info *sq_info_at(struct sq *sq, uint32_t cursor)
+{
+	return &sq->infos[cursor & sq->wqebb_mask];
+}
+
+/* Where the caller writes into the ring itself, the info holds any number. */
+INLINE const struct opcode *opcode_of_info(const struct wqe_info *info)
+{
+	return &opcodes[info->opcode % OPCODES];
+}
+
+/* What a WQE with this opcode does. It differs from the info's if the caller wrote the WQE. */
+INLINE const struct opcode *opcode_of_wqe(const struct wqe_info *info, uint8_t hardware)
+{
+	const struct opcode *row = opcode_of_info(info);
+
+	return likely(row->hardware == hardware) ? row : opcode_with(hardware);
+}
+
+/* Whether the head may advance to `end`. */
+INLINE bool sq_has_room(const struct sq *sq, uint32_t end)
+{
+	return !((atomic_load_explicit(&sq->limit, memory_order_acquire) - end) & CURSOR_SIGNS);
+}
+
+/* Frees a WQE that has completed, and all before it. Returns its wr_id. */
+INLINE uint64_t sq_retire(struct sq *sq, const struct wqe_info *info)
+{
+	uint64_t wr_id = info->wr_id;
+
+	atomic_store_explicit(&sq->limit, info->end + sq->capacity, memory_order_release);
+	return wr_id;
+}
+
+/* How a check ends that has found a fault. */
+INLINE enum refusal refuse(struct sq *sq, enum refusal refusal, uint64_t culprit)
+{
+	sq->culprit = culprit;
+	return refusal;
+}
+
+/* The errno value of a refusal. Programs retry on a full queue, so each filling is told once. */
+INLINE int sq_errno(struct sq *sq, enum refusal refusal)
+{
+	if (refusal == QUEUE_FULL && sq->head_when_last_full == sq->head.cursor && sq_is_ready(sq))
+		return ENOMEM;
+	return sq_explain(sq, refusal);
+}

@@ -1,0 +1,102 @@
+/*
+ * Binding a memory window and invalidating a key. Both are UMR WQEs, which rewrite a key's context:
+ *
+ *     control | what to change (3 DS) | the new context (4 DS) | for a bind, a translation (4 DS)
+ */
+#pragma once
+
+#include "mlx/provider/send/sq.h"
+
+#define ANY_QP 0xffffffU
+#define KEY_TAG_MASK 0xffU
+#define LONGEST_WINDOW (1ULL << 31)
+
+/* The fields of a key's context that a change applies to. */
+#define KEY_FIELD(name) MLX5_WQE_UMR_CTRL_MKEY_MASK_##name
+#define KEY_RIGHTS                                                       \
+	(KEY_FIELD(ACCESS_LOCAL_WRITE) | KEY_FIELD(ACCESS_REMOTE_READ) | \
+	 KEY_FIELD(ACCESS_REMOTE_WRITE) | KEY_FIELD(ACCESS_ATOMIC))
+
+#define KEY_RIGHT(access, name, right) \
+	((access)&IBV_ACCESS_##name ? MLX5_WQE_MKEY_CONTEXT_ACCESS_FLAGS_##right : 0)
+
+/* From ibv_access_flags to those of a key's context. */
+INLINE uint8_t key_rights(unsigned int access)
+{
+	return KEY_RIGHT(access, LOCAL_WRITE, LOCAL_WRITE) |
+	       KEY_RIGHT(access, REMOTE_READ, REMOTE_READ) |
+	       KEY_RIGHT(access, REMOTE_WRITE, REMOTE_WRITE) |
+	       KEY_RIGHT(access, REMOTE_ATOMIC, ATOMIC);
+}
+
+/* A bind of no length frees the window, as an invalidation does. */
+INLINE bool binds_a_range(const struct ibv_send_wr *wr)
+{
+	return wr->opcode == IBV_WR_BIND_MW && wr->bind_mw.bind_info.length;
+}
+
+/* `ds` gets the WQE's size. */
+INLINE enum refusal check_umr(struct sq *sq, const struct ibv_send_wr *wr, unsigned int *ds)
+{
+	const struct ibv_mw_bind_info *range = &wr->bind_mw.bind_info;
+
+	*ds = binds_a_range(wr) ? BIND_DS : UMR_HEADER_DS;
+	if (wr->opcode != IBV_WR_BIND_MW)
+		return ACCEPTED;
+	if (unlikely(range->length > LONGEST_WINDOW))
+		return refuse(sq, WINDOW_TOO_LONG, range->length);
+	return unlikely(!wr->bind_mw.mw || (range->length && !range->mr)) ? NULL_WINDOW : ACCEPTED;
+}
+
+/* mlx5_wqe_umr_ctrl_seg. */
+INLINE void put_umr_control(union segment *at, uint8_t flags, uint16_t klm_ds, uint64_t fields)
+{
+	put_halves(at,
+		   (uint64_t)(MLX5_WQE_UMR_CTRL_FLAG_INLINE | flags) << 56 | (uint64_t)klm_ds << 16,
+		   fields);
+	at[1] = at[2] = (union segment){ 0 };
+}
+
+/* mlx5_wqe_mkey_context_seg. */
+INLINE void put_key_context(union segment *at, uint8_t state, uint8_t rights, uint32_t qp_number,
+			    uint32_t key, uint64_t start, uint32_t length)
+{
+	put_halves(at,
+		   two_words((uint32_t)state << 24 | (uint32_t)rights << 8,
+			     qp_number << 8 | (key & KEY_TAG_MASK)),
+		   0);
+	put_halves(at + 1, start, length);
+	at[2] = at[3] = (union segment){ 0 };
+}
+
+/* Writes all that follows the control segment. Returns the key to change, for the immediate. */
+INLINE uint32_t put_umr(union segment *at, const struct ibv_send_wr *wr, uint32_t qp_number)
+{
+	union segment *context = at + DS_OF(struct mlx5_wqe_umr_ctrl_seg);
+	union segment *klm = context + DS_OF(struct mlx5_wqe_mkey_context_seg);
+	const struct ibv_mw_bind_info *range = &wr->bind_mw.bind_info;
+	const uint8_t flags = MLX5_WQE_UMR_CTRL_FLAG_TRNSLATION_OFFSET;
+	bool binds = wr->opcode == IBV_WR_BIND_MW;
+	/* A type 2 window belongs to the QP that bound it. Only such keys can be invalidated. */
+	bool tied = !binds || wr->bind_mw.mw->type == IBV_MW_TYPE_2;
+	uint64_t fields = KEY_FIELD(FREE) | KEY_FIELD(MKEY) | (tied ? KEY_FIELD(QPN) : 0);
+	uint32_t new_key = binds ? wr->bind_mw.rkey : 0;
+
+	if (binds_a_range(wr)) {
+		put_umr_control(at, flags | (tied ? MLX5_WQE_UMR_CTRL_FLAG_CHECK_FREE : 0),
+				DS_PER_WQEBB,
+				fields | KEY_FIELD(LEN) | KEY_FIELD(START_ADDR) | KEY_RIGHTS);
+		put_key_context(context, 0, key_rights(range->mw_access_flags),
+				tied ? qp_number : ANY_QP, new_key,
+				range->mw_access_flags & IBV_ACCESS_ZERO_BASED ? 0 : range->addr,
+				range->length);
+		/* A KLM is laid out like a data segment. */
+		put_data_segment(klm, range->addr, range->length, range->mr->lkey);
+		klm[1] = klm[2] = klm[3] = (union segment){ 0 };
+	} else {
+		put_umr_control(at, flags | (tied ? MLX5_WQE_UMR_CTRL_FLAG_CHECK_QPN : 0), 0,
+				fields);
+		put_key_context(context, MLX5_WQE_MKEY_CONTEXT_FREE, 0, ANY_QP, new_key, 0, 0);
+	}
+	return binds ? wr->bind_mw.mw->rkey : wr->invalidate_rkey;
+}

@@ -1,0 +1,183 @@
+/*
+ * How a request becomes a WQE. Every entry point checks and writes it with these functions:
+ *
+ *     control | the transport's segments | the operation's segments | payload
+ *     `-------------------------- header --------------------------'
+ *
+ * ibv_post_send has all the parts at once. With ibv_wr_*, a builder brings the header, and setters
+ * bring the payload and the destination, which lies in the transport's segments.
+ */
+#pragma once
+
+#include "mlx/provider/send/payload.h"
+#include "mlx/provider/send/ring.h"
+#include "mlx/provider/send/umr.h"
+
+/* Segmentation offload repeats a header that is in the WQE: at least the Ethernet one. */
+#define SHORTEST_LSO_HEADER 14
+
+struct address_handle {
+	struct ibv_ah ibv;
+	struct mlx5_wqe_av path;
+	bool in_kernel, global;
+	struct extension *_Atomic extension;
+};
+
+/* The row of a request, or null if verbs has no such opcode. */
+INLINE const struct opcode *row_of(const struct ibv_send_wr *wr)
+{
+	return likely((unsigned int)wr->opcode < VERBS_OPCODES) ? &opcodes[wr->opcode] : NULL;
+}
+
+INLINE enum refusal check_lso(struct sq *sq, const struct ibv_send_wr *wr, unsigned int *ds)
+{
+	*ds = 1 + ethernet_ds(wr->tso.hdr_sz);
+	if (unlikely(!wr->tso.hdr))
+		return NULL_LSO_HEADER;
+	if (unlikely(wr->tso.hdr_sz < SHORTEST_LSO_HEADER || wr->tso.hdr_sz > sq->most_lso_header))
+		return refuse(sq, BAD_LSO_HEADER_SIZE, wr->tso.hdr_sz);
+	return ACCEPTED;
+}
+
+/* `ds` gets the header's size. */
+INLINE enum refusal check_header(struct sq *sq, struct scope scope, const struct ibv_send_wr *wr,
+				 unsigned int *ds)
+{
+	const struct opcode *row = row_of(wr);
+
+	if (unlikely(!row || !sq_takes(sq, wr->opcode)))
+		return refuse(sq, BAD_OPCODE, wr->opcode);
+	if (sq_is(sq, scope, FRAMES) && wr->send_flags & IBV_SEND_IP_CSUM &&
+	    unlikely(!sq->takes_checksums))
+		return NO_CHECKSUMS;
+	if (sq_is(sq, scope, REMOTE_ACCESS) && header_in(row, scope) == HEADER_UMR)
+		return check_umr(sq, wr, ds);
+	if (sq_is(sq, scope, FRAMES) && header_in(row, scope) == HEADER_LSO)
+		return check_lso(sq, wr, ds);
+	*ds = sq_is(sq, scope, REMOTE_ACCESS) ? row->header_ds : 1;
+	assume(*ds >= 1 && *ds <= (scope.plain ? PLAIN_MOST_DS : ATOMIC_DS));
+	*ds += transport_ds_in(sq, scope);
+	return ACCEPTED;
+}
+
+/* A frame's own header comes with its payload. */
+INLINE void put_frame_segments(const struct sq *sq, struct scope scope, union segment *wqe,
+			       const struct ibv_send_wr *wr, enum header header)
+{
+	union segment *at = ethernet_segment_of(sq, scope, wqe);
+	bool checksums = wr->send_flags & IBV_SEND_IP_CSUM;
+
+	if (header == HEADER_LSO) {
+		put_ethernet(at, checksums, wr->tso.hdr_sz, wr->tso.mss);
+		copy_short(ethernet_header(at), wr->tso.hdr, wr->tso.hdr_sz);
+		return;
+	}
+	if (sq_is(sq, scope, TRANSPORT_IPOIB))
+		put_halves(at - 1, 0, 0);
+	put_ethernet(at, checksums, 0, 0);
+}
+
+INLINE void put_atomic_segments(union segment *at, const struct ibv_send_wr *wr)
+{
+	bool swaps = wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP;
+
+	put_raddr(at, wr->wr.atomic.remote_addr, wr->wr.atomic.rkey);
+	put_atomic(at + 1, swaps ? wr->wr.atomic.swap : wr->wr.atomic.compare_add,
+		   swaps ? wr->wr.atomic.compare_add : 0);
+}
+
+/* Writes a header that was checked, but for its destination. */
+INLINE void put_header(const struct sq *sq, struct scope scope, struct site site,
+		       union segment *wqe, const struct opcode *row, const struct ibv_send_wr *wr)
+{
+	union segment *operation = wqe + 1 + transport_ds_in(sq, scope);
+	uint32_t immediate = be32toh(wr->imm_data) & row->immediate_mask;
+	enum header header = header_in(row, scope);
+
+	if (!sq_is(sq, scope, REMOTE_ACCESS)) {
+		if (sq_is(sq, scope, FRAMES))
+			put_frame_segments(sq, scope, wqe, wr, header);
+	} else if (likely(header == HEADER_PLAIN)) {
+		/* Where the WQEBB has room, a send gets one too: a mix then costs no branch. */
+		if ((sq_is(sq, scope, CONNECTED) && !__builtin_constant_p(row->header_ds)) ||
+		    row->header_ds > 1)
+			put_raddr(operation, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
+	} else if (header == HEADER_ATOMIC) {
+		put_atomic_segments(operation, wr);
+	} else if (header == HEADER_UMR) {
+		immediate = put_umr(wqe + 1, wr, sq_number(sq));
+	} else {
+		immediate = wr->invalidate_rkey;
+	}
+	put_control_for(sq, site, wqe, CONTROL_OPCODE(row->hardware), wr->send_flags, immediate);
+}
+
+INLINE enum refusal check_address(const struct ibv_ah *ah)
+{
+	return likely(ah) ? ACCEPTED : NULL_ADDRESS_HANDLE;
+}
+
+INLINE void put_address(union segment *wqe, const struct ibv_ah *ah, uint32_t qp_number,
+			uint64_t key)
+{
+	put_av(wqe + 1, &container_of(ah, const struct address_handle, ibv)->path, qp_number, key);
+}
+
+INLINE void put_ud_address(union segment *wqe, const struct ibv_ah *ah, uint32_t qp_number,
+			   uint32_t qkey)
+{
+	put_address(wqe, ah, qp_number, two_words(qkey, 0));
+}
+
+INLINE enum refusal check_destination(const struct sq *sq, struct scope scope,
+				      const struct ibv_send_wr *wr)
+{
+	if (sq_is(sq, scope, DATAGRAMS))
+		return check_address(wr->wr.ud.ah);
+	return sq_is(sq, scope, TRANSPORT_DC) ? NO_DC_ADDRESS : ACCEPTED;
+}
+
+INLINE void put_destination(const struct sq *sq, struct scope scope, union segment *wqe,
+			    const struct ibv_send_wr *wr)
+{
+	if (sq_is(sq, scope, DATAGRAMS))
+		put_ud_address(wqe, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey);
+	else if (sq_is(sq, scope, TRANSPORT_XRC))
+		put_xrc(wqe + 1, wr->qp_type.xrc.remote_srqn);
+}
+
+/*
+ * Checks a request, and appends its WQE at `cursor`, which is the head's. Without a `payload` it
+ * appends the header alone. `site` gets where the WQE lies.
+ */
+INLINE enum refusal wqe_append(struct sq *sq, struct scope scope, uint32_t cursor,
+			       const struct ibv_send_wr *wr, struct payload *payload,
+			       struct site *site)
+{
+	const struct opcode *row = row_of(wr);
+	unsigned int opcode = wr->opcode, header_ds = 0;
+	enum refusal refusal = check_header(sq, scope, wr, &header_ds);
+	struct staging staging;
+	union segment *wqe;
+	bool whole;
+
+	if (unlikely(refusal))
+		return refusal;
+	whole = payload && (scope.plain || likely(row->payload));
+	if (whole)
+		refusal = check_destination(sq, scope, wr)
+				  ?: check_payload(sq, scope, payload_rule_in(row, scope), payload);
+	refusal = refusal ?: sq_claim(sq, cursor, header_ds + (whole ? payload->ds : 0), site);
+	if (unlikely(refusal))
+		return refusal;
+
+	wqe = site_open(sq, *site, &staging);
+	put_header(sq, scope, *site, wqe, row, wr);
+	sq_commit(sq, *site, opcode, wr->wr_id, header_in(row, scope) == HEADER_UMR);
+	if (whole) {
+		put_destination(sq, scope, wqe, wr);
+		put_payload(sq, scope, wqe, wqe + header_ds, payload_rule_in(row, scope), payload);
+	}
+	site_close(sq, *site, wqe, 0);
+	return ACCEPTED;
+}
