@@ -3,18 +3,8 @@
 #include "mlx/provider/send/umr.h"
 #include "mlx/provider/verbs/domain.h"
 
-#define CREATE_WORDS WORDS(0x880)
-#define KEY_CONTEXT(position, width) FIELD(0x80 + (position), width)
-#define KEY_IS_FREE KEY_CONTEXT(0x01, 1)
-#define KEY_CHANGES_BY_WQE KEY_CONTEXT(0x10, 1)
-#define KEY_LOCAL_READ KEY_CONTEXT(0x15, 1)
-#define KEY_ACCESS_MODE KEY_CONTEXT(0x16, 2)
-#define KEY_QP KEY_CONTEXT(0x20, 24)
-#define KEY_REMOTE_INVALIDATION KEY_CONTEXT(0x67, 1)
-#define KEY_PD KEY_CONTEXT(0x68, 24)
-#define KEY_ENTRIES KEY_CONTEXT(0x1a0, 32)
+#define MKC(field) NESTED(create_mkey_in_memory_key_mkey_entry, field)
 
-#define THROUGH_OTHER_KEYS 2 /* an access mode */
 /* What max_entries can report, once it is rounded up to whole blocks. */
 #define MOST_ENTRIES (UINT16_MAX / DS_PER_WQEBB * DS_PER_WQEBB)
 
@@ -39,22 +29,21 @@ static int check(const struct mlx5dv_mkey_init_attr *attr)
 
 static int create_in_firmware(struct indirect_key *key, const struct mlx5dv_mkey_init_attr *attr)
 {
-	__be32 command[CREATE_WORDS] = { 0 }, reply[HEADER_WORDS] = { 0 };
+	__be32 command[create_mkey_in_words] = { 0 }, reply[create_mkey_out_words] = { 0 };
 	int error;
 
-	field_set(command, COMMAND_OPCODE, CREATE_MKEY);
-	field_set(command, KEY_IS_FREE, true);
-	field_set(command, KEY_CHANGES_BY_WQE, true);
-	field_set(command, KEY_LOCAL_READ, true);
-	field_set(command, KEY_ACCESS_MODE, THROUGH_OTHER_KEYS);
-	field_set(command, KEY_QP, ANY_QP);
-	field_set(command, KEY_REMOTE_INVALIDATION,
-		  !!(attr->create_flags & DV_MKEY_REMOTE_INVALIDATE));
-	field_set(command, KEY_PD, domain_of(attr->pd)->number);
-	field_set(command, KEY_ENTRIES, key->entries);
+	field_set(command, nop_in_opcode, MLX5_CMD_OP_CREATE_MKEY);
+	field_set(command, MKC(mkc_free), true);
+	field_set(command, MKC(mkc_umr_en), true);
+	field_set(command, MKC(mkc_lr), true);
+	field_set(command, MKC(mkc_access_mode_1_0), MLX5_MKC_ACCESS_MODE_KLMS);
+	field_set(command, MKC(mkc_qpn), ANY_QP);
+	field_set(command, MKC(mkc_en_rinval), !!(attr->create_flags & DV_MKEY_REMOTE_INVALIDATE));
+	field_set(command, MKC(mkc_pd), domain_of(attr->pd)->number);
+	field_set(command, MKC(mkc_translations_octword_size), key->entries);
 	error = devx_create(key->kernel.context, EXCHANGE(command, reply), &key->kernel.handle);
 	/* The low byte is a tag, which the caller may change. */
-	key->keys.lkey = key->keys.rkey = field_get(reply, SUBJECT) << 8;
+	key->keys.lkey = key->keys.rkey = field_get(reply, create_mkey_out_mkey_index) << 8;
 	return devx_reason(error, reply);
 }
 

@@ -3,61 +3,48 @@
 #include "mlx/provider/send/wqe.h"
 #include "mlx/provider/verbs/qp.h"
 
-#define LAG_IS_ACTIVE FIELD(0x5d, 3)
-/* The physical port that now carries what is meant for port 1 or 2. */
-#define LAG_CARRIER(port) FIELD(0x84 - 8 * (port), 4)
-
-/* A raw packet QP sends through a transport interface (TIS), which has its port. */
-#define TIS_REPLY_WORDS WORDS(0x580)
-#define TIS_LAG_PORT FIELD(0x84, 4)
-#define TIS_CHANGE_WORDS WORDS(0x600)
-#define TIS_CHANGES_LAG_PORT FIELD(0xbd, 1)
-#define TIS_NEW_LAG_PORT FIELD(0x104, 4)
-
-#define MAPPING_WORDS WORDS(0x280)
-#define MAPPING_QP FIELD(0xe0, 32)
-#define MAPPING_SERVICE_LEVEL FIELD(0x164, 4)
-#define MAPPING_GID_INDEX FIELD(0x1e4, 8)
-#define MAPPING_PEER_GID WORDS(0x200)
-#define ROUTE_GID_INDEX FIELD(4, 8) /* in an address vector's grh_gid_fl */
+#define LAGC(field) NESTED(query_lag_out_ctx, field)
+#define MAPPING(field) NESTED(create_av_qp_mapping_in_mapping, field)
+#define MAPPING_AV(field) MAPPING(NESTED(av_qp_mapping_remote_address_vector, field))
 
 static int query_tis_port(struct ibv_qp *qp, uint32_t *port)
 {
-	__be32 command[HEADER_WORDS] = { 0 }, reply[TIS_REPLY_WORDS] = { 0 };
+	__be32 command[query_tis_in_words] = { 0 }, reply[query_tis_out_words] = { 0 };
 	int error;
 
-	field_set(command, COMMAND_OPCODE, QUERY_TIS);
-	field_set(command, SUBJECT, qp_of(qp)->parts.tisn);
+	field_set(command, nop_in_opcode, MLX5_CMD_OP_QUERY_TIS);
+	field_set(command, query_tis_in_tisn, qp_of(qp)->parts.tisn);
 	error = devx_query(qp->context, qp->handle, EXCHANGE(command, reply));
-	*port = field_get(reply, TIS_LAG_PORT);
+	*port = field_get(reply, NESTED(query_tis_out_tis_context, tisc_lag_tx_port_affinity));
 	return devx_reason(error, reply);
 }
 
 static int change_tis_port(struct ibv_qp *qp, uint8_t port)
 {
-	__be32 command[TIS_CHANGE_WORDS] = { 0 }, reply[HEADER_WORDS] = { 0 };
+	__be32 command[modify_tis_in_words] = { 0 }, reply[nop_out_words] = { 0 };
 
-	field_set(command, COMMAND_OPCODE, MODIFY_TIS);
-	field_set(command, SUBJECT, qp_of(qp)->parts.tisn);
-	field_set(command, TIS_CHANGES_LAG_PORT, true);
-	field_set(command, TIS_NEW_LAG_PORT, port);
+	field_set(command, nop_in_opcode, MLX5_CMD_OP_MODIFY_TIS);
+	field_set(command, modify_tis_in_tisn, qp_of(qp)->parts.tisn);
+	field_set(command, NESTED(modify_tis_in_bitmask, modify_tis_bitmask_lag_tx_port_affinity),
+		  true);
+	field_set(command, NESTED(modify_tis_in_ctx, tisc_lag_tx_port_affinity), port);
 	return devx_reason(devx_modify(qp->context, qp->handle, EXCHANGE(command, reply)), reply);
 }
 
-static int query_bond(struct ibv_qp *qp, __be32 bond[HEADER_WORDS])
+static int query_bond(struct ibv_qp *qp, __be32 bond[query_lag_out_words])
 {
-	__be32 command[HEADER_WORDS] = { 0 };
+	__be32 command[query_lag_in_words] = { 0 };
 	int error;
 
 	if (qp->qp_type == IBV_QPT_XRC_RECV || qp_of(qp)->is_dc_target ||
-	    firmware_capability(qp->context, LAG_PORTS) < 2)
+	    firmware_capability(qp->context, cmd_hca_cap_num_lag_ports) < 2)
 		return unsupported("QP %#x sends nothing, or its adapter cannot bond ports",
 				   qp->qp_num);
-	field_set(command, COMMAND_OPCODE, QUERY_LAG);
-	error = devx_general(qp->context,
-			     (struct exchange){ command, sizeof(command), bond, sizeof(command) });
-	if (!error && !field_get(bond, LAG_IS_ACTIVE) &&
-	    !firmware_capability(qp->context, HAS_PORT_AFFINITY))
+	field_set(command, nop_in_opcode, MLX5_CMD_OP_QUERY_LAG);
+	error = devx_general(qp->context, (struct exchange){ command, sizeof(command), bond,
+							     query_lag_out_words * sizeof(*bond) });
+	if (!error && !field_get(bond, LAGC(lagc_lag_state)) &&
+	    !firmware_capability(qp->context, cmd_hca_cap_lag_tx_port_affinity))
 		return unsupported("QP %#x: the adapter's ports are not bonded", qp->qp_num);
 	return devx_reason(error, bond);
 }
@@ -65,7 +52,7 @@ static int query_bond(struct ibv_qp *qp, __be32 bond[HEADER_WORDS])
 EXPORTED int mlx5dv_query_qp_lag_port(struct ibv_qp *qp, uint8_t *port_num,
 				      uint8_t *active_port_num)
 {
-	__be32 bond[HEADER_WORDS] = { 0 };
+	__be32 bond[query_lag_out_words] = { 0 };
 	uint32_t port = 0;
 	int error = check_firmware(qp->context) ?: query_bond(qp, bond);
 
@@ -77,7 +64,8 @@ EXPORTED int mlx5dv_query_qp_lag_port(struct ibv_qp *qp, uint8_t *port_num,
 	if (port != 1 && port != 2)
 		return unsupported("QP %#x is tied to neither port of the bond", qp->qp_num);
 	*port_num = port;
-	*active_port_num = field_get(bond, LAG_CARRIER(port));
+	*active_port_num = field_get(
+		bond, LAGC(port == 1 ? lagc_tx_remap_affinity_1 : lagc_tx_remap_affinity_2));
 	return 0;
 }
 
@@ -89,13 +77,14 @@ EXPORTED int mlx5dv_modify_qp_lag_port(struct ibv_qp *qp, uint8_t port_num)
 
 	if (error)
 		return error;
-	if (port_num > firmware_capability(qp->context, LAG_PORTS))
+	if (port_num > firmware_capability(qp->context, cmd_hca_cap_num_lag_ports))
 		return invalid("QP %#x: port_num is %u; the bond has %u ports", qp->qp_num,
-			       port_num, firmware_capability(qp->context, LAG_PORTS));
+			       port_num,
+			       firmware_capability(qp->context, cmd_hca_cap_num_lag_ports));
 	if (qp->qp_type == IBV_QPT_RAW_PACKET)
 		return change_tis_port(qp, port_num);
 	if (qp->qp_type == IBV_QPT_XRC_SEND || qp->state != IBV_QPS_RTS ||
-	    !firmware_capability(qp->context, CAN_CHANGE_LAG_PORT))
+	    !firmware_capability(qp->context, cmd_hca_cap_rts2rts_lag_tx_port_affinity))
 		return unsupported(
 			"QP %#x: changing its port needs RTS, a type other than XRC, and newer firmware",
 			qp->qp_num);
@@ -109,7 +98,7 @@ EXPORTED int mlx5dv_modify_qp_udp_sport(struct ibv_qp *qp, uint16_t udp_sport)
 	if (error)
 		return error;
 	if (!(sq_of(qp)->transport & CONNECTED) || qp->state != IBV_QPS_RTS ||
-	    !firmware_capability(qp->context, CAN_CHANGE_UDP_PORT))
+	    !firmware_capability(qp->context, cmd_hca_cap_rts2rts_qp_udp_sport))
 		return unsupported(
 			"QP %#x: changing its UDP port needs RC or UC, RTS, and firmware that can",
 			qp->qp_num);
@@ -123,7 +112,8 @@ EXPORTED int mlx5dv_dci_stream_id_reset(struct ibv_qp *qp, uint16_t stream_id)
 	if (error)
 		return error;
 	if (!context_of(qp->context)->offloads.dci_streams_caps.max_log_num_errored ||
-	    qp->state != IBV_QPS_RTS || !firmware_capability(qp->context, HAS_QP_EXTENSION))
+	    qp->state != IBV_QPS_RTS ||
+	    !firmware_capability(qp->context, cmd_hca_cap_qpc_extension))
 		return unsupported(
 			"QP %#x: resetting a stream needs RTS, and an adapter with DC streams",
 			qp->qp_num);
@@ -149,7 +139,7 @@ static void release_mapping(struct extension *extension)
 static int add_mapping(struct address_handle *ah, uint32_t qp_number)
 {
 	struct mapping *mapping = malloc(sizeof(*mapping));
-	__be32 command[MAPPING_WORDS] = { 0 };
+	__be32 command[create_av_qp_mapping_in_words] = { 0 };
 	uint32_t id;
 	int error;
 
@@ -157,12 +147,14 @@ static int add_mapping(struct address_handle *ah, uint32_t qp_number)
 		return ENOMEM;
 	*mapping = (struct mapping){ .extension.release = release_mapping,
 				     .kernel.context = ah->ibv.context };
-	field_set(command, MAPPING_QP, qp_number);
-	field_set(command, MAPPING_SERVICE_LEVEL, ah->path.stat_rate_sl);
-	field_set(command, MAPPING_GID_INDEX, field_get(&ah->path.grh_gid_fl, ROUTE_GID_INDEX));
-	memcpy(command + MAPPING_PEER_GID, ah->path.rgid, sizeof(ah->path.rgid));
-	error = create_general_object(&mapping->kernel, ADDRESS_TO_QP, command, sizeof(command),
-				      &id);
+	field_set(command, MAPPING(av_qp_mapping_qpn), qp_number);
+	field_set(command, MAPPING_AV(ud_av_sl_or_eth_prio), ah->path.stat_rate_sl);
+	field_set(command, MAPPING_AV(ud_av_src_addr_index),
+		  field_get((const void *)&ah->path, ud_av_src_addr_index));
+	memcpy(command + WORDS_BEFORE(MAPPING_AV(ud_av_rgid_or_rip)), ah->path.rgid,
+	       sizeof(ah->path.rgid));
+	error = create_general_object(&mapping->kernel, MLX5_OBJ_TYPE_AV_QP_MAPPING, command,
+				      sizeof(command), &id);
 	if (error)
 		free(mapping);
 	else
@@ -179,7 +171,7 @@ EXPORTED int mlx5dv_map_ah_to_qp(struct ibv_ah *ah, uint32_t qp_num)
 	if (error)
 		return error;
 	if (!address->global ||
-	    !firmware_capability(ah->context, HAS_GENERAL_OBJECT(ADDRESS_TO_QP)))
+	    !firmware_capability(ah->context, HAS_GENERAL_OBJECT(MLX5_OBJ_TYPE_AV_QP_MAPPING)))
 		return unsupported(
 			"mapping an address to a QP needs is_global, and firmware that can");
 	return address->extension ? 0 : add_mapping(address, qp_num);
