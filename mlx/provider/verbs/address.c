@@ -49,16 +49,17 @@ static void set_infiniband(struct mlx5_wqe_av *path, const struct ibv_ah_attr *a
 		set_route(path, &attr->grh, HAS_GRH);
 }
 
-/* Switches spread flows by source port, so a flow without a label gets one by chance. */
+/* Switches spread flows by source port, so flows without a label count on from a random one. */
 static uint16_t source_port(uint32_t flow_label)
 {
-	uint16_t chance = 0;
+	static _Atomic uint32_t next;
+	uint32_t first;
 
 	if (flow_label)
 		return ibv_flow_label_to_udp_sport(flow_label);
-	if (getrandom(&chance, sizeof(chance), GRND_NONBLOCK) < 0)
-		chance = 0;
-	return IB_ROCE_UDP_ENCAP_VALID_PORT_MIN | chance;
+	if (!next && getrandom(&first, sizeof(first), GRND_NONBLOCK) == sizeof(first))
+		next = first;
+	return IB_ROCE_UDP_ENCAP_VALID_PORT_MIN | (uint16_t)next++;
 }
 
 /* An index beyond the table fails the query with EINVAL, and an empty entry the kernel's call. */
