@@ -84,12 +84,14 @@ bool setting_scatter_to_cqe(void)
 
 enum page_choice setting_pages(const char *alloc_type, const char *huge)
 {
-	if (equals(alloc_type, "HUGE"))
+	const char *type = getenv(alloc_type);
+
+	if (!type)
+		return huge && equals(huge, "y") ? HUGE_PAGES_ONLY : NORMAL_PAGES;
+	if (!strcasecmp(type, "HUGE"))
 		return HUGE_PAGES_ONLY;
-	if (equals(alloc_type, "PREFER_HUGE") || equals(alloc_type, "ALL"))
+	if (!strcasecmp(type, "PREFER_HUGE") || !strcasecmp(type, "ALL"))
 		return HUGE_PAGES_IF_ANY;
 	/* The CONTIG types need a vendor's kernel, and mean ordinary pages here. */
-	if (setting_present(alloc_type) || !huge || !equals(huge, "y"))
-		return NORMAL_PAGES;
-	return HUGE_PAGES_ONLY;
+	return NORMAL_PAGES;
 }
