@@ -1,8 +1,9 @@
-# Rings are bytes that the adapter gives meaning to, and we view them through several types.
+# Rings are bytes that the adapter gives meaning to, and we view them through several types. Left
+# to itself, the compiler gathers pairs of fields into vectors, which costs more than two stores.
 function(add_provider_objects name)
 	add_library(${name} OBJECT ${ARGN})
 	target_link_libraries(${name} PRIVATE kernel-abi)
-	target_compile_options(${name} PRIVATE -fno-strict-aliasing)
+	target_compile_options(${name} PRIVATE -fno-strict-aliasing -fno-tree-slp-vectorize)
 	set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 	set(PROVIDER_OBJECTS ${PROVIDER_OBJECTS} ${name} PARENT_SCOPE)
 endfunction()
@@ -11,13 +12,13 @@ set(PROVIDER_OBJECTS kernel-abi)
 add_provider_objects(mlxv-core
 	base/explain.c base/fence.c base/lock.c base/mark.c base/settings.c base/stderr.c
 	hw/clock.c hw/dma_buffer.c hw/dma_pages.c hw/dma_pool.c hw/doorbell.c hw/uar.c
-	send/batch.c send/publish.c send/refusal.c send/sq.c
+	send/batch.c send/publish.c send/refusal.c send/ring.c send/sq.c
 	receive/refusal.c receive/rq.c receive/srq.c receive/tag_list.c
-	completion/compression.c completion/cq.c completion/directory.c completion/failure.c
+	completion/compression.c completion/cq.c completion/decode.c completion/failure.c
 	completion/fields.c completion/tags.c
 	verbs/address.c verbs/context.c verbs/counters.c verbs/cq.c verbs/data_path.c
 	verbs/device_memory.c
-	verbs/devx.c verbs/domain.c verbs/firmware.c verbs/flow.c verbs/memory.c verbs/newer.c
+	verbs/devx.c verbs/directory.c verbs/domain.c verbs/firmware.c verbs/flow.c verbs/memory.c verbs/newer.c
 	verbs/qp.c verbs/qp_state.c verbs/query.c verbs/ringless_qp.c verbs/shape.c verbs/srq.c
 	verbs/refusal.c verbs/wq.c)
 

@@ -8,8 +8,16 @@ struct completion {
 	uint64_t wr_id;
 	enum ibv_wc_status status;
 	enum ibv_wc_opcode opcode;
-	unsigned int flags; /* beyond those of cqe_receive_flags */
+	unsigned int flags; /* beyond those of receive_flags */
 };
+
+INLINE void fill_buffer(const struct cq *cq, const union segment *at, const void *bytes,
+			uint32_t length)
+{
+	assume(length <= CQE_SIZE);
+	if (likely(at->data.lkey != cq->null_key))
+		copy_short(pointer_from(be64toh(at->data.addr)), bytes, length);
+}
 
 /* Copies a payload from its CQE to a list of data segments. Returns the completion's status. */
 INLINE enum ibv_wc_status scatter(const struct cq *cq, const struct mlx5_cqe64 *cqe,
@@ -17,21 +25,21 @@ INLINE enum ibv_wc_status scatter(const struct cq *cq, const struct mlx5_cqe64 *
 {
 	const uint8_t *payload = cqe_payload(cqe);
 
-	if (unlikely(length >
-		     (payload == (const void *)cqe ? CQE_SIZE / 2 : cq->stride - CQE_SIZE)))
+	if (unlikely(length > cqe_payload_room(cqe, cq->stride)))
 		return IBV_WC_GENERAL_ERR;
-	for (; length; at++, count--) {
-		uint32_t part;
+	for (; likely(count); at++, count--) {
+		uint32_t room = be32toh(at->data.byte_count);
 
+		if (likely(length <= room)) {
+			fill_buffer(cq, at, payload, length);
+			return IBV_WC_SUCCESS;
+		}
 		/* A byte count of zero is the terminator of a short list. */
-		if (unlikely(!count || !at->data.byte_count))
-			return IBV_WC_LOC_LEN_ERR;
-		part = smaller(length, be32toh(at->data.byte_count));
-		assume(part <= CQE_SIZE);
-		if (likely(at->data.lkey != cq->null_key))
-			copy_short(pointer_from(be64toh(at->data.addr)), payload, part);
-		payload += part;
-		length -= part;
+		if (unlikely(!room))
+			break;
+		fill_buffer(cq, at, payload, room);
+		payload += room;
+		length -= room;
 	}
-	return IBV_WC_SUCCESS;
+	return length ? IBV_WC_LOC_LEN_ERR : IBV_WC_SUCCESS;
 }

@@ -1,4 +1,9 @@
-#include "mlx/provider/completion/compression.h"
+/*
+ * Compressed CQEs. A run of completions that differ in little arrives as one title, and eight bytes
+ * for each of them. The adapter still counts one place in the ring for each, so we write them out
+ * there, and from then on they are CQEs like any other.
+ */
+#include "mlx/provider/completion/cq.h"
 
 struct mini_cqe {
 	/* A receive has a hash or a checksum in this word, which verbs does not report. */
@@ -16,18 +21,19 @@ static void write_out(struct cq_cursor at, struct mlx5_cqe64 cqe, const struct m
 	cqe.byte_cnt = mini->byte_count;
 	if (cqe_kind(&cqe) == MLX5_CQE_REQ) {
 		cqe.wqe_counter = mini->send_counter;
-		cqe.sop_drop_qpn = htobe32((uint32_t)mini->send_opcode << 24 | cqe_qp_number(&cqe));
+		cqe.sop_drop_qpn =
+			htobe32((uint32_t)mini->send_opcode << 24 | cqe_get(&cqe, QP_NUMBER));
 	} else {
-		cqe.wqe_counter = htobe16(cqe_wqe_counter(&cqe) + ordinal);
+		cqe.wqe_counter = htobe16(cqe_get(&cqe, WQE_COUNTER) + ordinal);
 	}
-	memcpy(at.cqe, &cqe, offsetof(struct mlx5_cqe64, op_own));
-	set_cqe_state(at, cqe.op_own & ~CQE_FORMAT, true);
+	memcpy(cqe_at(at), &cqe, offsetof(struct mlx5_cqe64, op_own));
+	write_op_own(at, cqe.op_own & ~CQE_FORMAT, true);
 }
 
 bool cq_expand(const struct cq *cq, struct cq_cursor at)
 {
-	const struct mlx5_cqe64 title = *at.cqe;
-	uint32_t count = cqe_byte_count(&title);
+	const struct mlx5_cqe64 title = *cqe_at(at);
+	uint32_t count = cqe_get(&title, BYTE_COUNT);
 	struct mini_cqe minis[MINIS_PER_PLACE];
 
 	if (count < 2 || count > cq->ring->entries)
@@ -35,7 +41,8 @@ bool cq_expand(const struct cq *cq, struct cq_cursor at)
 	for (uint32_t i = 0; i < count; i++, at = cursor_after_cqe(cq, at)) {
 		/* Each group is at the place of its first member, unless the title is. */
 		if (i % MINIS_PER_PLACE == 0)
-			memcpy(minis, i ? at.cqe : cursor_after_cqe(cq, at).cqe, sizeof(minis));
+			memcpy(minis, i ? cqe_at(at) : cqe_at(cursor_after_cqe(cq, at)),
+			       sizeof(minis));
 		write_out(at, title, &minis[i % MINIS_PER_PLACE], i);
 	}
 	order_cq_stores_before_dbrec();

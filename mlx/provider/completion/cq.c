@@ -2,7 +2,6 @@
 #include "mlx/provider/completion/cq.h"
 
 #include "mlx/provider/base/explain.h"
-#include "mlx/provider/completion/compression.h"
 #include "mlx/provider/completion/tags.h"
 
 #define ARM_DBREC 1 /* the doorbell record's second word */
@@ -19,8 +18,8 @@ void cq_clear_ring(const struct cq *cq, const struct cq_ring *ring, uint32_t fir
 		uint32_t run = smaller(left, ring->entries - first % ring->entries);
 
 #pragma GCC unroll 4
-		for (uint32_t i = 0; i < run; i++, at.cqe += stride / CQE_SIZE)
-			set_cqe_state(at, MLX5_CQE_INVALID << CQE_KIND_SHIFT, false);
+		for (uint32_t i = 0; i < run; i++, at.place += stride)
+			write_op_own(at, MLX5_CQE_INVALID << CQE_KIND_SHIFT, false);
 		first += run;
 		left -= run;
 	}
@@ -29,7 +28,7 @@ void cq_clear_ring(const struct cq *cq, const struct cq_ring *ring, uint32_t fir
 void cq_use_ring(struct cq *cq, struct cq_ring *ring, uint32_t index)
 {
 	cq->ring = ring;
-	cq->ring_end = (const uint8_t *)ring->buffer.address + ring->entries * cq->stride;
+	cq->ring_end = (uintptr_t)ring->buffer.address + ring->entries * cq->stride;
 	cq_set_next(cq, cursor_in(cq, ring, index));
 	order_cq_stores_before_dbrec();
 	cq_publish(cq, index);
@@ -69,8 +68,8 @@ uint32_t cq_count_unpolled(const struct cq *cq)
 	struct cq_cursor at = cq_next(cq);
 	uint32_t count = 0;
 
-	for (; count < cq->ring->entries && has_arrived(cqe_state(at)); count++) {
-		if (is_compressed(at.cqe->op_own))
+	for (; count < cq->ring->entries && has_arrived(at, read_op_own(at)); count++) {
+		if (is_compressed(cqe_at(at)->op_own))
 			cq_expand(cq, at);
 		at = cursor_after_cqe(cq, at);
 	}
@@ -81,21 +80,24 @@ static void move_cqe(const struct cq *cq, struct cq_cursor to, const struct mlx5
 {
 	size_t before = cq->stride - CQE_SIZE;
 
-	memcpy((uint8_t *)to.cqe - before, (const uint8_t *)from - before, cq->stride - 1);
-	set_cqe_state(to, from->op_own, true);
+	memcpy((uint8_t *)cqe_at(to) - before, (const uint8_t *)from - before, cq->stride - 1);
+	write_op_own(to, from->op_own, true);
 }
 
 /* A shared queue outlives the QP, and needs back what the QP's completion held. */
 static void discard(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 {
-	struct rq *rq = cq_receiver(cq, cqe);
+	struct rq *rq = queue_of(cq, cqe, RECEIVES);
 
 	if (!rq || !is_shared(rq->ring.kind))
 		return;
-	if (takes_a_slot(rq, cqe))
+	if (takes_a_slot(rq, cqe)) {
 		rq_vacate(rq, rq_slot_of(rq, cqe));
-	else if (is_tag_event(rq, cqe))
+	} else if (is_tag_event(rq, cqe)) {
+		lock_seize(&rq->lock);
 		complete_tag_event(cq, rq, cqe, &(struct completion){ 0 });
+		lock_release(&rq->lock);
+	}
 }
 
 static void purge(struct cq *cq, uint32_t user_index)
@@ -105,9 +107,9 @@ static void purge(struct cq *cq, uint32_t user_index)
 
 	/* Newest first, closing the gaps towards the adapter's end, which is not ours to move. */
 	for (uint32_t i = cq_count_unpolled(cq); i--;) {
-		const struct mlx5_cqe64 *cqe = cursor_in(cq, cq->ring, first + i).cqe;
+		const struct mlx5_cqe64 *cqe = cqe_at(cursor_in(cq, cq->ring, first + i));
 
-		if (cqe_user_index(cqe) == user_index) {
+		if (cqe_get(cqe, USER_INDEX) == user_index) {
 			discard(cq, cqe);
 			dropped++;
 		} else if (dropped) {
@@ -135,7 +137,7 @@ int cq_move_to(struct cq *cq, struct cq_ring *ring)
 
 	/* The adapter ends the old ring with a marker. All before it move up into its place. */
 	for (uint32_t i = 0; i < unpolled && !found_marker; i++) {
-		const struct mlx5_cqe64 *cqe = cursor_in(cq, cq->ring, first + i).cqe;
+		const struct mlx5_cqe64 *cqe = cqe_at(cursor_in(cq, cq->ring, first + i));
 
 		found_marker = cqe_kind(cqe) == MLX5_CQE_RESIZE_CQ;
 		if (!found_marker)

@@ -1,7 +1,7 @@
 /*
  * A completion queue's ring. A CQE is ours when its owner bit equals the parity of the lap that we
- * are on. `next` is the next CQE's address with that parity in its lowest bit, so one word says all
- * that it takes to see that the queue is empty, and that takes no lock.
+ * are on. A place in the ring is a CQE's address with that parity in its lowest bit, so one word
+ * says all that it takes to see that the queue is empty, and that takes no lock.
  */
 #pragma once
 
@@ -14,11 +14,9 @@ struct cq_ring {
 	uint32_t entries;
 };
 
-/* A place in a ring. */
 struct cq_cursor {
-	struct mlx5_cqe64 *cqe;
-	unsigned int owner; /* the bit that the CQE has once it has arrived */
-	uint32_t index;	    /* the consumer index: how many came before it */
+	uintptr_t place;
+	uint32_t index; /* the consumer index: how many came before it */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are grouped by cache line. */
@@ -26,7 +24,7 @@ struct cq {
 	union verbs_cq verbs;
 
 	alignas(CACHE_LINE) _Atomic uintptr_t next;
-	const uint8_t *ring_end;
+	uintptr_t ring_end;
 	size_t stride;
 	__be32 *dbrec;
 	const struct directory *queues;
@@ -38,7 +36,8 @@ struct cq {
 	enum ibv_wc_opcode opcode;
 	unsigned int flags;
 	struct lock lock;
-	__be32 null_key; /* of the region that discards what is written to it */
+	uint32_t poll_start, poll_end; /* during ibv_poll_cq */
+	__be32 null_key;	       /* of the region that discards what is written to it */
 	struct cq_ring *ring;
 
 	struct mlx5dv_clock_info conversion;
@@ -77,6 +76,9 @@ int cq_arm(struct ibv_cq *ibv, int solicited_only);
 /* Drops the completions of a queue that the adapter has stopped. */
 void cq_purge(struct cq *cq, uint32_t user_index);
 
+/* Writes out compressed CQEs, under the lock. Returns false if their count cannot be right. */
+bool cq_expand(const struct cq *cq, struct cq_cursor at);
+
 /* For a resize, under the lock. */
 uint32_t cq_count_unpolled(const struct cq *cq);
 /* Moves what is unpolled to the ring that the adapter now uses. Returns an errno value. */
@@ -85,20 +87,24 @@ int cq_move_to(struct cq *cq, struct cq_ring *ring);
 /* A CQE of 128 bytes has its fields in the second half. */
 INLINE struct cq_cursor cursor_in(const struct cq *cq, const struct cq_ring *ring, uint32_t index)
 {
-	uint8_t *entry =
-		(uint8_t *)ring->buffer.address + (index & (ring->entries - 1)) * cq->stride;
+	uintptr_t entry =
+		(uintptr_t)ring->buffer.address + (index & (ring->entries - 1)) * cq->stride;
 
-	return (struct cq_cursor){ (void *)(entry + cq->stride - CQE_SIZE),
-				   (index & ring->entries) != 0, index };
+	return (struct cq_cursor){ entry + cq->stride - CQE_SIZE + !!(index & ring->entries),
+				   index };
 }
 
 INLINE struct cq_cursor cursor_after_cqe(const struct cq *cq, struct cq_cursor at)
 {
-	uint8_t *after = (uint8_t *)at.cqe + cq->stride;
+	at = (struct cq_cursor){ at.place + cq->stride, at.index + 1 };
+	if (unlikely(at.place >= cq->ring_end))
+		at.place = cursor_in(cq, cq->ring, at.index).place;
+	return at;
+}
 
-	if (unlikely(after >= cq->ring_end))
-		return cursor_in(cq, cq->ring, at.index + 1);
-	return (struct cq_cursor){ (void *)after, at.owner, at.index + 1 };
+INLINE struct mlx5_cqe64 *cqe_at(struct cq_cursor at)
+{
+	return pointer_from(at.place & ~(uintptr_t)MLX5_CQE_OWNER_MASK);
 }
 
 INLINE uint32_t cq_consumed(const struct cq *cq)
@@ -106,22 +112,19 @@ INLINE uint32_t cq_consumed(const struct cq *cq)
 	return atomic_load_explicit(&cq->consumed, memory_order_relaxed);
 }
 
-INLINE uintptr_t pack_cursor(struct cq_cursor at)
+INLINE uintptr_t cq_next_place(const struct cq *cq)
 {
-	return (uintptr_t)at.cqe | at.owner;
+	return atomic_load_explicit(&cq->next, memory_order_acquire);
 }
 
 INLINE struct cq_cursor cq_next(const struct cq *cq)
 {
-	uintptr_t next = atomic_load_explicit(&cq->next, memory_order_acquire);
-	unsigned int owner = next & MLX5_CQE_OWNER_MASK;
-
-	return (struct cq_cursor){ pointer_from(next - owner), owner, cq_consumed(cq) };
+	return (struct cq_cursor){ cq_next_place(cq), cq_consumed(cq) };
 }
 
 INLINE void cq_set_next(struct cq *cq, struct cq_cursor at)
 {
-	atomic_store_explicit(&cq->next, pack_cursor(at), memory_order_release);
+	atomic_store_explicit(&cq->next, at.place, memory_order_release);
 	atomic_store_explicit(&cq->consumed, at.index, memory_order_relaxed);
 }
 
@@ -132,58 +135,72 @@ INLINE void cq_publish(const struct cq *cq, uint32_t index)
 	*cq->dbrec = htobe32(index & NUMBER_MASK);
 }
 
-/* The CQE's op_own, with the owner bit clear if it has arrived. Only then may the rest be read. */
-SPECULATIVE unsigned int cqe_state(struct cq_cursor at)
+/* A CQE's last byte. The rest may be read only if that shows that it has arrived. */
+SPECULATIVE unsigned int read_op_own(struct cq_cursor at)
 {
-	unsigned int state = __atomic_load_n(&at.cqe->op_own, __ATOMIC_RELAXED) ^ at.owner;
+	unsigned int op_own = __atomic_load_n(&cqe_at(at)->op_own, __ATOMIC_RELAXED);
 
 	order_owner_before_cqe();
-	return state;
+	return op_own;
 }
 
-INLINE bool has_arrived(unsigned int state)
+/* Whether the CQE has arrived, and has none of these bits of CQE_FORMAT. Its address has none. */
+INLINE bool has_arrived_without(struct cq_cursor at, unsigned int op_own, unsigned int format)
 {
-	return !(state & MLX5_CQE_OWNER_MASK);
+	return !((op_own ^ at.place) & (MLX5_CQE_OWNER_MASK | format));
+}
+
+INLINE bool has_arrived(struct cq_cursor at, unsigned int op_own)
+{
+	return has_arrived_without(at, op_own, 0);
 }
 
 /* Writes a CQE's last byte ourselves, which pollers look at without the lock. */
-INLINE void set_cqe_state(struct cq_cursor at, unsigned int op_own, bool arrived)
+INLINE void write_op_own(struct cq_cursor at, unsigned int op_own, bool arrived)
 {
-	__atomic_store_n(&at.cqe->op_own, (op_own & ~MLX5_CQE_OWNER_MASK) | (at.owner ^ !arrived),
+	__atomic_store_n(&cqe_at(at)->op_own, op_own ^ (has_arrived(at, op_own) != arrived),
 			 __ATOMIC_RELEASE);
+}
+
+/*
+ * The adapter leaves a CQE outside this core's cache, and one miss after another would be most of a
+ * poll's cost. So each look at the queue asks for the CQEs that are near, one that finds something
+ * for all up to those that are far, and each completion for one more.
+ */
+#define PREFETCH_NEAR 4
+#define PREFETCH_FAR 8
+
+INLINE void prefetch_cqes(uintptr_t place, size_t first, size_t end)
+{
+#pragma GCC unroll 16
+	for (size_t i = first; i < end; i++)
+		__builtin_prefetch(pointer_from(place + i * CQE_SIZE));
 }
 
 /* Needs no lock. It may say no of a queue that is empty. */
 INLINE bool cq_is_empty(const struct cq *cq)
 {
-	struct cq_cursor at = cq_next(cq);
+	struct cq_cursor at = { .place = cq_next_place(cq) };
 
+	prefetch_cqes(at.place, 1, PREFETCH_NEAR);
 	/* The CQE's state means nothing if the queue has moved on meanwhile. */
-	return acquire_if(&cq->ring_may_go, ==, false) && !has_arrived(cqe_state(at)) &&
-	       acquire_if(&cq->next, ==, pack_cursor(at));
+	if (acquire_if(&cq->ring_may_go, ==, false) && !has_arrived(at, read_op_own(at)) &&
+	    acquire_if(&cq->next, ==, at.place))
+		return true;
+	prefetch_cqes(at.place, PREFETCH_NEAR, PREFETCH_FAR);
+	return false;
 }
 
-/* These are null for a CQE that names no such queue. */
-
-INLINE struct sq *cq_sender(const struct cq *cq, const struct mlx5_cqe64 *cqe)
+/* Null for a CQE that names no such queue. */
+INLINE void *queue_of(const struct cq *cq, const struct mlx5_cqe64 *cqe, enum direction direction)
 {
-	struct sq *sq = atomic_load_explicit(&directory_find(cq->queues, cqe_user_index(cqe))->sq,
-					     memory_order_acquire);
+	void *queue = directory_find(cq->queues, direction, cqe_get(cqe, USER_INDEX));
 
-	returns_from_adapter(sq);
-	return sq;
-}
-
-INLINE struct rq *cq_receiver(const struct cq *cq, const struct mlx5_cqe64 *cqe)
-{
-	struct rq *rq = atomic_load_explicit(&directory_find(cq->queues, cqe_user_index(cqe))->rq,
-					     memory_order_acquire);
-
-	returns_from_adapter(rq);
-	return rq;
+	returns_from_adapter(queue);
+	return queue;
 }
 
 INLINE uint32_t rq_slot_of(const struct rq *rq, const struct mlx5_cqe64 *cqe)
 {
-	return cqe_wqe_counter(cqe) & rq->ring.slot_mask;
+	return cqe_get(cqe, WQE_COUNTER) & rq->ring.slot_mask;
 }

@@ -4,248 +4,300 @@
  */
 #pragma once
 
-#include "mlx/provider/completion/compression.h"
 #include "mlx/provider/completion/failure.h"
 #include "mlx/provider/completion/tags.h"
+#include "mlx/provider/completion/wc.h"
 #include "mlx/provider/receive/srq.h"
 #include "mlx/provider/send/ring.h"
-
-/* An adapter's CQE is not in this core's cache, so we ask for it this many bytes ahead. */
-#define PREFETCH_DISTANCE (8 * CQE_SIZE)
 
 enum verdict {
 	COMPLETED,
 	SWALLOWED, /* it was for us, not for the caller */
-	/* With the rest, no completion was taken. */
+	/* With the rest, nothing was taken. */
 	NOT_ARRIVED,
 	UNDECODED, /* it names no queue of ours, or is of no kind that we know */
 	EXPANDED,  /* it stood for several, and the first of those is in its place now */
-	TOO_RARE,  /* for a `brief` decode */
+	OUT_OF_REACH,
 };
 
-/* How one entry point decodes. These are constants, or `wc` is known not to be null. */
+/* Which CQEs a copy of `decode` takes. The fewer they are, the fewer registers it has to save. */
+enum reach {
+	BARE_CQES = 1 << 0, /* successes without a payload, on the usual queues */
+	MESSAGES = 1 << 1,  /* receives with a payload, or of frames */
+	RESULTS = 1 << 2,   /* reads and atomics with a payload */
+	FAILURES = 1 << 3,
+	TAG_EVENTS = 1 << 4,
+	RARE_CQES = 1 << 5, /* all else that takes a call */
+	ANY_CQE = 2 * RARE_CQES - 1,
+};
+
 struct decoder {
 	struct cq *cq;
 	struct ibv_wc *wc; /* null for the extended CQ, which reads the CQE's fields on demand */
-	bool brief; /* it leaves all that would take a call or a loop, and so saves no register */
+	enum reach reach;
 };
 
-/* What a CQE holds besides its kind. */
-enum content {
-	SUCCEEDED,
-	CARRIES_PAYLOAD,
-	FAILED,
-};
+/*
+ * For the holder of the lock: takes the next completion of any kind, and moves past it and all that
+ * was only for us. Returns COMPLETED, NOT_ARRIVED, or UNDECODED with that CQE still the next.
+ */
+enum verdict take_completion(struct cq *cq, struct ibv_wc *wc);
+/* Drops such a CQE, and says so. */
+COLD void skip_undecoded(struct cq *cq);
 
-INLINE enum verdict report(struct decoder to, const struct mlx5_cqe64 *cqe, struct completion done,
-			   uint32_t byte_count, uint32_t vendor_error)
+/* The copies that take over when that for BARE_CQES leaves a CQE, and when each does. */
+#define FURTHER_COPIES(COPY)                                                \
+	COPY(tag_event, TAG_EVENTS, unlikely(cqe->app == CQE_TAG_MATCHING)) \
+	COPY(message, MESSAGES, cqe_is_receive(cqe))                        \
+	COPY(result, RESULTS, cqe_kind(cqe) == MLX5_CQE_REQ)                \
+	COPY(failure, FAILURES, cqe_is_error(cqe))
+
+/* A field that both interfaces have. */
+#define SET(to, in_wc, in_cq, value) \
+	((to).wc ? (void)((to).wc->in_wc = (value)) : (void)((to).cq->in_cq = (value)))
+#define SET_STATUS(to, value) SET(to, status, verbs.ex.status, value)
+
+INLINE void report(struct decoder to, const struct mlx5_cqe64 *cqe, struct completion done)
+{
+	SET(to, wr_id, verbs.ex.wr_id, done.wr_id);
+	SET_STATUS(to, done.status);
+	SET(to, opcode, opcode, done.opcode);
+	SET(to, wc_flags, flags, done.flags);
+	if (!to.wc)
+		to.cq->current = cqe;
+}
+
+/* For a CQE that carries no message, nor tells of one that was sent. */
+INLINE void report_event(struct decoder to, const struct mlx5_cqe64 *cqe, struct completion done)
+{
+	report(to, cqe, done);
+	if (to.wc) {
+		to.wc->vendor_err = cqe_is_error(cqe) ? cqe_vendor_error(cqe) : 0;
+		to.wc->byte_len = 0;
+		to.wc->qp_num = cqe_get(cqe, QP_NUMBER);
+	}
+}
+
+/* All but wr_id, which takes the queue. */
+INLINE void report_message(struct decoder to, const struct mlx5_cqe64 *cqe, size_t kind)
 {
 	if (to.wc) {
-		to.wc->wr_id = done.wr_id;
-		to.wc->status = done.status;
-		to.wc->opcode = done.opcode;
-		to.wc->vendor_err = vendor_error;
-		to.wc->byte_len = byte_count;
-		to.wc->qp_num = cqe_qp_number(cqe);
-		to.wc->wc_flags = done.flags;
+		fill_from_receive(to.wc, cqe);
+		to.wc->imm_data = immediate_in_wc(cqe, kind);
 	} else {
-		to.cq->verbs.ex.wr_id = done.wr_id;
-		to.cq->verbs.ex.status = done.status;
-		to.cq->opcode = done.opcode;
-		to.cq->flags = done.flags;
 		to.cq->current = cqe;
 	}
-	return COMPLETED;
+	SET_STATUS(to, IBV_WC_SUCCESS);
+	SET(to, opcode, opcode, receive_kinds[kind].opcode);
+	SET(to, wc_flags, flags, to.wc ? receive_flags(cqe, kind) : 0);
 }
 
-INLINE enum verdict report_failure(struct decoder to, const struct mlx5_cqe64 *cqe, uint64_t wr_id,
-				   enum ibv_wc_opcode opcode)
+INLINE uint32_t length_sent(const struct mlx5_cqe64 *cqe, const struct traits *traits)
 {
-	return report(to, cqe, (struct completion){ wr_id, cqe_status(cqe), opcode, 0 }, 0,
-		      cqe_vendor_error(cqe));
+	return unlikely(traits->payload & PAYLOAD_RESULT) ? ATOMIC_BYTES : cqe_get(cqe, BYTE_COUNT);
 }
 
-INLINE enum verdict report_receive(struct decoder to, const struct mlx5_cqe64 *cqe,
-				   unsigned int kind, struct completion done)
+INLINE void report_sent(struct decoder to, const struct mlx5_cqe64 *cqe, uint64_t wr_id,
+			const struct traits *traits)
 {
-	if (to.wc) {
-		done.flags |= cqe_receive_flags(cqe, kind);
-		to.wc->imm_data = cqe_immediate(cqe, kind);
-		to.wc->src_qp = cqe_source_qp(cqe);
-		to.wc->pkey_index = cqe_pkey_index(cqe);
-		to.wc->slid = cqe_source_lid(cqe);
-		to.wc->sl = cqe_service_level(cqe);
-		to.wc->dlid_path_bits = cqe_path_bits(cqe);
+	/* The extended CQ gives a send no flags, as in libmlx5. */
+	if (!to.wc) {
+		report(to, cqe, (struct completion){ wr_id, IBV_WC_SUCCESS, traits->wc_opcode, 0 });
+		return;
 	}
-	return report(to, cqe, done, cqe_byte_count(cqe), 0);
+	to.wc->wr_id = wr_id;
+	fill_from_send(to.wc, cqe, traits);
+	if (unlikely(traits->payload & PAYLOAD_RESULT))
+		to.wc->byte_len = length_sent(cqe, traits);
 }
 
-/* The result of a read or an atomic goes to the data segments after the WQE's header. */
-INLINE enum ibv_wc_status scatter_result(const struct cq *cq, const struct sq *sq,
-					 const struct mlx5_cqe64 *cqe, const struct opcode *row,
-					 uint32_t length)
+INLINE enum verdict decode_send(struct decoder to, const struct mlx5_cqe64 *cqe, bool has_payload)
 {
-	unsigned int header_ds = row->header_ds + sq->transport_ds, ds;
-	struct staging staging;
-	const union segment *wqe = sq_read_wqe(sq, cqe_wqe_counter(cqe), &staging, &ds);
-
-	if (unlikely(!fetches(row->payload) || ds < header_ds))
-		return IBV_WC_GENERAL_ERR;
-	return scatter(cq, cqe, length, wqe + header_ds, ds - header_ds);
-}
-
-INLINE enum verdict decode_send(struct decoder to, const struct mlx5_cqe64 *cqe,
-				enum content content)
-{
-	struct sq *sq = cq_sender(to.cq, cqe);
-	struct completion done = { 0 };
+	struct sq *sq = queue_of(to.cq, cqe, SENDS);
 	const struct wqe_info *info;
-	const struct opcode *row;
-	uint32_t length;
+	const struct traits *traits;
 
 	if (unlikely(!sq))
 		return UNDECODED;
-	info = sq_info_at(sq, cqe_wqe_counter(cqe));
-	row = opcode_of_info(info);
-	done.opcode = row->wc_opcode;
-	if (content == FAILED) {
-		if (unlikely(!cqe_is_flushed(cqe)))
-			explain_failed_send(sq, cqe);
-		return report_failure(to, cqe, sq_retire(sq, info), done.opcode);
+	info = sq_info_at(sq, cqe_get(cqe, WQE_COUNTER));
+	settle(info);
+	traits = &info->traits;
+	/* The caller has written this WQE straight into the ring. */
+	if (unlikely(traits->hardware != cqe_get(cqe, SEND_OPCODE))) {
+		if (!(to.reach & RARE_CQES))
+			return OUT_OF_REACH;
+		traits = &opcode_with(cqe_get(cqe, SEND_OPCODE), 0)->traits;
 	}
-	if (unlikely(row->hardware != cqe_send_opcode(cqe))) {
-		bool raw = row == &opcodes[OPCODE_RAW_WQE];
+	report_sent(to, cqe, info->wr_id, traits);
+	if (has_payload) {
+		struct site site = sq_site_of(sq, cqe_get(cqe, WQE_COUNTER));
+		size_t header_ds = traits->header_ds + sq->transport_ds;
+		const union segment *wqe = site.wqe;
+		struct staging staging;
 
-		if (to.brief)
-			return TOO_RARE;
-		row = opcode_of_wqe(info, cqe_send_opcode(cqe));
-		done.opcode = raw ? done.opcode : row->wc_opcode;
+		if (site.ds > DS_PER_WQEBB && site_wraps(sq, site)) {
+			if (!(to.reach & RARE_CQES))
+				return OUT_OF_REACH;
+			wqe = site_read(sq, site, &staging);
+		}
+		SET_STATUS(to, likely(fetches(traits->payload) && site.ds >= header_ds)
+				       ? scatter(to.cq, cqe, length_sent(cqe, traits),
+						 wqe + header_ds, site.ds - header_ds)
+				       : IBV_WC_GENERAL_ERR);
 	}
-	length = row->payload == PAYLOAD_RESULT ? ATOMIC_BYTES : cqe_byte_count(cqe);
-	if (content == CARRIES_PAYLOAD)
-		done.status = scatter_result(to.cq, sq, cqe, row, length);
-	done.flags = to.wc ? row->wc_flags : 0; /* as in libmlx5 */
-	done.wr_id = sq_retire(sq, info);
-	return report(to, cqe, done, length, 0);
+	sq_retire(sq, info);
+	return COMPLETED;
 }
 
-INLINE struct completion take_slot(const struct cq *cq, struct rq *rq, enum rq_kind rq_kind,
-				   const struct mlx5_cqe64 *cqe, unsigned int kind,
-				   enum content content)
+INLINE enum verdict decode_failed_send(struct decoder to, const struct mlx5_cqe64 *cqe)
+{
+	struct sq *sq = queue_of(to.cq, cqe, SENDS);
+	const struct wqe_info *info;
+
+	if (unlikely(!sq))
+		return UNDECODED;
+	if (unlikely(is_news(cqe, told_of_sends))) {
+		if (!(to.reach & RARE_CQES))
+			return OUT_OF_REACH;
+		explain_failed_send(sq, cqe);
+	}
+	info = sq_info_at(sq, cqe_get(cqe, WQE_COUNTER));
+	report_event(
+		to, cqe,
+		(struct completion){ info->wr_id, cqe_status(cqe), info->traits.wc_opcode, 0 });
+	sq_retire(sq, info);
+	return COMPLETED;
+}
+
+INLINE enum ibv_wc_status scatter_message(const struct cq *cq, const struct rq *rq,
+					  const struct mlx5_cqe64 *cqe, uint32_t slot)
+{
+	return scatter(cq, cqe, cqe_get(cqe, BYTE_COUNT), rq_segments(&rq->ring, slot),
+		       rq->ring.most_sges);
+}
+
+INLINE enum verdict take_message(struct decoder to, struct rq *rq, enum rq_kind rq_kind,
+				 const struct mlx5_cqe64 *cqe, bool has_payload)
 {
 	uint32_t slot = rq_slot_of(rq, cqe);
-	struct completion done = { .opcode = cqe_receive_opcode(kind) };
 
-	if (content == CARRIES_PAYLOAD)
-		done.status = scatter(cq, cqe, cqe_byte_count(cqe), rq_segments(&rq->ring, slot),
-				      rq->ring.most_sges);
+	SET(to, wr_id, verbs.ex.wr_id, rq->ring.wr_ids[slot]);
 	if (rq_kind == RQ_OWN_FRAMES && cqe_checksums_good(cqe))
-		done.flags = IBV_WC_IP_CSUM_OK;
-	done.wr_id = rq_retire(rq, rq_kind, slot);
-	return done;
+		SET(to, wc_flags, flags, (to.wc ? to.wc->wc_flags : 0) | IBV_WC_IP_CSUM_OK);
+	if (has_payload)
+		SET_STATUS(to, scatter_message(to.cq, rq, cqe, slot));
+	rq_retire(rq, rq_kind, slot);
+	return COMPLETED;
 }
 
-static OUT_OF_LINE enum verdict decode_tag_event(struct cq *cq, struct ibv_wc *wc, struct rq *rq,
-						 const struct mlx5_cqe64 *cqe, enum content content)
+INLINE enum verdict decode_tag_event(struct decoder to, struct rq *rq, const struct mlx5_cqe64 *cqe,
+				     bool has_payload)
 {
-	const struct decoder to = { cq, wc, false };
 	struct completion done = { 0 };
+	bool known;
 
-	if (takes_a_slot(rq, cqe))
-		done = take_slot(cq, rq, RQ_TAGGED, cqe, cqe_kind(cqe), content);
-	if (!complete_tag_event(cq, rq, cqe, &done))
+	if (takes_a_slot(rq, cqe)) {
+		uint32_t slot = rq_slot_of(rq, cqe);
+
+		done.wr_id = rq->ring.wr_ids[slot];
+		if (has_payload)
+			done.status = scatter_message(to.cq, rq, cqe, slot);
+		rq_retire(rq, RQ_TAGGED, slot);
+	}
+	lock_acquire(&rq->lock, FOR_THIS_CALL);
+	known = complete_tag_event(to.cq, rq, cqe, &done);
+	lock_release(&rq->lock);
+	if (!known)
 		return UNDECODED;
-	return cqe_is_receive(cqe) ? report_receive(to, cqe, cqe_kind(cqe), done)
-				   : report(to, cqe, done, cqe_byte_count(cqe), 0);
+	if (!cqe_is_receive(cqe))
+		report_event(to, cqe, done);
+	else if (to.wc)
+		done.flags |= to.wc->wc_flags; /* from report_message */
+	report(to, cqe, done);
+	return COMPLETED;
 }
 
-INLINE enum verdict decode_receive(struct decoder to, const struct mlx5_cqe64 *cqe,
-				   unsigned int kind, enum content content)
+INLINE enum verdict decode_message(struct decoder to, const struct mlx5_cqe64 *cqe, size_t kind,
+				   bool has_payload)
 {
-	struct rq *rq = cq_receiver(to.cq, cqe);
-	struct completion done;
+	struct rq *rq;
+
+	report_message(to, cqe, kind);
+	rq = queue_of(to.cq, cqe, RECEIVES);
+	if (unlikely(!rq))
+		return UNDECODED;
+	if (to.reach != TAG_EVENTS && likely(rq->ring.kind == RQ_OWN))
+		return take_message(to, rq, RQ_OWN, cqe, has_payload);
+	if (to.reach != TAG_EVENTS && likely(rq->ring.kind == RQ_SHARED))
+		return take_message(to, rq, RQ_SHARED, cqe, has_payload);
+	if (to.reach & MESSAGES && rq->ring.kind == RQ_OWN_FRAMES)
+		return take_message(to, rq, RQ_OWN_FRAMES, cqe, has_payload);
+	if (to.reach & TAG_EVENTS && is_tag_event(rq, cqe))
+		return decode_tag_event(to, rq, cqe, has_payload);
+	if (!(to.reach & RARE_CQES))
+		return OUT_OF_REACH;
+	return take_message(to, rq, rq->ring.kind, cqe, has_payload);
+}
+
+INLINE enum verdict decode_failed_receive(struct decoder to, const struct mlx5_cqe64 *cqe)
+{
+	struct rq *rq = queue_of(to.cq, cqe, RECEIVES);
+	enum rq_kind rq_kind;
+	uint32_t slot;
+	bool faulted;
 
 	if (unlikely(!rq))
 		return UNDECODED;
-	if (likely(rq->ring.kind == RQ_OWN))
-		done = take_slot(to.cq, rq, RQ_OWN, cqe, kind, content);
-	else if (likely(rq->ring.kind == RQ_SHARED))
-		done = take_slot(to.cq, rq, RQ_SHARED, cqe, kind, content);
-	else if (to.brief)
-		return TOO_RARE;
-	else if (is_tag_event(rq, cqe))
-		return decode_tag_event(to.cq, to.wc, rq, cqe, content);
-	else
-		done = take_slot(to.cq, rq, rq->ring.kind, cqe, kind, content);
-	return report_receive(to, cqe, kind, done);
-}
-
-/* For a CQE of neither a send nor a message: a receive has failed, or a tag list has changed. */
-INLINE enum verdict decode_other(struct decoder to, const struct mlx5_cqe64 *cqe, unsigned int kind)
-{
-	struct rq *rq = cq_receiver(to.cq, cqe);
-
-	if (unlikely(!rq))
-		return UNDECODED;
-	if (kind != MLX5_CQE_RESP_ERR)
-		return is_tag_event(rq, cqe) ? decode_tag_event(to.cq, to.wc, rq, cqe, SUCCEEDED)
-					     : UNDECODED;
-	if (unlikely(!cqe_is_flushed(cqe))) {
-		if (is_shared(rq->ring.kind) && cqe_is_page_fault(cqe)) {
-			srq_repost(container_of(rq, struct srq, rq), rq_slot_of(rq, cqe));
+	rq_kind = rq->ring.kind;
+	slot = rq_slot_of(rq, cqe);
+	faulted = unlikely(cqe_is_page_fault(cqe)) && is_shared(rq_kind);
+	if (unlikely(faulted || is_news(cqe, told_of_receives) || rq_kind == RQ_OWN_UNORDERED)) {
+		if (!(to.reach & RARE_CQES))
+			return OUT_OF_REACH;
+		if (faulted) {
+			srq_repost(container_of(rq, struct srq, rq), slot);
 			return SWALLOWED;
 		}
 		explain_failed_receive(rq, cqe);
 	}
-	return report_failure(to, cqe, rq_retire(rq, rq->ring.kind, rq_slot_of(rq, cqe)),
-			      IBV_WC_RECV);
+	report_event(to, cqe,
+		     (struct completion){ rq->ring.wr_ids[slot], cqe_status(cqe), IBV_WC_RECV, 0 });
+	rq_retire(rq, rq_kind, slot);
+	return COMPLETED;
 }
 
 /* The holder of the lock moves past the CQE if it was taken. */
 INLINE enum verdict decode(struct decoder to, struct cq_cursor at)
 {
-	const struct mlx5_cqe64 *cqe = at.cqe;
-	unsigned int state = cqe_state(at), kind = state >> CQE_KIND_SHIFT;
-	bool is_bare = has_arrived(state) & !(state & CQE_FORMAT);
+	const struct mlx5_cqe64 *cqe = cqe_at(at);
+	unsigned int op_own = read_op_own(at);
+	size_t kind = op_own >> CQE_KIND_SHIFT;
+	struct rq *rq;
 
-	__builtin_prefetch((const uint8_t *)cqe + PREFETCH_DISTANCE);
-	if (is_bare & (kind == MLX5_CQE_REQ))
-		return decode_send(to, cqe, SUCCEEDED);
-	if (likely(is_bare && is_receive_kind(kind)))
-		return decode_receive(to, cqe, kind, SUCCEEDED);
-	if (!has_arrived(state))
+	prefetch_cqes(at.place, PREFETCH_FAR, PREFETCH_FAR + 1);
+	if (has_arrived_without(at, op_own, CQE_FORMAT)) {
+		if (to.reach & BARE_CQES && kind == MLX5_CQE_REQ)
+			return decode_send(to, cqe, false);
+		if (to.reach & (BARE_CQES | MESSAGES | TAG_EVENTS) && likely(is_receive_kind(kind)))
+			return decode_message(to, cqe, kind, false);
+	} else if (!has_arrived(at, op_own)) {
 		return NOT_ARRIVED;
-	if (to.brief)
-		return TOO_RARE;
-	if (unlikely(is_compressed(state)))
+	} else if (unlikely(is_compressed(op_own))) {
+		if (!(to.reach & RARE_CQES))
+			return OUT_OF_REACH;
 		return cq_expand(to.cq, at) ? EXPANDED : UNDECODED;
-	if (is_receive_kind(kind))
-		return decode_receive(to, cqe, kind, CARRIES_PAYLOAD);
-	if (kind == MLX5_CQE_REQ)
-		return decode_send(to, cqe, CARRIES_PAYLOAD);
-	return kind == MLX5_CQE_REQ_ERR ? decode_send(to, cqe, FAILED)
-					: decode_other(to, cqe, kind);
-}
-
-/*
- * Takes the next completion, and moves `at` past it and all that was only for us. Returns
- * COMPLETED, NOT_ARRIVED, or UNDECODED with `at` at that CQE.
- */
-INLINE enum verdict take_completion(struct cq *cq, struct ibv_wc *wc, struct cq_cursor *at)
-{
-	for (;;) {
-		enum verdict verdict = decode((struct decoder){ cq, wc, false }, *at);
-
-		if (likely(verdict == COMPLETED) || verdict == SWALLOWED)
-			*at = cursor_after_cqe(cq, *at);
-		if (likely(verdict != SWALLOWED && verdict != EXPANDED))
-			return verdict;
+	} else if (to.reach & (MESSAGES | TAG_EVENTS) && is_receive_kind(kind)) {
+		return decode_message(to, cqe, kind, true);
+	} else if (to.reach & RESULTS && kind == MLX5_CQE_REQ) {
+		return decode_send(to, cqe, true);
 	}
-}
-
-/* Drops a CQE that is UNDECODED, and says so. Returns the cursor after it. */
-INLINE struct cq_cursor skip_undecoded(const struct cq *cq, struct cq_cursor at)
-{
-	explain_undecoded(cq, at.cqe);
-	return cursor_after_cqe(cq, at);
+	if (to.reach & FAILURES && kind == MLX5_CQE_RESP_ERR)
+		return decode_failed_receive(to, cqe);
+	if (to.reach & FAILURES && kind == MLX5_CQE_REQ_ERR)
+		return decode_failed_send(to, cqe);
+	if (!(to.reach & TAG_EVENTS))
+		return OUT_OF_REACH;
+	/* What is left ends no WQE: a tag list has changed. */
+	rq = queue_of(to.cq, cqe, RECEIVES);
+	return rq && is_tag_event(rq, cqe) ? decode_tag_event(to, rq, cqe, false) : UNDECODED;
 }

@@ -12,16 +12,18 @@
 #include "mlx/provider/receive/rq.h"
 #include "mlx/provider/send/sq.h"
 
-/* Either may be null. */
-struct queues {
-	struct sq *_Atomic sq;
-	struct rq *_Atomic rq;
+enum direction {
+	SENDS,	  /* whose entries are a struct sq, or null */
+	RECEIVES, /* a struct rq */
+	DIRECTIONS,
 };
+
+typedef void *_Atomic directory_entry;
 
 struct directory {
 	/* This grows after the table has, so it is read before it. */
 	_Atomic uint32_t indices;
-	struct queues *_Atomic entries;
+	directory_entry *_Atomic entries[DIRECTIONS];
 
 	pthread_mutex_t mutex;
 	struct directory_table *newest;
@@ -29,20 +31,14 @@ struct directory {
 	uint32_t none_free_below;
 };
 
-void directory_init(struct directory *directory);
-/* Returns an errno value. */
-int directory_reserve(struct directory *directory, uint32_t *index);
-void directory_enter(struct directory *directory, uint32_t index, struct sq *sq, struct rq *rq);
-/* No CQ may still hold a completion with this index. */
-void directory_remove(struct directory *directory, uint32_t index);
-void directory_destroy(struct directory *directory);
-
 /* The index may be any number. */
-INLINE const struct queues *directory_find(const struct directory *directory, uint32_t index)
+INLINE void *directory_find(const struct directory *directory, enum direction direction,
+			    uint32_t index)
 {
-	static const struct queues none;
+	directory_entry *entries;
 
 	if (!acquire_if(&directory->indices, >, index))
-		return &none;
-	return atomic_load_explicit(&directory->entries, memory_order_acquire) + index;
+		return NULL;
+	entries = atomic_load_explicit(&directory->entries[direction], memory_order_acquire);
+	return atomic_load_explicit(&entries[index], memory_order_acquire);
 }

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "mlx/provider/base/explain.h"
 #include "mlx/provider/send/ring.h"
 
 const uint8_t status_of_syndrome[] = {
@@ -45,8 +44,7 @@ static const char *const usual_causes[] = {
 	[IBV_WC_GENERAL_ERR] = "the adapter gave a reason that verbs has no name for",
 };
 
-/* By status. */
-static atomic_bool told_of_sends[COUNT(usual_causes)], told_of_receives[COUNT(usual_causes)];
+atomic_bool told_of_sends[COUNT(usual_causes)], told_of_receives[COUNT(usual_causes)];
 
 /* What was asked. `data` is its first data segment, or null. */
 struct request {
@@ -75,58 +73,42 @@ static void note_failure(const struct mlx5_cqe64 *cqe, const struct request *req
 
 	if (request->data)
 		describe_data(local, sizeof(local), request->data);
-	note_line(LOG_ERRORS, told,
+	note_line(LOG_ERRORS, &told[status],
 		  "QP %#x: %s with wr_id %" PRIu64 "%s%s failed: %s (vendor code %#x); usually %s",
-		  cqe_qp_number(cqe), request->name, request->wr_id, local, request->remote,
+		  cqe_get(cqe, QP_NUMBER), request->name, request->wr_id, local, request->remote,
 		  ibv_wc_status_str(status), cqe_vendor_error(cqe), usual_causes[status]);
-}
-
-static COLD void note_send(struct sq *sq, const struct mlx5_cqe64 *cqe, atomic_bool *told)
-{
-	const struct wqe_info *info = sq_info_at(sq, cqe_wqe_counter(cqe));
-	struct staging staging;
-	unsigned int ds, header_ds;
-	const union segment *wqe = sq_read_wqe(sq, cqe_wqe_counter(cqe), &staging, &ds);
-	const struct opcode *row = opcode_of_wqe(info, wqe_opcode(wqe));
-	const union segment *operation = wqe + 1 + sq->transport_ds;
-	struct request request = { .name = row->name, .wr_id = info->wr_id };
-
-	header_ds = row->header_ds + sq->transport_ds;
-	if (row->hardware == MLX5_OPCODE_UMR)
-		snprintf(request.remote, sizeof(request.remote), ", key %#x",
-			 be32toh(wqe->control.imm));
-	else if (row->header_ds > 1 && ds >= header_ds)
-		snprintf(request.remote, sizeof(request.remote),
-			 ", remote address %#" PRIx64 " rkey %#x",
-			 (uint64_t)be64toh(operation->raddr.raddr), be32toh(operation->raddr.rkey));
-	if (row->payload & ~PAYLOAD_LSO && ds > header_ds)
-		request.data = wqe + header_ds;
-	note_failure(cqe, &request, told);
 }
 
 void explain_failed_send(struct sq *sq, const struct mlx5_cqe64 *cqe)
 {
-	atomic_bool *told = &told_of_sends[cqe_status(cqe)];
+	const struct wqe_info *info = sq_info_at(sq, cqe_get(cqe, WQE_COUNTER));
+	struct staging staging;
+	struct site site = sq_site_of(sq, cqe_get(cqe, WQE_COUNTER));
+	const union segment *wqe = site_read(sq, site, &staging);
+	const struct opcode *row = opcode_with(wqe_opcode(wqe), info->traits.wc_opcode);
+	const union segment *operation = wqe + 1 + sq->transport_ds;
+	unsigned int header_ds = row->header_ds + sq->transport_ds;
+	struct request request = { .name = row->name, .wr_id = info->wr_id };
 
-	if (is_worth_noting(told))
-		note_send(sq, cqe, told);
+	if (is_umr(row))
+		snprintf(request.remote, sizeof(request.remote), ", key %#x",
+			 be32toh(wqe->control.imm));
+	else if (row->header_ds > 1 && site.ds >= header_ds)
+		snprintf(request.remote, sizeof(request.remote),
+			 ", remote address %#" PRIx64 " rkey %#x",
+			 (uint64_t)be64toh(operation->raddr.raddr), be32toh(operation->raddr.rkey));
+	if (row->payload & ~PAYLOAD_LSO && site.ds > header_ds)
+		request.data = wqe + header_ds;
+	note_failure(cqe, &request, told_of_sends);
 }
 
 void explain_failed_receive(const struct rq *rq, const struct mlx5_cqe64 *cqe)
 {
-	atomic_bool *told = &told_of_receives[cqe_status(cqe)];
 	uint32_t slot = rq_slot_of(rq, cqe);
 
-	if (is_worth_noting(told))
+	if (is_news(cqe, told_of_receives))
 		note_failure(cqe,
 			     &(struct request){ "RECV", rq->ring.wr_ids[slot],
 						rq_segments(&rq->ring, slot), "" },
-			     told);
-}
-
-void explain_undecoded(const struct cq *cq, const struct mlx5_cqe64 *cqe)
-{
-	note(LOG_ERRORS,
-	     "CQ %#x: a completion of kind %u for QP %#x (user index %#x) belongs to no queue of this context",
-	     cq->number, cqe_kind(cqe), cqe_qp_number(cqe), cqe_user_index(cqe));
+			     told_of_receives);
 }

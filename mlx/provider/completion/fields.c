@@ -1,81 +1,41 @@
 /* The ibv_wc_read_* calls of the extended CQ, which decode the current CQE on demand. */
 #include "mlx/provider/completion/cq.h"
+#include "mlx/provider/completion/wc.h"
 
 static const struct mlx5_cqe64 *current(struct ibv_cq_ex *ex)
 {
 	return cq_of_ex(ex)->current;
 }
 
+#define DEFINE_READ(name, type, value)                      \
+	static type read_##name(struct ibv_cq_ex *ex)       \
+	{                                                   \
+		const struct mlx5_cqe64 *cqe = current(ex); \
+                                                            \
+		return value;                               \
+	}
+DEFINE_READ(byte_len, uint32_t, cqe_get(cqe, BYTE_COUNT))
+DEFINE_READ(qp_num, uint32_t, cqe_get(cqe, QP_NUMBER))
+DEFINE_READ(src_qp, uint32_t, cqe_get(cqe, SOURCE_QP))
+DEFINE_READ(slid, uint32_t, cqe_get(cqe, SOURCE_LID))
+DEFINE_READ(sl, uint8_t, cqe_get(cqe, SERVICE_LEVEL))
+DEFINE_READ(dlid_path_bits, uint8_t, cqe_get(cqe, PATH_BITS))
+DEFINE_READ(cvlan, uint16_t, be16toh(cqe->vlan_info))
+DEFINE_READ(timestamp, uint64_t, be64toh(cqe->timestamp))
+DEFINE_READ(imm_data, __be32, immediate_in_wc(cqe, cqe_kind(cqe)))
+DEFINE_READ(vendor_err, uint32_t, cqe_is_error(cqe) ? cqe_vendor_error(cqe) : 0)
+DEFINE_READ(wc_flags, unsigned int,
+	    cq_of_ex(ex)->flags | (cqe_is_receive(cqe) ? receive_flags(cqe, cqe_kind(cqe)) : 0))
+
 static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *ex)
 {
 	return cq_of_ex(ex)->opcode;
-}
-
-static unsigned int read_wc_flags(struct ibv_cq_ex *ex)
-{
-	const struct mlx5_cqe64 *cqe = current(ex);
-
-	return cq_of_ex(ex)->flags |
-	       (cqe_is_receive(cqe) ? cqe_receive_flags(cqe, cqe_kind(cqe)) : 0);
-}
-
-static uint32_t read_vendor_err(struct ibv_cq_ex *ex)
-{
-	unsigned int kind = cqe_kind(current(ex));
-
-	return kind == MLX5_CQE_REQ_ERR || kind == MLX5_CQE_RESP_ERR ? cqe_vendor_error(current(ex))
-								     : 0;
-}
-
-static uint32_t read_byte_len(struct ibv_cq_ex *ex)
-{
-	return cqe_byte_count(current(ex));
-}
-
-static __be32 read_imm_data(struct ibv_cq_ex *ex)
-{
-	return cqe_immediate(current(ex), cqe_kind(current(ex)));
-}
-
-static uint32_t read_qp_num(struct ibv_cq_ex *ex)
-{
-	return cqe_qp_number(current(ex));
-}
-
-static uint32_t read_src_qp(struct ibv_cq_ex *ex)
-{
-	return cqe_source_qp(current(ex));
-}
-
-static uint32_t read_slid(struct ibv_cq_ex *ex)
-{
-	return cqe_source_lid(current(ex));
-}
-
-static uint8_t read_sl(struct ibv_cq_ex *ex)
-{
-	return cqe_service_level(current(ex));
-}
-
-static uint8_t read_dlid_path_bits(struct ibv_cq_ex *ex)
-{
-	return cqe_path_bits(current(ex));
-}
-
-static uint16_t read_cvlan(struct ibv_cq_ex *ex)
-{
-	return be16toh(current(ex)->vlan_info);
 }
 
 static void read_tm_info(struct ibv_cq_ex *ex, struct ibv_wc_tm_info *info)
 {
 	info->tag = be64toh(current(ex)->tmh.tag);
 	info->priv = be32toh(current(ex)->tmh.app_ctx);
-}
-
-static uint64_t read_timestamp(struct ibv_cq_ex *ex)
-{
-	return be64toh(current(ex)->timestamp);
 }
 
 static uint64_t read_converted_timestamp(struct ibv_cq_ex *ex)

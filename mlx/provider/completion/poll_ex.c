@@ -7,34 +7,43 @@
 
 /* These make the next completion current, and return an errno value. The caller has the lock. */
 
-static OUT_OF_LINE int step(struct cq *cq)
+static OUT_OF_LINE int step_anyhow(struct cq *cq)
 {
-	struct cq_cursor at = cq_next(cq);
-	enum verdict verdict = take_completion(cq, NULL, &at);
+	enum verdict verdict = take_completion(cq, NULL);
 
-	cq_set_next(cq, unlikely(verdict == UNDECODED) ? skip_undecoded(cq, at) : at);
-	if (likely(verdict == COMPLETED))
-		return 0;
-	return verdict == NOT_ARRIVED ? ENOENT : EIO;
+	if (unlikely(verdict == UNDECODED))
+		skip_undecoded(cq);
+	return verdict == COMPLETED ? 0 : verdict == NOT_ARRIVED ? ENOENT : EIO;
 }
 
-INLINE enum verdict step_briefly(struct cq *cq)
+INLINE enum verdict step(struct cq *cq, enum reach reach)
 {
 	struct cq_cursor at = cq_next(cq);
-	enum verdict verdict = decode((struct decoder){ cq, NULL, .brief = true }, at);
+	enum verdict verdict = decode((struct decoder){ cq, NULL, reach }, at);
 
 	if (likely(verdict == COMPLETED))
 		cq_set_next(cq, cursor_after_cqe(cq, at));
 	return verdict;
 }
 
+#define DEFINE_COPY(name, reach, when)                                             \
+	static OUT_OF_LINE int step_to_##name(struct cq *cq)                       \
+	{                                                                          \
+		return likely(step(cq, reach) == COMPLETED) ? 0 : step_anyhow(cq); \
+	}
+#define TRY_COPY(name, reach, when) (when) ? step_to_##name(cq):
+FURTHER_COPIES(DEFINE_COPY)
+
 INLINE int next_poll(struct ibv_cq_ex *ex)
 {
-	enum verdict verdict = step_briefly(cq_of_ex(ex));
+	struct cq *cq = cq_of_ex(ex);
+	enum verdict verdict = step(cq, BARE_CQES);
+	const struct mlx5_cqe64 *cqe;
 
 	if (likely(verdict == COMPLETED))
 		return 0;
-	return verdict == NOT_ARRIVED ? ENOENT : step(cq_of_ex(ex));
+	cqe = cqe_at(cq_next(cq));
+	return verdict == NOT_ARRIVED ? ENOENT : FURTHER_COPIES(TRY_COPY) step_anyhow(cq);
 }
 
 INLINE int release(struct cq *cq, int error)
@@ -56,17 +65,14 @@ static void end_poll_for_race_detector(struct ibv_cq_ex *ex)
 }
 
 /* A start that fails is not followed by ibv_end_poll. */
-static OUT_OF_LINE int start_any(struct cq *cq)
+static OUT_OF_LINE int start_any(struct cq *cq, bool locked)
 {
-	int error = next_poll(&cq->verbs.ex);
+	int error;
 
+	if (!locked)
+		lock_acquire_unbiased(&cq->lock, UNTIL_CLOSED);
+	error = next_poll(&cq->verbs.ex);
 	return error ? release(cq, error) : 0;
-}
-
-static OUT_OF_LINE int start_unbiased(struct cq *cq)
-{
-	lock_acquire_unbiased(&cq->lock, UNTIL_CLOSED);
-	return start_any(cq);
 }
 
 static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
@@ -78,8 +84,8 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 	if (cq_is_empty(cq))
 		return ENOENT;
 	if (unlikely(!lock_try_as_owner(&cq->lock, UNTIL_CLOSED)))
-		return start_unbiased(cq);
-	return likely(step_briefly(cq) == COMPLETED) ? 0 : start_any(cq);
+		return start_any(cq, false);
+	return likely(step(cq, BARE_CQES) == COMPLETED) ? 0 : start_any(cq, true);
 }
 
 /*

@@ -11,11 +11,14 @@ static bool complete_operation(struct tag_list *list, const struct mlx5_cqe64 *c
 			       struct completion *done)
 {
 	struct list_operation operation;
+	const struct wqe_info *info;
 
 	if (!list->qp || list->operations_done == list->operations_posted)
 		return false;
 	operation = *list_operation_at(list, list->operations_done++);
-	done->wr_id = sq_retire(sq_of(list->qp), sq_info_at(sq_of(list->qp), operation.cursor));
+	info = sq_info_at(sq_of(list->qp), operation.cursor);
+	done->wr_id = info->wr_id;
+	sq_retire(sq_of(list->qp), info);
 	done->opcode = cqe->app_op == TAG_APPENDED ? IBV_WC_TM_ADD : IBV_WC_TM_SYNC;
 	if (cqe->app_op == TAG_REMOVED) {
 		done->opcode = IBV_WC_TM_DEL;
@@ -65,7 +68,7 @@ static bool complete_match(const struct cq *cq, struct tag_list *list, const str
 		enum ibv_wc_status status;
 
 		put_data_segment(&segment, tag->buffer.addr, tag->buffer.length, tag->buffer.lkey);
-		status = scatter(cq, cqe, cqe_byte_count(cqe), &segment, 1);
+		status = scatter(cq, cqe, cqe_get(cqe, BYTE_COUNT), &segment, 1);
 		done->status = status ?: done->status;
 	}
 	if (done->flags & IBV_WC_TM_DATA_VALID)
@@ -79,7 +82,6 @@ bool complete_tag_event(const struct cq *cq, struct rq *rq, const struct mlx5_cq
 	struct tag_list *list = container_of(rq, struct srq, rq)->tags;
 	bool known = true;
 
-	lock_seize(&rq->lock); /* a purge comes here too */
 	if (cqe->app_op == TAG_NONE) {
 		done->opcode = IBV_WC_TM_NO_TAG;
 	} else if (cqe->app_op == TAG_UNEXPECTED) {
@@ -92,6 +94,5 @@ bool complete_tag_event(const struct cq *cq, struct rq *rq, const struct mlx5_cq
 	} else {
 		known = complete_match(cq, list, cqe, done);
 	}
-	lock_release(&rq->lock);
 	return known;
 }

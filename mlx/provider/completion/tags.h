@@ -3,7 +3,10 @@
 
 #include "mlx/provider/completion/completion.h"
 
-/* Adds what tag matching knows to `done`. Returns false for an event that we cannot account for. */
+/*
+ * Adds what tag matching knows to `done`, under the SRQ's lock. Returns false for an event that we
+ * cannot account for.
+ */
 bool complete_tag_event(const struct cq *cq, struct rq *rq, const struct mlx5_cqe64 *cqe,
 			struct completion *done);
 

@@ -2,7 +2,6 @@
 
 #include "mlx/provider/dv/capabilities.h"
 
-#define COPY_OPMOD CONTROL_OPMOD(1) /* makes MLX5_OPCODE_MMO a plain copy */
 #define NOTES_SIZE 64
 
 static void set_dc_addr_stream(struct mlx5dv_qp_ex *calls, struct ibv_ah *ah, uint32_t target,
@@ -40,20 +39,27 @@ static void copy(struct mlx5dv_qp_ex *calls, uint32_t to_key, uint64_t to, uint3
 			sq,
 			note_invalid(
 				"QP %#x: a copy's length is %zu; it must be from 1 to max_wr_memcpy_length, %" PRIu64,
-				sq_number(sq), length, builders->longest_copy));
+				qp_of_sq(sq)->qp_num, length, builders->longest_copy));
 		return;
 	}
-	if (!builder_claims(sq, DS_PER_WQEBB, &site))
+	if (!builder_claims(sq, OPCODE_MEMCPY, qp->wr_id, DS_PER_WQEBB, &site))
 		return;
-	put_control_for(sq, site, site.wqe,
-			COPY_OPMOD + CONTROL_OPCODE(opcodes[OPCODE_MEMCPY].hardware), qp->wr_flags,
-			0);
+	sq_begin_wqe(sq, site, &opcodes[OPCODE_MEMCPY], qp->wr_flags, 0, false);
 	put_data_segment(site.wqe + 1, (uintptr_t)builders->notes.address, 0,
 			 builders->notes_region->lkey);
 	put_data_segment(site.wqe + 2, from, count, from_key);
 	put_data_segment(site.wqe + 3, to, count, to_key);
-	sq_commit(sq, site, OPCODE_MEMCPY, qp->wr_id, false);
 	batch_add(sq, site, 0);
+}
+
+/* It completes as its opcode says, but under another name. */
+static struct traits raw_traits(uint8_t hardware)
+{
+	struct traits traits = opcode_with(hardware, 0)->traits;
+
+	traits.hardware = hardware;
+	traits.wc_opcode = opcodes[OPCODE_RAW_WQE].traits.wc_opcode;
+	return traits;
 }
 
 /* All of it is the caller's but its index. That includes any fence after a UMR. */
@@ -67,16 +73,20 @@ static void raw_wqe(struct mlx5dv_qp_ex *calls, const void *given)
 	if (!builder_may_start(sq, OPCODE_RAW_WQE))
 		return;
 	if (unlikely(!wqe || !wqe_ds(wqe))) {
-		batch_fail(sq, note_invalid("QP %#x: a raw WQE is null, or its size (ds) is not from 1 to %u",
-					    sq_number(sq), sq->most_ds));
+		batch_fail(
+			sq,
+			note_invalid(
+				"QP %#x: a raw WQE is null, or its size (ds) is not from 1 to %u",
+				qp_of_sq(sq)->qp_num, sq->most_ds));
 		return;
 	}
-	if (!builder_claims(sq, wqe_ds(wqe), &site))
+	if (!builder_claims(sq, OPCODE_RAW_WQE, qp->verbs.ex.wr_id, wqe_ds(wqe), &site))
 		return;
+	sq_begin_wqe(sq, site, &opcodes[OPCODE_RAW_WQE], 0, 0, false);
+	sq_info_at(sq, site.start)->traits = raw_traits(wqe_opcode(wqe));
 	site_fill(sq, site, wqe, 0);
 	site.wqe->wide[0] = htobe64((be64toh(wqe->wide[0]) & ~CONTROL_INDEX(UINT16_MAX)) +
 				    CONTROL_INDEX(site.start));
-	sq_commit(sq, site, OPCODE_RAW_WQE, qp->verbs.ex.wr_id, false);
 	batch_add(sq, site, 0);
 }
 

@@ -52,9 +52,10 @@ INLINE bool builder_may_start(struct sq *sq, unsigned int opcode)
 					       : refuse(sq, BAD_DIRECT_OPCODE, opcode));
 }
 
-INLINE bool builder_claims(struct sq *sq, unsigned int ds, struct site *site)
+INLINE bool builder_claims(struct sq *sq, unsigned int opcode, uint64_t wr_id, unsigned int ds,
+			   struct site *site)
 {
-	return builder_proceeds(sq, sq_claim(sq, sq->head.cursor, ds, site));
+	return builder_proceeds(sq, sq_claim(sq, &opcodes[opcode], &wr_id, ds, false, site));
 }
 
 void offer_key_builders(struct mlx5dv_qp_ex *calls);

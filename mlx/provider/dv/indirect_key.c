@@ -1,6 +1,6 @@
 #include "mlx/provider/dv/indirect_key.h"
 
-#include "mlx/provider/send/umr.h"
+#include "mlx/provider/hw/umr.h"
 #include "mlx/provider/verbs/domain.h"
 
 #define MKC(field) NESTED(create_mkey_in_memory_key_mkey_entry, field)

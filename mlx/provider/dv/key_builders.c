@@ -35,12 +35,12 @@ static void append(struct builders *builders)
 	struct sq *sq = &builders->qp->sq;
 	struct site site;
 
-	if (!builder_claims(sq, builders->pending.ds, &site))
+	if (!builder_claims(sq, OPCODE_MKEY_CONFIGURE, builders->pending.wr_id,
+			    builders->pending.ds, &site))
 		return;
-	put_control_for(sq, site, site.wqe, CONTROL_OPCODE(opcodes[OPCODE_MKEY_CONFIGURE].hardware),
-			builders->pending.send_flags, builders->pending.key->keys.lkey);
+	sq_begin_wqe(sq, site, &opcodes[OPCODE_MKEY_CONFIGURE], builders->pending.send_flags,
+		     builders->pending.key->keys.lkey, true);
 	site_fill(sq, site, builders->pending.wqe.segments, 1);
-	sq_commit(sq, site, OPCODE_MKEY_CONFIGURE, builders->pending.wr_id, true);
 	batch_add(sq, site, LAST_IS_INLINE);
 }
 

@@ -16,6 +16,9 @@
 #define CQE_KIND_SHIFT 4
 #define CQE_FORMAT (MLX5_INLINE_SCATTER_32 | MLX5_INLINE_SCATTER_64)
 
+#define SL_MASK 0x0fU
+#define PATH_BITS_MASK 0x7fU
+
 #define CQE_TAG_MATCHING 1 /* in `app` */
 
 /* In `app_op`, for tag matching. */
@@ -55,93 +58,57 @@ INLINE bool is_compressed(unsigned int op_own)
 	return (op_own & CQE_FORMAT) == CQE_FORMAT;
 }
 
+/* A big-endian number in a CQE, of which only the bits in `mask` count. */
+struct cqe_field {
+	uint8_t offset, size;
+	uint32_t mask;
+};
+
+#define CQE_FIELD(member, size, mask)                           \
+	{                                                       \
+		offsetof(struct mlx5_cqe64, member), size, mask \
+	}
+#define CQE_BYTE_COUNT CQE_FIELD(byte_cnt, 4, UINT32_MAX)
+/* Only its low half counts. A ring's mask drops the other, and a whole word is quicker to load. */
+#define CQE_WQE_COUNTER                                                     \
+	{                                                                   \
+		offsetof(struct mlx5_cqe64, wqe_counter) - 2, 4, UINT32_MAX \
+	}
 /* The number that we gave the queue when we created it. */
-INLINE uint32_t cqe_user_index(const struct mlx5_cqe64 *cqe)
-{
-	return be32toh(cqe->srqn_uidx) & NUMBER_MASK;
-}
-
+#define CQE_USER_INDEX CQE_FIELD(srqn_uidx, 4, NUMBER_MASK)
 /* A raw packet's CQE has its flow tag here. */
-INLINE uint32_t cqe_qp_number(const struct mlx5_cqe64 *cqe)
+#define CQE_QP_NUMBER CQE_FIELD(sop_drop_qpn, 4, NUMBER_MASK)
+#define CQE_SEND_OPCODE CQE_FIELD(sop_drop_qpn, 1, UINT8_MAX)
+/* Of a receive. */
+#define CQE_PKEY_INDEX CQE_FIELD(imm_inval_pkey, 4, UINT16_MAX)
+#define CQE_SOURCE_QP CQE_FIELD(flags_rqpn, 4, NUMBER_MASK)
+#define CQE_GRH CQE_FIELD(flags_rqpn, 1, 0x30)
+#define CQE_SERVICE_LEVEL CQE_FIELD(flags_rqpn, 1, SL_MASK)
+#define CQE_SOURCE_LID CQE_FIELD(slid, 2, UINT16_MAX)
+#define CQE_PATH_BITS CQE_FIELD(ml_path, 1, PATH_BITS_MASK)
+
+INLINE uint32_t cqe_read(const void *cqe, struct cqe_field field)
 {
-	return be32toh(cqe->sop_drop_qpn) & NUMBER_MASK;
+	const void *at = (const uint8_t *)cqe + field.offset;
+
+	if (field.size == sizeof(__be32))
+		return be32toh(*(const __be32 *)at) & field.mask;
+	if (field.size == sizeof(__be16))
+		return be16toh(*(const __be16 *)at) & field.mask;
+	return *(const uint8_t *)at & field.mask;
 }
 
-INLINE unsigned int cqe_send_opcode(const struct mlx5_cqe64 *cqe)
-{
-	return *(FORCE const uint8_t *)&cqe->sop_drop_qpn;
-}
-
-INLINE uint16_t cqe_wqe_counter(const struct mlx5_cqe64 *cqe)
-{
-	return be16toh(cqe->wqe_counter);
-}
-
-INLINE uint32_t cqe_byte_count(const struct mlx5_cqe64 *cqe)
-{
-	return be32toh(cqe->byte_cnt);
-}
+#define cqe_get(cqe, name) cqe_read(cqe, (struct cqe_field)CQE_##name)
 
 INLINE const void *cqe_payload(const struct mlx5_cqe64 *cqe)
 {
-	return cqe->op_own & MLX5_INLINE_SCATTER_32 ? cqe : cqe - 1;
+	return likely(cqe->op_own & MLX5_INLINE_SCATTER_32) ? cqe : cqe - 1;
 }
 
-/* As ibv_wc has it: an immediate stays big-endian, an invalidated key does not. */
-INLINE __be32 cqe_immediate(const struct mlx5_cqe64 *cqe, unsigned int kind)
+/* In a ring whose entries have `stride` bytes. */
+INLINE size_t cqe_payload_room(const struct mlx5_cqe64 *cqe, size_t stride)
 {
-	if (unlikely(kind == MLX5_CQE_RESP_SEND_INV))
-		return (FORCE __be32)be32toh(cqe->imm_inval_pkey);
-	return cqe->imm_inval_pkey;
-}
-
-INLINE uint16_t cqe_pkey_index(const struct mlx5_cqe64 *cqe)
-{
-	return (uint16_t)be32toh(cqe->imm_inval_pkey);
-}
-
-/* flags_rqpn starts with a byte of these. */
-#define CQE_GRH_BITS 0x30
-#define CQE_SL_BITS 0x0f
-#define CQE_PATH_BITS 0x7f /* of ml_path */
-
-INLINE uint32_t cqe_source_qp(const struct mlx5_cqe64 *cqe)
-{
-	return be32toh(cqe->flags_rqpn) & NUMBER_MASK;
-}
-
-INLINE uint16_t cqe_source_lid(const struct mlx5_cqe64 *cqe)
-{
-	return be16toh(cqe->slid);
-}
-
-/* These two are for the kinds of receive. */
-
-INLINE enum ibv_wc_opcode cqe_receive_opcode(unsigned int kind)
-{
-	return kind == MLX5_CQE_RESP_WR_IMM ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV;
-}
-
-INLINE unsigned int cqe_receive_flags(const struct mlx5_cqe64 *cqe, unsigned int kind)
-{
-	static const uint8_t by_kind[] = {
-		[MLX5_CQE_RESP_WR_IMM] = IBV_WC_WITH_IMM,
-		[MLX5_CQE_RESP_SEND_IMM] = IBV_WC_WITH_IMM,
-		[MLX5_CQE_RESP_SEND_INV] = IBV_WC_WITH_INV,
-	};
-
-	return by_kind[kind] |
-	       (*(FORCE const uint8_t *)&cqe->flags_rqpn & CQE_GRH_BITS ? IBV_WC_GRH : 0);
-}
-
-INLINE uint8_t cqe_service_level(const struct mlx5_cqe64 *cqe)
-{
-	return *(FORCE const uint8_t *)&cqe->flags_rqpn & CQE_SL_BITS;
-}
-
-INLINE uint8_t cqe_path_bits(const struct mlx5_cqe64 *cqe)
-{
-	return cqe->ml_path & CQE_PATH_BITS;
+	return cqe_payload(cqe) == cqe ? CQE_SIZE / 2 : stride - CQE_SIZE;
 }
 
 /* Only for frames. Verbs promises the flag for IPv4 alone. */
@@ -151,6 +118,11 @@ INLINE bool cqe_checksums_good(const struct mlx5_cqe64 *cqe)
 
 	return (cqe->hds_ip_ext & both) == both &&
 	       (cqe->l4_hdr_type_etc >> 2 & 3) == MLX5_CQE_L3_HDR_TYPE_IPV4;
+}
+
+INLINE bool cqe_is_error(const struct mlx5_cqe64 *cqe)
+{
+	return cqe_kind(cqe) == MLX5_CQE_REQ_ERR || cqe_kind(cqe) == MLX5_CQE_RESP_ERR;
 }
 
 INLINE const struct mlx5_err_cqe *cqe_error(const struct mlx5_cqe64 *cqe)

@@ -13,7 +13,19 @@ struct data_list {
 
 #ifdef __AVX2__
 
-/* These take two SGEs or more, in pairs that may overlap. */
+/*
+ *     ibv_sge        addr 0..7            | length 8..11 | lkey 12..15
+ *     data segment   11..8     | 15..12   | 7..0
+ */
+#define SGE_ORDER 11, 10, 9, 8, 15, 14, 13, 12, 7, 6, 5, 4, 3, 2, 1, 0
+
+INLINE void put_sge(union segment *at, const struct ibv_sge *sge)
+{
+	_mm_storeu_si128((void *)at, _mm_shuffle_epi8(_mm_loadu_si128((const void *)sge),
+						      _mm_setr_epi8(SGE_ORDER)));
+}
+
+/* The rest take two SGEs or more, in pairs that may overlap. */
 
 INLINE __m256i load_two_sges(const struct ibv_sge *sges)
 {
@@ -31,16 +43,11 @@ INLINE int32_t least_signed_length(const struct ibv_sge *sges, size_t count)
 		offsetof(struct ibv_sge, length) / sizeof(uint32_t));
 }
 
-/*
- *     ibv_sge        addr 0..7            | length 8..11 | lkey 12..15
- *     data segment   11..8     | 15..12   | 7..0
- */
 INLINE void put_two_sges(union segment *at, const struct ibv_sge *sges)
 {
-	const __m128i order = _mm_setr_epi8(11, 10, 9, 8, 15, 14, 13, 12, 7, 6, 5, 4, 3, 2, 1, 0);
-
-	_mm256_storeu_si256((void *)at, _mm256_shuffle_epi8(load_two_sges(sges),
-							    _mm256_set_m128i(order, order)));
+	_mm256_storeu_si256(
+		(void *)at,
+		_mm256_shuffle_epi8(load_two_sges(sges), _mm256_setr_epi8(SGE_ORDER, SGE_ORDER)));
 }
 
 INLINE void put_every_sge(union segment *at, const struct ibv_sge *sges, size_t count)
@@ -52,6 +59,11 @@ INLINE void put_every_sge(union segment *at, const struct ibv_sge *sges, size_t 
 }
 
 #else
+
+INLINE void put_sge(union segment *at, const struct ibv_sge *sge)
+{
+	put_data_segment(at, sge->addr, sge->length, sge->lkey);
+}
 
 INLINE int32_t least_signed_length(const struct ibv_sge *sges, size_t count)
 {
@@ -65,7 +77,7 @@ INLINE int32_t least_signed_length(const struct ibv_sge *sges, size_t count)
 INLINE void put_every_sge(union segment *at, const struct ibv_sge *sges, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		put_data_segment(at + i, sges[i].addr, sges[i].length, sges[i].lkey);
+		put_sge(at + i, sges + i);
 }
 
 #endif
@@ -74,6 +86,11 @@ INLINE void put_every_sge(union segment *at, const struct ibv_sge *sges, size_t 
 INLINE bool fits_a_segment(uint32_t length)
 {
 	return (int32_t)length > 0;
+}
+
+INLINE bool is_one_segment(const struct ibv_sge *sges, int count)
+{
+	return likely(count == 1) && likely(sges) && likely(fits_a_segment(sges->length));
 }
 
 INLINE struct data_list measure_data_list(const struct ibv_sge *sges, size_t count)
@@ -95,11 +112,16 @@ INLINE struct data_list measure_data_list(const struct ibv_sge *sges, size_t cou
 
 /*
  * `ds` is as measured. Each segment gets `fixed_length` in place of its own, unless that is zero.
- * A lone SGE is read field by field: its caller has usually just filled it in.
+ * `by_field` is for an SGE that has just been filled in, which one wide load would have to wait
+ * for.
  */
 INLINE void put_data_list(union segment *at, const struct ibv_sge *sges, size_t count, size_t ds,
-			  uint32_t fixed_length)
+			  uint32_t fixed_length, bool by_field)
 {
+	if (count == 1 && likely(ds == 1 && !fixed_length) && !by_field) {
+		put_sge(at, sges);
+		return;
+	}
 	if (count > 1 && likely(ds == count && !fixed_length)) {
 		put_every_sge(at, sges, count);
 		return;

@@ -70,7 +70,7 @@ static_assert(offsetof(struct ethernet_segment, inline_hdr_start) ==
 #define CONTROL_QPN(number) ((uint32_t)(number) << 8)
 #define CONTROL_DS(ds) ((uint64_t)(ds))
 
-INLINE unsigned int wqebbs_for(unsigned int ds)
+INLINE size_t wqebbs_for(size_t ds)
 {
 	return (ds + DS_PER_WQEBB - 1) / DS_PER_WQEBB;
 }
@@ -104,7 +104,7 @@ INLINE uint8_t *ethernet_header(union segment *at)
 	return (uint8_t *)at + ETHERNET_HEADER_OFFSET;
 }
 
-INLINE unsigned int inline_ds(size_t length)
+INLINE size_t inline_ds(size_t length)
 {
 	return (INLINE_COUNT_SIZE + length + DS_SIZE - 1) / DS_SIZE;
 }

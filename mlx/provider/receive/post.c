@@ -1,17 +1,26 @@
 /*
  * Posting receives to a QP, a work queue or an SRQ: the check, the encoder, and the loops around
- * them. Most receives have one SGE and take the next slot, so `append` is compiled for those apart,
- * alone and in a chain. A function hands any other to post_any, before it has checked anything.
+ * them. A loop hands a receive of another shape on, before it has checked anything.
  */
 #include "mlx/provider/base/explain.h"
 #include "mlx/provider/hw/data_list.h"
 #include "mlx/provider/receive/receive.h"
 #include "mlx/provider/receive/refusal.h"
 
+typedef struct ibv_recv_wr recv_wr;
+
 /* How far a call has got. */
 struct progress {
 	uint32_t head;
 	uint32_t posted; /* counts only for a shared queue */
+};
+
+/* The copies of `append`. */
+enum manner {
+	ALONE,		 /* with one segment, into the next slot */
+	IN_A_CHAIN,	 /* the same */
+	ALONE_WITH_LIST, /* or into any slot */
+	ANYHOW,		 /* only this serves a queue with signatures */
 };
 
 /* What the head becomes if the next slot is free, or else the head. */
@@ -52,7 +61,7 @@ static COLD void sign(const struct rq *rq, union segment *segments, size_t ds)
 
 /* Checks a receive of `count` SGEs, writes it at the head, and moves that to `next`. */
 INLINE enum receive_refusal append(const struct rq *rq, const struct rq_ring *ring, bool shared,
-				   bool signs, const struct ibv_recv_wr *wr, size_t count,
+				   enum manner manner, const recv_wr *wr, size_t count,
 				   struct progress *at, uint32_t next)
 {
 	uint32_t slot = shared ? at->head : at->head & ring->slot_mask;
@@ -63,13 +72,13 @@ INLINE enum receive_refusal append(const struct rq *rq, const struct rq_ring *ri
 
 	if (unlikely(refusal || next == at->head))
 		return refusal ?: RECEIVE_QUEUE_FULL;
-	put_data_list(segments, sges, count, ds, 0);
+	put_data_list(segments, sges, count, ds, 0, manner == ALONE);
 	if (ds < ring->most_sges)
 		put_terminator(segments + ds);
 	if (shared) {
 		put_link(segments, next);
 		rq_occupy(rq, next);
-	} else if (unlikely(signs)) {
+	} else if (manner == ANYHOW && unlikely(ring->signatures)) {
 		sign(rq, segments, smaller(ds + 1, count));
 	}
 	ring->wr_ids[slot] = wr->wr_id;
@@ -79,110 +88,81 @@ INLINE enum receive_refusal append(const struct rq *rq, const struct rq_ring *ri
 
 /* The functions from here on take over the caller's hold on the lock. */
 
-INLINE int end_post(struct rq *rq, bool shared, struct progress at)
+static OUT_OF_LINE int end_refused(struct rq *rq, recv_wr *wr, recv_wr **bad_wr,
+				   enum receive_refusal refusal)
 {
-	rq_publish(rq, shared, at.head, at.posted);
+	int error = rq_errno(rq, refusal, wr);
+
+	*bad_wr = wr;
+	lock_release(&rq->lock);
+	return after_telling(error);
+}
+
+typedef int post_function(struct rq *rq, recv_wr *wr, recv_wr **bad_wr, struct progress at);
+
+/* Receives for as long as they suit `manner`. Those before a refused one stand. */
+INLINE int post_run(struct rq *rq, bool shared, enum manner manner, recv_wr *wr, recv_wr **bad_wr,
+		    struct progress at, post_function *post_rest)
+{
+	const struct rq_ring copy = rq->ring, *ring = manner == IN_A_CHAIN ? &copy : &rq->ring;
+	bool alone = manner == ALONE || manner == ALONE_WITH_LIST;
+	bool usual = manner == ALONE || manner == IN_A_CHAIN;
+	enum receive_refusal refusal = RECEIVE_ACCEPTED;
+
+	for (; wr; wr = alone ? NULL : wr->next) {
+		uint32_t next = next_in_turn(rq, shared, at.head);
+
+		if (usual &&
+		    (unlikely(next == at.head) || !is_one_segment(wr->sg_list, wr->num_sge)))
+			return post_rest(rq, wr, bad_wr, at);
+		if (shared && unlikely(next == at.head))
+			next = rq_find_vacant(rq, at.head);
+		refusal = append(rq, ring, shared, manner, wr, usual ? 1 : (size_t)wr->num_sge, &at,
+				 next);
+		if (unlikely(refusal))
+			break;
+	}
+	if (!alone || likely(!refusal))
+		rq_publish(rq, shared, at.head, at.posted);
+	if (unlikely(refusal))
+		return end_refused(rq, wr, bad_wr, refusal);
 	lock_release(&rq->lock);
 	return 0;
 }
 
-/* The receives before a refused one stand. */
-static OUT_OF_LINE int end_refused(struct rq *rq, struct ibv_recv_wr *wr,
-				   struct ibv_recv_wr **bad_wr, struct progress at,
-				   enum receive_refusal refusal)
-{
-	int error = rq_explain(rq, refusal, wr);
-
-	*bad_wr = wr;
-	end_post(rq, is_shared(rq->ring.kind), at);
-	return after_telling(error);
-}
-
-INLINE int post_any(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr,
-		    struct progress at)
-{
-	for (; wr; wr = wr->next) {
-		uint32_t next = next_in_turn(rq, shared, at.head);
-		enum receive_refusal refusal;
-
-		if (shared && unlikely(next == at.head))
-			next = rq_find_vacant(rq, at.head);
-		refusal = append(rq, &rq->ring, shared, rq->ring.signatures, wr,
-				 (size_t)wr->num_sge, &at, next);
-		if (unlikely(refusal))
-			return end_refused(rq, wr, bad_wr, at, refusal);
+#define POST(name, shared, manner, post_rest)                                     \
+	static OUT_OF_LINE int name(struct rq *rq, recv_wr *wr, recv_wr **bad_wr, \
+				    struct progress at)                           \
+	{                                                                         \
+		assume(wr || (manner) == ANYHOW);                                 \
+		return post_run(rq, shared, manner, wr, bad_wr, at, post_rest);   \
 	}
-	return end_post(rq, shared, at);
-}
+POST(post_any, false, ANYHOW, NULL)
+POST(post_list, false, ALONE_WITH_LIST, NULL)
+POST(post_chain, false, IN_A_CHAIN, post_any)
+POST(post_any_shared, true, ANYHOW, NULL)
+POST(post_list_shared, true, ALONE_WITH_LIST, NULL)
+POST(post_chain_shared, true, IN_A_CHAIN, post_any_shared)
 
-#define STEP(name, ...)                                                    \
-	static OUT_OF_LINE int name(struct rq *rq, struct ibv_recv_wr *wr, \
-				    struct ibv_recv_wr **bad_wr, ##__VA_ARGS__)
-
-STEP(post_any_own, struct progress at)
+INLINE int post_locked(struct rq *rq, bool shared, recv_wr *wr, recv_wr **bad_wr)
 {
-	return post_any(rq, false, wr, bad_wr, at);
-}
+	struct progress at = { rq->head, shared ? rq->posted : 0 };
 
-STEP(post_any_shared, struct progress at)
-{
-	return post_any(rq, true, wr, bad_wr, at);
-}
-
-INLINE struct progress start_of_post(const struct rq *rq, bool shared)
-{
-	return (struct progress){ rq->head, shared ? rq->posted : 0 };
-}
-
-/* For a queue without signatures. `alone` says that there is no chain. */
-INLINE int post_run(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr,
-		    bool alone)
-{
-	struct progress at = start_of_post(rq, shared);
-	const struct rq_ring copy = rq->ring;
-
-	do {
-		uint32_t next = next_in_turn(rq, shared, at.head);
-		enum receive_refusal refusal;
-
-		if (unlikely(wr->num_sge != 1 || next == at.head))
-			return (shared ? post_any_shared : post_any_own)(rq, wr, bad_wr, at);
-		refusal = append(rq, alone ? &rq->ring : &copy, shared, false, wr, 1, &at, next);
-		if (unlikely(refusal))
-			return end_refused(rq, wr, bad_wr, at, refusal);
-	} while (!alone && (wr = wr->next));
-	return end_post(rq, shared, at);
-}
-
-STEP(post_own_run)
-{
-	return post_run(rq, false, wr, bad_wr, false);
-}
-
-STEP(post_shared_run)
-{
-	return post_run(rq, true, wr, bad_wr, false);
-}
-
-INLINE int post_locked(struct rq *rq, bool shared, struct ibv_recv_wr *wr,
-		       struct ibv_recv_wr **bad_wr)
-{
 	if (unlikely(!wr || (!shared && rq->ring.signatures)))
-		return (shared ? post_any_shared : post_any_own)(rq, wr, bad_wr,
-								 start_of_post(rq, shared));
+		return (shared ? post_any_shared : post_any)(rq, wr, bad_wr, at);
 	if (unlikely(wr->next))
-		return shared ? post_shared_run(rq, wr, bad_wr) : post_own_run(rq, wr, bad_wr);
-	return post_run(rq, shared, wr, bad_wr, true);
+		return (shared ? post_chain_shared : post_chain)(rq, wr, bad_wr, at);
+	return post_run(rq, shared, ALONE, wr, bad_wr, at, shared ? post_list_shared : post_list);
 }
 
-STEP(post_unbiased)
+static OUT_OF_LINE int post_unbiased(struct rq *rq, recv_wr *wr, recv_wr **bad_wr)
 {
 	lock_acquire_unbiased(&rq->lock, FOR_THIS_CALL);
 	return is_shared(rq->ring.kind) ? post_locked(rq, true, wr, bad_wr)
 					: post_locked(rq, false, wr, bad_wr);
 }
 
-INLINE int post(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+INLINE int post(struct rq *rq, bool shared, recv_wr *wr, recv_wr **bad_wr)
 {
 	/* Saves the register that would hold the address of the QP or the SRQ. */
 	settle(rq);
@@ -191,18 +171,17 @@ INLINE int post(struct rq *rq, bool shared, struct ibv_recv_wr *wr, struct ibv_r
 	return post_locked(rq, shared, wr, bad_wr);
 }
 
-int WITH_ISA(post_recv)(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+int WITH_ISA(post_recv)(struct ibv_qp *qp, recv_wr *wr, recv_wr **bad_wr)
 {
 	return post(rq_before(qp), false, wr, bad_wr);
 }
 
-int WITH_ISA(post_wq_recv)(struct ibv_wq *wq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+int WITH_ISA(post_wq_recv)(struct ibv_wq *wq, recv_wr *wr, recv_wr **bad_wr)
 {
 	return post(rq_before(wq), false, wr, bad_wr);
 }
 
-int WITH_ISA(post_srq_recv)(struct ibv_srq *srq, struct ibv_recv_wr *wr,
-			    struct ibv_recv_wr **bad_wr)
+int WITH_ISA(post_srq_recv)(struct ibv_srq *srq, recv_wr *wr, recv_wr **bad_wr)
 {
 	return post(rq_before(srq), true, wr, bad_wr);
 }

@@ -1,6 +1,8 @@
 /* Why a receive queue turns a request away. */
 #pragma once
 
+#include <errno.h>
+
 #include "mlx/provider/receive/rq.h"
 
 enum receive_refusal {
@@ -12,4 +14,12 @@ enum receive_refusal {
 };
 
 /* Notes the reason in words, and returns the errno value. */
-int rq_explain(const struct rq *rq, enum receive_refusal refusal, const struct ibv_recv_wr *wr);
+COLD int rq_explain(const struct rq *rq, enum receive_refusal refusal,
+		    const struct ibv_recv_wr *wr);
+
+/* Programs post until a queue is full, which needs no words. */
+INLINE int rq_errno(const struct rq *rq, enum receive_refusal refusal, const struct ibv_recv_wr *wr)
+{
+	return refusal == RECEIVE_QUEUE_FULL && rq_is_ready(rq) ? ENOMEM
+								: rq_explain(rq, refusal, wr);
+}

@@ -28,7 +28,7 @@ void rq_attach(struct rq *rq, const struct rq_shape *shape, void *ring, uint64_t
 
 void rq_open(struct rq *rq)
 {
-	if (!rq->ring.segments || atomic_load(&rq->ready))
+	if (!rq->ring.segments || rq_is_ready(rq))
 		return;
 	atomic_store(&rq->limit, rq->capacity);
 	atomic_store(&rq->ready, true);
@@ -47,7 +47,7 @@ void rq_reset(struct rq *rq)
 }
 
 /* The first byte of a map that is set, from `first` to before `end`; or `end`. */
-static uint32_t find_set(const _Atomic uint8_t *map, uint32_t first, uint32_t end)
+INLINE uint32_t find_set(const _Atomic uint8_t *map, uint32_t first, uint32_t end)
 {
 	const uint8_t *bytes = (const void *)map, *found;
 
@@ -59,7 +59,7 @@ static uint32_t find_set(const _Atomic uint8_t *map, uint32_t first, uint32_t en
 }
 
 /* A group loses its mark only here, when it has no vacant slot. */
-static uint32_t find_in_group(const struct rq *rq, uint32_t group, uint32_t otherwise)
+INLINE uint32_t find_in_group(const struct rq *rq, uint32_t group, uint32_t otherwise)
 {
 	uint32_t first = group * SLOTS_PER_GROUP;
 	uint32_t end = smaller(first + SLOTS_PER_GROUP, rq->search_mask + 1);
@@ -76,16 +76,13 @@ static uint32_t find_in_group(const struct rq *rq, uint32_t group, uint32_t othe
 
 uint32_t rq_find_vacant(const struct rq *rq, uint32_t head)
 {
-	uint32_t groups = rq->search_mask / SLOTS_PER_GROUP + 1, own = head / SLOTS_PER_GROUP;
+	uint32_t groups = rq->search_mask / SLOTS_PER_GROUP + 1, group = head / SLOTS_PER_GROUP;
 	uint32_t slot = head;
 
-	while (slot == head) {
-		uint32_t group = find_set(rq->marked_groups, own, groups);
-
-		if (group == groups && (group = find_set(rq->marked_groups, 0, own)) == own)
-			break;
+	if (acquire_if(&rq->marked_groups[group], !=, 0))
 		slot = find_in_group(rq, group, head);
-	}
+	while (slot == head && (group = find_set(rq->marked_groups, 0, groups)) < groups)
+		slot = find_in_group(rq, group, head);
 	return slot;
 }
 

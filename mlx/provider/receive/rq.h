@@ -98,6 +98,11 @@ INLINE struct rq *rq_before(void *object)
 	static_assert(offsetof(type, rq) + sizeof(struct rq) == offsetof(type, object), \
 		      "as rq_before expects")
 
+INLINE bool rq_is_ready(const struct rq *rq)
+{
+	return atomic_load_explicit(&rq->ready, memory_order_acquire);
+}
+
 INLINE bool is_shared(enum rq_kind kind)
 {
 	return kind == RQ_SHARED || kind == RQ_TAGGED;
@@ -136,16 +141,13 @@ INLINE void rq_publish(struct rq *rq, bool shared, uint32_t head, uint32_t poste
 	write_dbrec(rq->dbrec, shared ? posted : head);
 }
 
-/* Frees a slot whose payload has been delivered. Returns its wr_id. */
-INLINE uint64_t rq_retire(struct rq *rq, enum rq_kind kind, uint32_t slot)
+/* Frees a slot, once its payload has been delivered and its wr_id read. */
+INLINE void rq_retire(struct rq *rq, enum rq_kind kind, uint32_t slot)
 {
-	uint64_t wr_id = rq->ring.wr_ids[slot];
-
 	if (is_shared(kind))
 		rq_vacate(rq, slot);
 	else if (kind == RQ_OWN_UNORDERED)
 		rq_free_unordered(rq, slot);
 	else
 		count_up(&rq->limit); /* only one CQ does, and we have its lock */
-	return wr_id;
 }

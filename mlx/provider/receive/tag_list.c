@@ -33,7 +33,7 @@ struct tag_list *tag_list_new(struct ibv_qp *qp, uint32_t tags)
 	for (uint32_t i = 0; i < tags; i++)
 		list->tags[i].next_free = i + 1;
 	/* No verb's request may go on this queue. */
-	sq_of(qp)->opcodes = OPCODE_BIT(OPCODE_TAG_LIST);
+	sq_set_opcodes(sq_of(qp), OPCODE_BIT(OPCODE_TAG_LIST));
 	sq_open(sq_of(qp));
 	return list;
 }
@@ -47,18 +47,25 @@ int tag_list_close(struct tag_list *list, int (*destroy_qp)(struct ibv_qp *))
 	return error;
 }
 
-static int check(const struct tag_list *list, const struct ibv_ops_wr *wr, uint32_t srq)
+/* `buffer` gets the SGE of a tag to add. */
+static int check(const struct tag_list *list, const struct ibv_ops_wr *wr, uint32_t srq,
+		 struct ibv_sge *buffer)
 {
+	struct data_list data = { 0 };
+
 	switch (wr->opcode) {
 	case IBV_WR_TAG_ADD:
-		if (wr->tm.add.num_sge < 0 || wr->tm.add.num_sge > 1 ||
-		    (wr->tm.add.num_sge && !wr->tm.add.sg_list))
+		if (wr->tm.add.num_sge == 1 && wr->tm.add.sg_list)
+			data = measure_data_list(wr->tm.add.sg_list, 1);
+		else if (wr->tm.add.num_sge)
 			return note_invalid(
 				"SRQ %#x: a tag's num_sge is %d; it takes at most one SGE", srq,
 				wr->tm.add.num_sge);
-		if (measure_data_list(wr->tm.add.sg_list, wr->tm.add.num_sge).too_long)
+		if (data.too_long)
 			return note_invalid("SRQ %#x: a tag's SGE has length %u; the limit is %u",
-					    srq, wr->tm.add.sg_list->length, SEGMENT_MOST_BYTES);
+					    srq, data.too_long, SEGMENT_MOST_BYTES);
+		if (data.ds)
+			*buffer = *wr->tm.add.sg_list;
 		return list->first_free == list->last_free ? ENOMEM : 0;
 	case IBV_WR_TAG_DEL:
 		if (wr->tm.handle >= list->entries)
@@ -71,15 +78,8 @@ static int check(const struct tag_list *list, const struct ibv_ops_wr *wr, uint3
 	return note_invalid("SRQ %#x: the list operation's opcode is %d", srq, wr->opcode);
 }
 
-static struct ibv_sge buffer_of(const struct ibv_ops_wr *wr)
-{
-	if (measure_data_list(wr->tm.add.sg_list, wr->tm.add.num_sge).ds)
-		return *wr->tm.add.sg_list;
-	return (struct ibv_sge){ .lkey = MLX5_INVALID_LKEY };
-}
-
 static void put_list_operation(const struct tag_list *list, union segment *at,
-			       const struct ibv_ops_wr *wr)
+			       const struct ibv_ops_wr *wr, struct ibv_sge buffer)
 {
 	bool syncs = wr->flags & IBV_OPS_TM_SYNC;
 	uint32_t flags =
@@ -89,8 +89,6 @@ static void put_list_operation(const struct tag_list *list, union segment *at,
 
 	put_halves(at + 1, 0, 0);
 	if (wr->opcode == IBV_WR_TAG_ADD) {
-		struct ibv_sge buffer = buffer_of(wr);
-
 		opcode = TAG_OP_APPEND;
 		index = list->tags[list->first_free].next_free;
 		put_halves(at + 1, wr->tm.add.tag, wr->tm.add.mask);
@@ -103,7 +101,8 @@ static void put_list_operation(const struct tag_list *list, union segment *at,
 }
 
 /* Keeps our copy in step with an operation that has been appended at `cursor`. */
-static void remember(struct tag_list *list, struct ibv_ops_wr *wr, uint32_t cursor)
+static void remember(struct tag_list *list, struct ibv_ops_wr *wr, struct ibv_sge buffer,
+		     uint32_t cursor)
 {
 	uint32_t index = NO_TAG;
 
@@ -114,7 +113,7 @@ static void remember(struct tag_list *list, struct ibv_ops_wr *wr, uint32_t curs
 		list->first_free = list->tags[index].next_free;
 		list->tags[index] = (struct tag){
 			.wr_id = wr->tm.add.recv_wr_id,
-			.buffer = buffer_of(wr),
+			.buffer = buffer,
 			.phase = list->unexpected_reported,
 			.holds = 1,
 			.listed = true,
@@ -134,21 +133,19 @@ static void remember(struct tag_list *list, struct ibv_ops_wr *wr, uint32_t curs
 }
 
 /* Returns an errno value. Every operation fits a WQEBB, and so never wraps. */
-static int append(struct tag_list *list, struct ibv_ops_wr *wr, const union segment **last)
+static int append(struct tag_list *list, struct ibv_ops_wr *wr, struct ibv_sge buffer)
 {
 	struct sq *sq = sq_of(list->qp);
 	struct site site;
-	enum refusal refusal =
-		sq_claim(sq, sq->head.cursor, 1 + TM_DS + (wr->opcode == IBV_WR_TAG_ADD), &site);
+	enum refusal refusal = sq_claim(sq, &opcodes[OPCODE_TAG_LIST], &wr->wr_id,
+					1 + TM_DS + (wr->opcode == IBV_WR_TAG_ADD), true, &site);
 
 	if (refusal)
 		return sq_errno(sq, refusal);
-	put_control_for(sq, site, site.wqe, CONTROL_OPCODE(opcodes[OPCODE_TAG_LIST].hardware), 0,
-			0);
-	put_list_operation(list, site.wqe + 1, wr);
-	sq_commit(sq, site, OPCODE_TAG_LIST, wr->wr_id, false);
-	remember(list, wr, site.start);
-	*last = site.wqe;
+	sq_begin_wqe(sq, site, &opcodes[OPCODE_TAG_LIST], 0, 0, false);
+	put_list_operation(list, site.wqe + 1, wr, buffer);
+	remember(list, wr, buffer, site.start);
+	sq->batch.last = site.wqe;
 	return 0;
 }
 
@@ -156,8 +153,6 @@ int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr 
 {
 	struct tag_list *list = srq_of(srq)->tags;
 	struct rq *rq = rq_before(srq);
-	const union segment *last = NULL;
-	uint32_t start;
 	struct sq *sq;
 	int error = 0;
 
@@ -168,14 +163,15 @@ int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr 
 	}
 	sq = sq_of(list->qp);
 	lock_acquire(&rq->lock, FOR_THIS_CALL);
-	for (start = sq->head.cursor; wr && !error; wr = wr->next) {
-		error = check(list, wr, rq->number) ?: append(list, wr, &last);
+	for (sq->batch.start = sq->head; wr && !error; wr = wr->next) {
+		struct ibv_sge buffer = { .lkey = MLX5_INVALID_LKEY };
+
+		error = check(list, wr, rq->number, &buffer) ?: append(list, wr, buffer);
 		if (error)
 			*bad_wr = wr;
 	}
-	if (last)
-		sq_publish(sq, last,
-			   blueflame_wqebbs(sq, sq->head.cursor - start, wqe_ds(last), false));
+	if (!batch_is_empty(sq))
+		sq_publish(sq, addition_of_batch(sq, false));
 	lock_release(&rq->lock);
 	return after_telling_why(error);
 }

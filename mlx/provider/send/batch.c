@@ -19,7 +19,7 @@ void batch_refuse(struct sq *sq, enum refusal refusal)
 	if (sq->batch.error == ENOMEM && requests == requests_in(sq->capacity))
 		note(LOG_ERRORS,
 		     "QP %#x: a batch has more requests than max_send_wr, %u, and can never fit; call ibv_wr_complete sooner",
-		     sq_number(sq), requests);
+		     qp_of_sq(sq)->qp_num, requests);
 }
 
 int batch_drop(struct sq *sq)

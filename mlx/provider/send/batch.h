@@ -22,11 +22,6 @@ void batch_fail(struct sq *sq, int error);
 /* Drops the batch and releases the lock. Returns its errno value. */
 int batch_drop(struct sq *sq);
 
-INLINE struct sq *sq_of_ex(struct ibv_qp_ex *qp)
-{
-	return sq_of(&qp->qp_base);
-}
-
 /* Before the next WQE, or the batch's end. */
 INLINE enum refusal check_finished(const struct sq *sq)
 {

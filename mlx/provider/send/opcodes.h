@@ -17,12 +17,14 @@ enum transport {
 	TRANSPORT_UD = 1 << 4,
 	TRANSPORT_IPOIB = 1 << 5, /* a UD QP with a source QPN, which libmlx5 calls an underlay */
 	TRANSPORT_RAW = 1 << 6,
+	TRANSPORT_RAW_L2 = 1 << 7, /* on an adapter that needs each frame's L2 header in the WQE */
 
 	CONNECTED = TRANSPORT_RC | TRANSPORT_UC,
 	RELIABLE = TRANSPORT_RC | TRANSPORT_XRC | TRANSPORT_DC,
 	REMOTE_ACCESS = RELIABLE | TRANSPORT_UC,
 	DATAGRAMS = TRANSPORT_UD | TRANSPORT_IPOIB,
-	FRAMES = TRANSPORT_IPOIB | TRANSPORT_RAW,
+	ETHERNET = TRANSPORT_RAW | TRANSPORT_RAW_L2,
+	FRAMES = TRANSPORT_IPOIB | ETHERNET,
 	ADDRESSED = TRANSPORT_XRC | TRANSPORT_DC | DATAGRAMS, /* each request names its peer */
 	ANY_TRANSPORT = REMOTE_ACCESS | DATAGRAMS | FRAMES,
 };
@@ -54,20 +56,28 @@ enum {
 	OPCODE_MEMCPY,
 	OPCODE_RAW_WQE,
 	OPCODE_TAG_LIST,
-	OPCODES = 32,
+	OPCODES,
 };
+static_assert(OPCODES <= 32, "a queue has a bit for each");
 
 #define OPCODE_BIT(opcode) (1U << (opcode))
 
+/* What a WQE's completion needs to know of it. The queue keeps a copy for each WQE. */
+struct traits {
+	alignas(uint32_t) uint8_t hardware;
+	uint8_t wc_opcode;
+	uint8_t wc_flags;
+	uint8_t payload : 4, header_ds : 4;
+};
+
 struct opcode {
-	alignas(32) uint8_t hardware;
+	uint64_t control; /* its share of the control segment */
+	struct traits traits;
+	uint32_t immediate_mask;
 	uint8_t header;
 	uint8_t header_ds; /* at most, with the control segment but not the transport's */
 	uint8_t payload;
 	uint8_t transports;
-	uint8_t wc_opcode;
-	uint8_t wc_flags;
-	uint32_t immediate_mask;
 	uint64_t send_ops_flags; /* that ask for it, in verbs' attributes or in the direct ones */
 	const char *name;
 };
@@ -76,32 +86,32 @@ struct opcode {
 	(1 + DS_OF(struct mlx5_wqe_umr_ctrl_seg) + DS_OF(struct mlx5_wqe_mkey_context_seg))
 /* A bind adds one translation entry, padded to a WQEBB. */
 #define BIND_DS (UMR_HEADER_DS + DS_PER_WQEBB)
-/* The longest of HEADER_PLAIN, and the longest that a payload follows on a connected QP. */
 #define PLAIN_MOST_DS 2
-#define ATOMIC_DS 3
 
 #define VERB(name, hardware, header, ds, payload, transports, completion, immediate) \
-	[IBV_WR_##name] = { MLX5_OPCODE_##hardware,                                  \
+	[IBV_WR_##name] = { CONTROL_OPCODE(MLX5_OPCODE_##hardware),                  \
+			    { MLX5_OPCODE_##hardware, IBV_WC_##completion,           \
+			      (immediate) ? IBV_WC_WITH_IMM : 0, payload, ds },      \
+			    (immediate) ? UINT32_MAX : 0,                            \
 			    HEADER_##header,                                         \
 			    ds,                                                      \
 			    payload,                                                 \
 			    transports,                                              \
-			    IBV_WC_##completion,                                     \
-			    (immediate) ? IBV_WC_WITH_IMM : 0,                       \
-			    (immediate) ? UINT32_MAX : 0,                            \
 			    IBV_QP_EX_WITH_##name,                                   \
 			    #name }
-#define DIRECT(name, hardware, ds, transports, completion, flags) \
-	[OPCODE_##name] = { MLX5_OPCODE_##hardware,               \
-			    HEADER_DIRECT,                        \
-			    ds,                                   \
-			    NO_PAYLOAD,                           \
-			    transports,                           \
-			    completion,                           \
-			    0,                                    \
-			    0,                                    \
-			    flags,                                \
+#define DIRECT(name, hardware, opmod, ds, transports, completion, flags)                   \
+	[OPCODE_##name] = { CONTROL_OPCODE(MLX5_OPCODE_##hardware) + CONTROL_OPMOD(opmod), \
+			    { MLX5_OPCODE_##hardware, completion, 0, NO_PAYLOAD, ds },     \
+			    0,                                                             \
+			    HEADER_DIRECT,                                                 \
+			    ds,                                                            \
+			    NO_PAYLOAD,                                                    \
+			    transports,                                                    \
+			    flags,                                                         \
 			    #name }
+#define ANY_KEY_CONFIGURATION                                           \
+	(MLX5DV_QP_EX_WITH_MKEY_CONFIGURE | MLX5DV_QP_EX_WITH_MR_LIST | \
+	 MLX5DV_QP_EX_WITH_MR_INTERLEAVED)
 
 /* clang-format off */
 static const struct opcode opcodes[OPCODES] = {
@@ -112,19 +122,17 @@ VERB(SEND,                 SEND,           PLAIN,      1,         PAYLOAD_GATHER
 VERB(SEND_WITH_IMM,        SEND_IMM,       PLAIN,      1,         PAYLOAD_GATHER,  ANY_TRANSPORT & ~FRAMES, SEND, true),
 VERB(SEND_WITH_INV,        SEND_INVAL,     INVALIDATE, 1,         PAYLOAD_GATHER,  REMOTE_ACCESS, SEND,       false),
 VERB(RDMA_READ,            RDMA_READ,      PLAIN,      2,         PAYLOAD_SCATTER, RELIABLE,      RDMA_READ,  false),
-VERB(ATOMIC_CMP_AND_SWP,   ATOMIC_CS,      ATOMIC,     ATOMIC_DS, PAYLOAD_RESULT,  RELIABLE,      COMP_SWAP,  false),
-VERB(ATOMIC_FETCH_AND_ADD, ATOMIC_FA,      ATOMIC,     ATOMIC_DS, PAYLOAD_RESULT,  RELIABLE,      FETCH_ADD,  false),
+VERB(ATOMIC_CMP_AND_SWP,   ATOMIC_CS,      ATOMIC,     3,         PAYLOAD_RESULT,  RELIABLE,      COMP_SWAP,  false),
+VERB(ATOMIC_FETCH_AND_ADD, ATOMIC_FA,      ATOMIC,     3,         PAYLOAD_RESULT,  RELIABLE,      FETCH_ADD,  false),
 VERB(LOCAL_INV,            UMR,            UMR,        BIND_DS,   NO_PAYLOAD,      REMOTE_ACCESS, LOCAL_INV,  false),
 VERB(BIND_MW,              UMR,            UMR,        BIND_DS,   NO_PAYLOAD,      REMOTE_ACCESS, BIND_MW,    false),
-VERB(TSO,                  TSO,            LSO,        1,         PAYLOAD_LSO,     TRANSPORT_RAW, TSO,        false),
+VERB(TSO,                  TSO,            LSO,        1,         PAYLOAD_LSO,     ETHERNET,      TSO,        false),
 
-/*     name            hardware      DS            transports                   completion         send_ops_flags */
-DIRECT(MKEY_CONFIGURE, UMR,          BIND_DS,      TRANSPORT_RC,                MLX5DV_WC_UMR,     MLX5DV_QP_EX_WITH_MKEY_CONFIGURE |
-											   MLX5DV_QP_EX_WITH_MR_LIST |
-											   MLX5DV_QP_EX_WITH_MR_INTERLEAVED),
-DIRECT(MEMCPY,         MMO,          1,            TRANSPORT_RC | TRANSPORT_DC, MLX5DV_WC_MEMCPY,  MLX5DV_QP_EX_WITH_MEMCPY),
-DIRECT(RAW_WQE,        NOP,          1,            ANY_TRANSPORT,               MLX5DV_WC_RAW_WQE, MLX5DV_QP_EX_WITH_RAW_WQE),
-DIRECT(TAG_LIST,       TAG_MATCHING, 1,            TRANSPORT_RC,                IBV_WC_TM_SYNC,    0),
+/*     name            hardware      opmod  DS       transports                   completion         send_ops_flags */
+DIRECT(MKEY_CONFIGURE, UMR,          0,     BIND_DS, TRANSPORT_RC,                MLX5DV_WC_UMR,     ANY_KEY_CONFIGURATION),
+DIRECT(MEMCPY,         MMO,          1,     1,       TRANSPORT_RC | TRANSPORT_DC, MLX5DV_WC_MEMCPY,  MLX5DV_QP_EX_WITH_MEMCPY),
+DIRECT(RAW_WQE,        NOP,          0,     1,       ANY_TRANSPORT,               MLX5DV_WC_RAW_WQE, MLX5DV_QP_EX_WITH_RAW_WQE),
+DIRECT(TAG_LIST,       TAG_MATCHING, 0,     1,       TRANSPORT_RC,                IBV_WC_TM_SYNC,    0),
 };
 /* clang-format on */
 
@@ -133,11 +141,21 @@ INLINE bool fetches(enum payload_rule rule)
 	return rule & (PAYLOAD_SCATTER | PAYLOAD_RESULT);
 }
 
-/* For a WQE that the caller wrote. An opcode that we lack gets the row of raw WQEs. */
-INLINE const struct opcode *opcode_with(uint8_t hardware)
+INLINE bool is_umr(const struct opcode *row)
+{
+	return row->traits.hardware == MLX5_OPCODE_UMR;
+}
+
+/*
+ * The row of the WQEs with this opcode; for one that we lack, that of raw WQEs. A UMR is a key's
+ * configuration unless `wc_opcode` says that it is a verb.
+ */
+static inline const struct opcode *opcode_with(uint8_t hardware, uint8_t wc_opcode)
 {
 	for (const struct opcode *row = opcodes; row < opcodes + OPCODES; row++)
-		if (row->hardware == hardware && row->name)
+		if (row->traits.hardware == hardware && row->name &&
+		    (!is_umr(row) || row->traits.wc_opcode == wc_opcode ||
+		     row->header == HEADER_DIRECT))
 			return row;
 	return &opcodes[OPCODE_RAW_WQE];
 }

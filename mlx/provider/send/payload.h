@@ -16,14 +16,23 @@ struct payload {
 	size_t count;
 	bool of_buffers;
 	bool inlined;
+	bool in_registers;
 	bool any_count;	     /* max_send_sge does not apply */
 	bool sges_are_words; /* an atomic's SGEs count for eight bytes each, as in ibv_post_send */
 
 	/* What check_payload finds. */
 	unsigned int frame_header; /* in bytes */
-	unsigned int inline_length;
-	unsigned int ds;
+	size_t inline_length;
+	size_t ds;
 };
+
+/* A bound that is known before the check. `payload` may be null. */
+INLINE size_t most_ds_of(const struct payload *payload)
+{
+	if (!payload)
+		return 0;
+	return payload->inlined ? WQE_MOST_DS : payload->count;
+}
 
 INLINE struct ibv_data_buf piece_of(const struct payload *payload, size_t i)
 {
@@ -67,28 +76,46 @@ INLINE uint64_t total_length(const struct payload *payload)
 	return total;
 }
 
-/* Whether we can copy the first `length` bytes, which must be there. */
-INLINE bool is_addressable(const struct payload *payload, uint64_t length)
+#define ALL_BYTES SIZE_MAX
+
+/* Whether we can copy the first `length` bytes. */
+INLINE bool is_addressable(const struct payload *payload, size_t length)
 {
 	for (size_t i = 0; i < payload->count && length; i++) {
 		struct ibv_data_buf piece = piece_of(payload, i);
 
-		if (unlikely(!piece.addr && piece.length))
+		if (unlikely(!piece.addr) && piece.length)
 			return false;
-		length -= smaller(piece.length, length);
+		if (length != ALL_BYTES)
+			length -= smaller(piece.length, length);
 	}
 	return true;
 }
 
+/* How many of its first bytes go into a frame's Ethernet segment. */
+INLINE unsigned int frame_header_size(const struct sq *sq, struct scope scope,
+				      const struct payload *payload)
+{
+	if (sq_is(sq, scope, TRANSPORT_IPOIB))
+		return payload->inlined && first_length(payload) >= L2_HEADER_SIZE
+			       ? L2_HEADER_SIZE
+			       : IPOIB_HEADER_SIZE;
+	return sq_is(sq, scope, TRANSPORT_RAW_L2) ? L2_HEADER_SIZE : 0;
+}
+
+/* The usual payload: one SGE, which is not empty, nor used up by a frame's header. */
+INLINE bool is_one_piece(const struct sq *sq, struct scope scope, const struct ibv_sge *sges,
+			 int count)
+{
+	return is_one_segment(sges, count) &&
+	       likely(sges->length > frame_header_size(sq, scope, &(struct payload){ 0 }));
+}
+
 INLINE enum refusal check_frame(struct sq *sq, struct scope scope, struct payload *payload)
 {
+	unsigned int header = frame_header_size(sq, scope, payload);
 	uint64_t length = total_length(payload);
-	unsigned int header = sq->frame_header_size;
 
-	if (sq_is(sq, scope, TRANSPORT_IPOIB))
-		header = payload->inlined && first_length(payload) >= L2_HEADER_SIZE
-				 ? L2_HEADER_SIZE
-				 : IPOIB_HEADER_SIZE;
 	payload->frame_header = header;
 	if (unlikely(!length))
 		return EMPTY_FRAME;
@@ -107,11 +134,11 @@ INLINE enum refusal check_result(struct sq *sq, const struct payload *payload)
 
 INLINE enum refusal check_inline(struct sq *sq, struct payload *payload)
 {
-	uint64_t total = total_length(payload), length = total - payload->frame_header;
+	uint64_t length = total_length(payload) - payload->frame_header;
 
 	if (unlikely(length > sq->most_inline))
 		return refuse(sq, INLINE_TOO_LONG, length);
-	if (unlikely(!is_addressable(payload, total)))
+	if (unlikely(!is_addressable(payload, ALL_BYTES)))
 		return NULL_INLINE_DATA;
 	payload->inline_length = length;
 	payload->ds = likely(length) ? inline_ds(length) : 0;
@@ -154,7 +181,7 @@ INLINE enum refusal check_payload(struct sq *sq, struct scope scope, enum payloa
 	if (payload->inlined && unlikely(fetches(rule)))
 		return INLINE_FETCH;
 
-	if (sq_is(sq, scope, RELIABLE) && unlikely(rule & PAYLOAD_RESULT))
+	if (scope.transports & RELIABLE && unlikely(rule & PAYLOAD_RESULT))
 		refusal = check_result(sq, payload);
 	else if (sq_is(sq, scope, FRAMES) && likely(!(rule & PAYLOAD_LSO)))
 		refusal = check_frame(sq, scope, payload);
@@ -165,20 +192,19 @@ INLINE enum refusal check_payload(struct sq *sq, struct scope scope, enum payloa
 	return payload->inlined ? check_inline(sq, payload) : check_pointers(sq, rule, payload);
 }
 
-/* Copies `length` bytes, from byte number `first` on. */
-INLINE void gather(uint8_t *to, const struct payload *payload, size_t first, size_t length)
+/* Copies the bytes after the first `skipped`, up to `most` of them. */
+INLINE void gather(uint8_t *to, const struct payload *payload, size_t skipped, size_t most)
 {
-	if (payload->count == 1) {
-		copy_short(to, (uint8_t *)piece_of(payload, 0).addr + first, length);
-		return;
-	}
-	for (struct position at = position_of(payload, first); length; at.piece++, at.offset = 0) {
-		struct ibv_data_buf piece = piece_of(payload, at.piece);
-		size_t part = smaller(piece.length - at.offset, length);
+	for (size_t i = 0; i < payload->count && most; i++) {
+		struct ibv_data_buf piece = piece_of(payload, i);
+		size_t offset = smaller(skipped, piece.length);
+		size_t length = smaller(piece.length - offset, most);
 
-		copy_short(to, (uint8_t *)piece.addr + at.offset, part);
-		to += part;
-		length -= part;
+		copy_short(to, (uint8_t *)piece.addr + offset, length);
+		to += length;
+		skipped -= offset;
+		if (most != ALL_BYTES)
+			most -= length;
 	}
 }
 
@@ -194,7 +220,8 @@ INLINE void put_frame_header(const struct sq *sq, struct scope scope, union segm
 	union segment *at = ethernet_segment_of(sq, scope, wqe);
 
 	assume(payload->frame_header <= L2_HEADER_SIZE);
-	at->ethernet.inline_hdr_sz = htobe16(payload->frame_header);
+	if (sq_is(sq, scope, TRANSPORT_IPOIB))
+		at->ethernet.inline_hdr_sz = htobe16(payload->frame_header);
 	gather(ethernet_header(at), payload, 0, payload->frame_header);
 }
 
@@ -204,7 +231,7 @@ INLINE void put_pointers(union segment *at, enum payload_rule rule, const struct
 	const struct ibv_sge *sges = (const struct ibv_sge *)payload->list + first.piece;
 
 	put_data_list(at, sges, payload->count - first.piece, payload->ds,
-		      fixed_length(payload, rule));
+		      fixed_length(payload, rule), payload->in_registers);
 	if (first.offset)
 		put_data_segment(at, sges->addr + first.offset, sges->length - first.offset,
 				 sges->lkey);
@@ -220,6 +247,6 @@ INLINE void put_payload(const struct sq *sq, struct scope scope, union segment *
 		put_pointers(at, rule, payload);
 	} else if (likely(payload->ds)) {
 		put_inline_count(at, payload->inline_length);
-		gather(inline_bytes(at), payload, payload->frame_header, payload->inline_length);
+		gather(inline_bytes(at), payload, payload->frame_header, ALL_BYTES);
 	}
 }

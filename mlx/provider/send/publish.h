@@ -4,35 +4,63 @@
 #include "mlx/provider/hw/dbrec.h"
 #include "mlx/provider/send/sq.h"
 
-/*
- * How many WQEBBs to write by BlueFlame, when the head has gone `distance` and the last WQE has
- * `ds`. It is for a request posted alone, and a bare control segment gains nothing by it.
- */
-INLINE unsigned int blueflame_wqebbs(const struct sq *sq, uint32_t distance, unsigned int ds,
-				     bool inlined)
-{
-	uint32_t wqebbs = distance - ONE_REQUEST; /* far too many, if there are several */
+/* The WQEs that a call has added. Several requests count as far too many WQEBBs, or as `bare`. */
+struct addition {
+	const union segment *last;
+	uint32_t wqebbs;
+	bool bare;    /* only a control segment */
+	bool inlined; /* the last one's data is */
+};
 
-	return likely(ds > 1 && wqebbs <= sq->blueflame_wqebbs[inlined]) ? wqebbs : 0;
+INLINE struct addition addition_of_batch(const struct sq *sq, bool inlined)
+{
+	return (struct addition){ sq->batch.last,
+				  sq->head.cursor - sq->batch.start.cursor - ONE_REQUEST,
+				  wqe_ds(sq->batch.last) == 1, inlined };
 }
 
-/* The caller has the register too. With no `wqebbs` it gets a plain doorbell. */
-INLINE void ring_doorbell(const struct sq *sq, const union segment *last, unsigned int wqebbs)
+INLINE bool batch_is_empty(const struct sq *sq)
 {
+	return unlikely(sq->head.cursor == sq->batch.start.cursor);
+}
+
+/* BlueFlame is for a request posted alone. A bare control segment gains nothing by it. */
+INLINE bool uses_blueflame(const struct sq *sq, struct addition added)
+{
+	if (unlikely(added.bare))
+		return false;
+	return likely(added.wqebbs <= sq->blueflame_wqebbs) ||
+	       (added.inlined && added.wqebbs <= sq->inline_blueflame_wqebbs);
+}
+
+/* Returns the last WQEBB. */
+INLINE const union segment *write_blueflame(const struct sq *sq, uintptr_t half,
+					    const union segment *wqebb, size_t count)
+{
+	mmio_write_wqebb(half, wqebb);
+	while (unlikely(--count)) {
+		wqebb += DS_PER_WQEBB;
+		if (unlikely(wqebb == sq_ring_end(sq)))
+			wqebb = sq->ring;
+		mmio_write_wqebb(half += WQEBB_SIZE, wqebb);
+	}
+	return wqebb;
+}
+
+/* The caller has the register too. */
+INLINE void ring_doorbell(const struct sq *sq, struct addition added)
+{
+	const union segment *last = added.last;
 	struct doorbell *doorbell = sq->doorbell;
 	uintptr_t half;
 
 	passes_to_adapter(sq);
 	write_dbrec(sq->dbrec, sq->head.cursor);
 	half = doorbell_open(doorbell);
-	if (wqebbs)
-		mmio_write_wqebb(half, last);
+	if (uses_blueflame(sq, added))
+		last = write_blueflame(sq, half, last, added.wqebbs);
 	else
 		mmio_write64(half, last->wide[0]);
-	for (size_t i = 1; unlikely(i < wqebbs); i++) {
-		last = last + DS_PER_WQEBB == sq->ring_end ? sq->ring : last + DS_PER_WQEBB;
-		mmio_write_wqebb(half + i * WQEBB_SIZE, last);
-	}
 	doorbell_close(doorbell, half);
 	/*
 	 * The next WQEBB was last touched a lap ago. Among many QPs it has left the cache since,
@@ -42,24 +70,30 @@ INLINE void ring_doorbell(const struct sq *sq, const union segment *last, unsign
 }
 
 /* The same for any queue: it signs the WQEs and takes a shared register, if need be. */
-void sq_publish(struct sq *sq, const union segment *last, unsigned int wqebbs);
-int sq_publish_and_release(struct sq *sq, const union segment *last, unsigned int wqebbs);
+void sq_publish(struct sq *sq, struct addition added);
+int sq_publish_and_release(struct sq *sq, const union segment *last, uint32_t wqebbs, bool bare,
+			   bool inlined);
 
-/* How a post ends that has added WQEs, up to `last`. Releases the lock, and returns 0. */
-INLINE int sq_end_post(struct sq *sq, const union segment *last, unsigned int wqebbs)
+/* How a post ends that has added WQEs. Releases the lock, and returns 0. */
+INLINE int sq_end_post(struct sq *sq, struct addition added)
 {
 	if (unlikely(!sq->rings_alone))
-		return sq_publish_and_release(sq, last, wqebbs);
-	ring_doorbell(sq, last, wqebbs);
+		return sq_publish_and_release(sq, added.last, added.wqebbs, added.bare,
+					      added.inlined);
+	ring_doorbell(sq, added);
 	lock_release(&sq->lock);
 	return 0;
 }
 
-/* The same for any number of WQEs, none too, by which the head has gone `distance`. */
-INLINE int sq_end_chain(struct sq *sq, const union segment *last, uint32_t distance, bool inlined)
+/* The same for sq->batch, which may be empty. `inlined` is said of its last WQE. */
+INLINE int sq_end_batch(struct sq *sq, bool inlined)
 {
-	if (likely(distance))
-		return sq_end_post(sq, last, blueflame_wqebbs(sq, distance, wqe_ds(last), inlined));
+	/* The usual batch, which takes one WQEBB, gets a copy of its own. */
+	if (likely(sq->head.cursor == cursor_after(sq->batch.start.cursor, 1) &&
+		   uses_blueflame(sq, addition_of_batch(sq, false))))
+		return sq_end_post(sq, (struct addition){ sq->batch.last, 1, false, false });
+	if (!batch_is_empty(sq))
+		return sq_end_post(sq, addition_of_batch(sq, inlined));
 	lock_release(&sq->lock);
 	return 0;
 }

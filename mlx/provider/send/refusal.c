@@ -5,33 +5,25 @@
 #include "mlx/provider/base/explain.h"
 #include "mlx/provider/send/batch.h"
 
-#define INVALID(format, ...) note_invalid("QP %#x: " format, sq_number(sq), ##__VA_ARGS__)
+#define INVALID(format, ...) note_invalid("QP %#x: " format, qp_of_sq(sq)->qp_num, ##__VA_ARGS__)
+#define SAYS(refusal, ...) \
+	case refusal:      \
+		return INVALID(__VA_ARGS__)
 
-static const char *type_name(enum transport transport)
-{
-	switch (transport) {
-	case TRANSPORT_RC:
-		return "RC";
-	case TRANSPORT_UC:
-		return "UC";
-	case TRANSPORT_XRC:
-		return "XRC_SEND";
-	case TRANSPORT_DC:
-		return "DC";
-	case TRANSPORT_RAW:
-		return "RAW_PACKET";
-	default:
-		return "UD";
-	}
-}
+static const char *const type_names[] = {
+	[TRANSPORT_RC] = "RC",		[TRANSPORT_UC] = "UC",
+	[TRANSPORT_XRC] = "XRC_SEND",	[TRANSPORT_DC] = "DC",
+	[TRANSPORT_UD] = "UD",		[TRANSPORT_IPOIB] = "UD",
+	[TRANSPORT_RAW] = "RAW_PACKET", [TRANSPORT_RAW_L2] = "RAW_PACKET",
+};
 
 static int explain_unready(const struct sq *sq)
 {
 	if (!sq->capacity)
 		return note_invalid("QP %#x has no send queue: it was created with max_send_wr 0",
-				    sq_number(sq));
+				    qp_of_sq(sq)->qp_num);
 	return note_invalid("QP %#x cannot send before it has reached the RTS state",
-			    sq_number(sq));
+			    qp_of_sq(sq)->qp_num);
 }
 
 static bool can_never_drain(struct sq *sq)
@@ -53,7 +45,7 @@ static int explain_full(struct sq *sq)
 	if (can_never_drain(sq))
 		note(LOG_ERRORS,
 		     "QP %#x: the send queue (max_send_wr %u) is full of unsignalled requests and can never drain; set IBV_SEND_SIGNALED on some",
-		     sq_number(sq), requests_in(sq->capacity));
+		     qp_of_sq(sq)->qp_num, requests_in(sq->capacity));
 	sq->head_when_last_full = sq->head.cursor;
 	return ENOMEM;
 }
@@ -65,21 +57,22 @@ static int explain_opcode(const struct sq *sq, unsigned int opcode)
 
 	/* Only an adapter without atomics lacks an opcode of its QP's type. */
 	if (row->transports & sq->transport && row->header == HEADER_ATOMIC)
-		return note_unsupported("QP %#x: this adapter has no atomics", sq_number(sq));
+		return note_unsupported("QP %#x: this adapter has no atomics",
+					qp_of_sq(sq)->qp_num);
 	return INVALID("opcode %s (%d) is not valid on a QP of type %s", row->name ?: "unknown",
-		       (int)opcode, type_name(sq->transport));
+		       (int)opcode, type_names[sq->transport]);
 }
 
 static int explain_direct_opcode(const struct sq *sq, unsigned int opcode)
 {
-	static atomic_bool told[OPCODES];
+	static atomic_bool told_of[OPCODES];
 	const struct opcode *row = &opcodes[opcode];
 
 	if (!(row->transports & sq->transport))
 		return INVALID("%s is not valid on a QP of type %s", row->name,
-			       type_name(sq->transport));
-	note_line(LOG_ERRORS, &told[opcode], "QP %#x was created without MLX5DV_QP_EX_WITH_%s",
-		  sq_number(sq), row->name);
+			       type_names[sq->transport]);
+	note_line(LOG_ERRORS, &told_of[opcode], "QP %#x was created without MLX5DV_QP_EX_WITH_%s",
+		  qp_of_sq(sq)->qp_num, row->name);
 	return EINVAL;
 }
 
@@ -104,71 +97,56 @@ COLD int sq_explain(struct sq *sq, enum refusal refusal)
 		return explain_unready(sq);
 	switch (refusal) {
 	case ACCEPTED:
+	case OUT_OF_SCOPE:
 		break;
 	case QUEUE_FULL:
 		return explain_full(sq);
-	case LARGER_THAN_RING:
-		return INVALID(
-			"the request is larger than the whole send queue; name its operation in send_ops_flags");
-	case LARGER_THAN_WQE:
-		return INVALID("the request needs a WQE above the adapter's limit of %u bytes",
-			       sq->most_ds * DS_SIZE);
+		SAYS(LARGER_THAN_RING,
+		     "the request is larger than the whole send queue; name its operation in send_ops_flags");
+		SAYS(LARGER_THAN_WQE,
+		     "the request needs a WQE above the adapter's limit of %u bytes",
+		     sq->most_ds * DS_SIZE);
 	case BAD_OPCODE:
 		return explain_opcode(sq, culprit);
 	case BAD_DIRECT_OPCODE:
 		return explain_direct_opcode(sq, culprit);
-	case NO_CHECKSUMS:
-		return INVALID("send_flags has IBV_SEND_IP_CSUM, which its port cannot do");
-	case NULL_LSO_HEADER:
-		return INVALID("tso.hdr is null");
-	case BAD_LSO_HEADER_SIZE:
-		return INVALID("tso.hdr_sz is %" PRIu64
-			       "; it must be from %d to max_tso_header, %u",
-			       culprit, SHORTEST_LSO_HEADER, sq->most_lso_header);
-	case NULL_WINDOW:
-		return INVALID("a bind's window (mw) or region (mr) is null");
+		SAYS(NO_CHECKSUMS, "send_flags has IBV_SEND_IP_CSUM, which its port cannot do");
+		SAYS(NULL_LSO_HEADER, "tso.hdr is null");
+		SAYS(BAD_LSO_HEADER_SIZE,
+		     "tso.hdr_sz is %" PRIu64 "; it must be from %d to max_tso_header, %u", culprit,
+		     SHORTEST_LSO_HEADER, sq->most_lso_header);
+		SAYS(NULL_WINDOW, "a bind's window (mw) or region (mr) is null");
 	case WINDOW_TOO_LONG:
 		note(LOG_ERRORS, "QP %#x: a bind's length is %" PRIu64 "; the limit is %llu",
-		     sq_number(sq), culprit, LONGEST_WINDOW);
+		     qp_of_sq(sq)->qp_num, culprit, LONGEST_WINDOW);
 		return EOPNOTSUPP;
-	case NO_DC_ADDRESS:
-		return INVALID("ibv_post_send cannot name a DC target; use ibv_wr_*");
-	case NULL_ADDRESS_HANDLE:
-		return INVALID("the request's ah is null; a datagram needs an address handle");
-	case NULL_SGE_LIST:
-		return INVALID("num_sge is %zd but sg_list is null", (ssize_t)culprit);
-	case TOO_MANY_SGES:
-		return INVALID("num_sge is %zd; max_send_sge is %u", (ssize_t)culprit,
-			       sq->most_sges);
-	case SGE_TOO_LONG:
-		return INVALID("an SGE's length is %" PRIu64 "; the limit is %u", culprit,
-			       SEGMENT_MOST_BYTES);
-	case INLINE_FETCH:
-		return INVALID("a read or an atomic cannot be inline (IBV_SEND_INLINE)");
-	case INLINE_TOO_LONG:
-		return INVALID("%" PRIu64 " bytes are inline; max_inline_data is %u", culprit,
-			       sq->most_inline);
-	case NULL_INLINE_DATA:
-		return INVALID(
-			"inline data has the address 0; it needs a pointer, not an offset into a region");
-	case RESULT_TOO_SHORT:
-		return INVALID("an atomic's SGE has length %" PRIu64 "; it needs %u bytes", culprit,
-			       ATOMIC_BYTES);
-	case LSO_PAYLOAD_TOO_LONG:
-		return INVALID("the TSO payload is %" PRIu64 " bytes; max_tso is %u", culprit,
-			       sq->most_lso_payload);
-	case EMPTY_FRAME:
-		return INVALID("the frame to send is empty");
-	case NO_FRAME_HEADER:
-		return INVALID("the adapter needs the frame's first %" PRIu64
-			       " bytes in the WQE, but it is shorter or at address 0",
-			       culprit);
+		SAYS(NO_DC_ADDRESS, "ibv_post_send cannot name a DC target; use ibv_wr_*");
+		SAYS(NULL_ADDRESS_HANDLE,
+		     "the request's ah is null; a datagram needs an address handle");
+		SAYS(NULL_SGE_LIST, "num_sge is %zd but sg_list is null", (ssize_t)culprit);
+		SAYS(TOO_MANY_SGES, "num_sge is %zd; max_send_sge is %u", (ssize_t)culprit,
+		     sq->most_sges);
+		SAYS(SGE_TOO_LONG, "an SGE's length is %" PRIu64 "; the limit is %u", culprit,
+		     SEGMENT_MOST_BYTES);
+		SAYS(INLINE_FETCH, "a read or an atomic cannot be inline (IBV_SEND_INLINE)");
+		SAYS(INLINE_TOO_LONG, "%" PRIu64 " bytes are inline; max_inline_data is %u",
+		     culprit, sq->most_inline);
+		SAYS(NULL_INLINE_DATA,
+		     "inline data has the address 0; it needs a pointer, not an offset into a region");
+		SAYS(RESULT_TOO_SHORT, "an atomic's SGE has length %" PRIu64 "; it needs %u bytes",
+		     culprit, ATOMIC_BYTES);
+		SAYS(LSO_PAYLOAD_TOO_LONG, "the TSO payload is %" PRIu64 " bytes; max_tso is %u",
+		     culprit, sq->most_lso_payload);
+		SAYS(EMPTY_FRAME, "the frame to send is empty");
+		SAYS(NO_FRAME_HEADER,
+		     "the adapter needs the frame's first %" PRIu64
+		     " bytes in the WQE, but it is shorter or at address 0",
+		     culprit);
 	case UNFINISHED_REQUEST:
 		return explain_unfinished(sq);
-	case UNAWAITED_PAYLOAD:
-		return INVALID("data was set with no request that awaits any");
-	case UNAWAITED_DESTINATION:
-		return INVALID("a destination was set with no request that awaits one");
+		SAYS(UNAWAITED_PAYLOAD, "data was set with no request that awaits any");
+		SAYS(UNAWAITED_DESTINATION,
+		     "a destination was set with no request that awaits one");
 	}
 	return 0;
 }

@@ -4,7 +4,8 @@
 /* Where a comment names a value, that is in sq->culprit. */
 enum refusal {
 	ACCEPTED,
-	QUEUE_FULL, /* the WQEBBs needed */
+	OUT_OF_SCOPE, /* no fault: it is left to the widest scope */
+	QUEUE_FULL,   /* the WQEBBs needed */
 	LARGER_THAN_RING,
 	LARGER_THAN_WQE,
 	BAD_OPCODE,	   /* the opcode */

@@ -6,13 +6,20 @@
 
 #include "mlx/provider/send/sq.h"
 
-struct scope {
-	enum transport transports; /* the queue's is one of these */
-	bool plain;		   /* the opcode has HEADER_PLAIN */
+/* For a scope that is not of one ibv_wr_opcode. */
+enum {
+	PLAIN_OPCODES = -1, /* those in sq->plain_opcodes */
+	ANY_OPCODE = -2,
 };
 
-#define SCOPE(transports) ((struct scope){ transports, false })
-#define PLAIN_SCOPE(transports) ((struct scope){ transports, true })
+struct scope {
+	enum transport transports; /* the queue's is one of these */
+	int opcode;
+	bool stages; /* or else it leaves a WQE that wraps to a scope that does */
+};
+
+#define SCOPE(transports, opcode) ((struct scope){ transports, opcode, false })
+#define WIDEST_SCOPE ((struct scope){ ANY_TRANSPORT, ANY_OPCODE, true })
 
 INLINE bool sq_is(const struct sq *sq, struct scope scope, enum transport transports)
 {
@@ -21,17 +28,43 @@ INLINE bool sq_is(const struct sq *sq, struct scope scope, enum transport transp
 
 INLINE unsigned int transport_ds_in(const struct sq *sq, struct scope scope)
 {
-	bool alike = !(scope.transports & ~CONNECTED) || scope.transports == TRANSPORT_UD;
+	bool alike = !(scope.transports & ~CONNECTED) || __builtin_popcount(scope.transports) == 1;
 
-	return alike ? transport_ds(scope.transports, 0) : sq->transport_ds;
+	return alike ? transport_ds(scope.transports) : sq->transport_ds;
 }
 
-INLINE enum header header_in(const struct opcode *row, struct scope scope)
+/* Null if verbs has no such opcode. */
+INLINE const struct opcode *row_in(struct scope scope, const struct ibv_send_wr *wr)
 {
-	return scope.plain ? HEADER_PLAIN : row->header;
+	if (scope.opcode >= 0)
+		return &opcodes[scope.opcode];
+	if (scope.opcode == ANY_OPCODE && unlikely((unsigned int)wr->opcode >= VERBS_OPCODES))
+		return NULL;
+	return &opcodes[wr->opcode];
 }
 
-INLINE enum payload_rule payload_rule_in(const struct opcode *row, struct scope scope)
+INLINE enum header header_in(struct scope scope, const struct opcode *row)
 {
-	return scope.plain ? row->payload & (PAYLOAD_GATHER | PAYLOAD_SCATTER) : row->payload;
+	return scope.opcode == PLAIN_OPCODES ? HEADER_PLAIN : row->header;
+}
+
+INLINE enum payload_rule payload_rule_in(struct scope scope, const struct opcode *row)
+{
+	if (scope.opcode == PLAIN_OPCODES)
+		return row->payload & (PAYLOAD_GATHER | PAYLOAD_SCATTER);
+	return row->payload;
+}
+
+/* Whether every header in the scope, with so many more DS, fits one WQEBB. */
+INLINE bool fits_a_wqebb(struct scope scope, size_t more_ds)
+{
+	unsigned int header_ds = scope.transports & REMOTE_ACCESS ? PLAIN_MOST_DS : 1;
+
+	if (scope.opcode == ANY_OPCODE || !__builtin_constant_p(more_ds))
+		return false;
+	if (scope.opcode >= 0)
+		header_ds = opcodes[scope.opcode].header == HEADER_LSO
+				    ? WQE_MOST_DS
+				    : opcodes[scope.opcode].header_ds;
+	return header_ds + transport_ds(scope.transports) + more_ds <= DS_PER_WQEBB;
 }

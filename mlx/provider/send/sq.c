@@ -12,17 +12,25 @@ static uint8_t fm_ce_se_for(unsigned int flags)
 	       (flags & IBV_SEND_SOLICITED ? MLX5_WQE_CTRL_SOLICITED : 0);
 }
 
+void sq_set_opcodes(struct sq *sq, uint32_t taken)
+{
+	sq->opcodes = sq->plain_opcodes = taken;
+	for (unsigned int opcode = 0; opcode < OPCODES; opcode++)
+		if (opcodes[opcode].header != HEADER_PLAIN || !sq->most_sges)
+			sq->plain_opcodes &= ~OPCODE_BIT(opcode);
+}
+
 void sq_init(struct sq *sq, const struct sq_shape *shape, bool one_at_a_time)
 {
 	lock_init(&sq->lock, one_at_a_time);
 	sq->transport = shape->transport;
-	sq->transport_ds = transport_ds(shape->transport, shape->frame_header_size);
-	sq->opcodes = shape->opcodes;
+	sq->transport_ds = transport_ds(shape->transport);
 	sq->most_sges = shape->most_sges;
+	sq_set_opcodes(sq, shape->opcodes);
 	sq->most_inline = shape->most_inline;
 	sq->most_ds = shape->most_ds;
 	sq->most_lso_header = shape->most_lso_header;
-	sq->frame_header_size = shape->frame_header_size;
+	sq->refused_flags = IBV_SEND_IP_CSUM;
 	sq->signatures = shape->signatures;
 	for (unsigned int flags = 0; flags < COUNT(sq->fm_ce_se); flags++)
 		sq->fm_ce_se[flags] =
@@ -37,15 +45,14 @@ void sq_attach(struct sq *sq, const struct sq_shape *shape, void *ring, __be32 *
 	uint8_t wqebbs = smaller(blueflame_size / WQEBB_SIZE, BLUEFLAME_MOST_WQEBBS);
 
 	sq->ring = ring;
-	sq->ring_end = sq->ring + (size_t)shape->wqebbs * DS_PER_WQEBB;
 	sq->dbrec = sq->deferred.dbrec = dbrec;
 	sq->doorbell = doorbell;
 	sq->rings_alone = !doorbell->shared && !sq->signatures;
-	sq->control_qpn = CONTROL_QPN(sq_number(sq));
+	sq->control_qpn = CONTROL_QPN(qp_of_sq(sq)->qp_num);
 	sq->capacity = shape->requests * ONE_REQUEST + shape->wqebbs;
 	sq->wqebb_mask = shape->wqebbs - 1;
-	sq->blueflame_wqebbs[true] = wqebbs;
-	sq->blueflame_wqebbs[false] = shape->blueflame_without_inline ? wqebbs : 0;
+	sq->inline_blueflame_wqebbs = wqebbs;
+	sq->blueflame_wqebbs = shape->blueflame_without_inline ? wqebbs : 0;
 }
 
 void sq_open(struct sq *sq)

@@ -41,10 +41,10 @@ union head {
 struct wqe_info {
 	uint64_t wr_id;
 	uint32_t end;
-	uint32_t opcode;
+	struct traits traits;
 };
 
-/* The WQEs since ibv_wr_start, which the adapter has not been told of. See batch.h. */
+/* The WQEs of a chain, or since ibv_wr_start, which the adapter has not been told of. */
 struct batch {
 	union head start;
 	union segment *last;
@@ -67,18 +67,17 @@ struct sq {
 	uint8_t fm_ce_se[2 * AFTER_UMR]; /* by send flags */
 
 	post_send_function *post;
-	const union segment *ring_end;
-	uint32_t opcodes; /* a bit for each row that it takes */
-	uint32_t most_sges, most_inline;
-	uint8_t most_ds;
+	uint32_t plain_opcodes; /* those of `opcodes` with HEADER_PLAIN, if it takes an SGE */
+	uint32_t most_sges, most_inline, most_ds;
+	uint32_t blueflame_wqebbs;	 /* of the largest WQE to send so */
+	uint8_t inline_blueflame_wqebbs; /* the same, or more, if its data is inline */
 	uint8_t transport, transport_ds;
-	uint8_t frame_header_size;   /* how much of a frame must be in its WQE */
-	uint8_t blueflame_wqebbs[2]; /* of the largest WQE to send so; by whether data is inline */
-	bool takes_checksums;
+	uint8_t refused_flags; /* send flags that the port cannot honour */
 	bool signatures;
 	bool rings_alone; /* it has its register to itself, and no signatures */
 	struct lock lock;
 	struct batch batch;
+	uint32_t opcodes; /* a bit for each row that it takes */
 	struct deferred_doorbell deferred;
 
 	atomic_bool ready;
@@ -96,7 +95,6 @@ struct sq_shape {
 	uint32_t wqebbs, requests;
 	uint32_t opcodes;
 	uint32_t most_sges, most_inline, most_ds, most_lso_header;
-	uint8_t frame_header_size;
 	bool signal_all, signatures, no_blueflame, blueflame_without_inline;
 };
 
@@ -104,6 +102,7 @@ struct sq_shape {
 void sq_init(struct sq *sq, const struct sq_shape *shape, bool one_at_a_time);
 void sq_attach(struct sq *sq, const struct sq_shape *shape, void *ring, __be32 *dbrec,
 	       struct doorbell *doorbell);
+void sq_set_opcodes(struct sq *sq, uint32_t taken);
 /* Accepts requests from now on. */
 void sq_open(struct sq *sq);
 /* Forgets every request and accepts none. Its completions must have been purged. */
@@ -113,12 +112,12 @@ void sq_reset(struct sq *sq);
 #define L2_HEADER_SIZE 18U
 
 /* The size of the segments between the control segment and the operation's. */
-INLINE unsigned int transport_ds(enum transport transport, unsigned int frame_header_size)
+INLINE unsigned int transport_ds(enum transport transport)
 {
 	if (transport & TRANSPORT_IPOIB) /* a DS of padding, and room for the longest header */
 		return AV_DS + 1 + ethernet_ds(L2_HEADER_SIZE);
-	if (transport & TRANSPORT_RAW)
-		return ethernet_ds(frame_header_size);
+	if (transport & ETHERNET)
+		return ethernet_ds(transport & TRANSPORT_RAW_L2 ? L2_HEADER_SIZE : 0);
 	if (transport & TRANSPORT_XRC)
 		return 1;
 	return transport & ADDRESSED ? AV_DS : 0;
@@ -132,14 +131,14 @@ INLINE struct sq *sq_of(struct ibv_qp *qp)
 	return (void *)((char *)qp + SQ_OFFSET);
 }
 
+INLINE struct sq *sq_of_ex(struct ibv_qp_ex *qp)
+{
+	return sq_of(&qp->qp_base);
+}
+
 INLINE const struct ibv_qp *qp_of_sq(const struct sq *sq)
 {
 	return (const void *)((const char *)sq - SQ_OFFSET);
-}
-
-INLINE uint32_t sq_number(const struct sq *sq)
-{
-	return qp_of_sq(sq)->qp_num;
 }
 
 INLINE bool sq_is_ready(const struct sq *sq)
@@ -168,23 +167,14 @@ INLINE union segment *sq_wqe_at(const struct sq *sq, uint32_t cursor)
 	return sq->ring + (size_t)(cursor & sq->wqebb_mask) * DS_PER_WQEBB;
 }
 
+INLINE const union segment *sq_ring_end(const struct sq *sq)
+{
+	return sq->ring + ((size_t)sq->wqebb_mask + 1) * DS_PER_WQEBB;
+}
+
 INLINE struct wqe_info *sq_info_at(struct sq *sq, uint32_t cursor)
 {
 	return &sq->infos[cursor & sq->wqebb_mask];
-}
-
-/* Where the caller writes into the ring itself, the info holds any number. */
-INLINE const struct opcode *opcode_of_info(const struct wqe_info *info)
-{
-	return &opcodes[info->opcode % OPCODES];
-}
-
-/* What a WQE with this opcode does. It differs from the info's if the caller wrote the WQE. */
-INLINE const struct opcode *opcode_of_wqe(const struct wqe_info *info, uint8_t hardware)
-{
-	const struct opcode *row = opcode_of_info(info);
-
-	return likely(row->hardware == hardware) ? row : opcode_with(hardware);
 }
 
 /* Whether the head may advance to `end`. */
@@ -193,13 +183,10 @@ INLINE bool sq_has_room(const struct sq *sq, uint32_t end)
 	return !((atomic_load_explicit(&sq->limit, memory_order_acquire) - end) & CURSOR_SIGNS);
 }
 
-/* Frees a WQE that has completed, and all before it. Returns its wr_id. */
-INLINE uint64_t sq_retire(struct sq *sq, const struct wqe_info *info)
+/* Frees a WQE that has completed, and all before it. Its info is the posters' again. */
+INLINE void sq_retire(struct sq *sq, const struct wqe_info *info)
 {
-	uint64_t wr_id = info->wr_id;
-
 	atomic_store_explicit(&sq->limit, info->end + sq->capacity, memory_order_release);
-	return wr_id;
 }
 
 /* How a check ends that has found a fault. */
@@ -209,7 +196,7 @@ INLINE enum refusal refuse(struct sq *sq, enum refusal refusal, uint64_t culprit
 	return refusal;
 }
 
-/* The errno value of a refusal. Programs retry on a full queue, so each filling is told once. */
+/* Programs retry on a full queue, so we look into each filling of it only once. */
 INLINE int sq_errno(struct sq *sq, enum refusal refusal)
 {
 	if (refusal == QUEUE_FULL && sq->head_when_last_full == sq->head.cursor && sq_is_ready(sq))

@@ -5,29 +5,10 @@
  */
 #pragma once
 
+#include "mlx/provider/hw/umr.h"
 #include "mlx/provider/send/sq.h"
 
-#define ANY_QP 0xffffffU
-#define KEY_TAG_MASK 0xffU
 #define LONGEST_WINDOW (1ULL << 31)
-
-/* The fields of a key's context that a change applies to. */
-#define KEY_FIELD(name) MLX5_WQE_UMR_CTRL_MKEY_MASK_##name
-#define KEY_RIGHTS                                                       \
-	(KEY_FIELD(ACCESS_LOCAL_WRITE) | KEY_FIELD(ACCESS_REMOTE_READ) | \
-	 KEY_FIELD(ACCESS_REMOTE_WRITE) | KEY_FIELD(ACCESS_ATOMIC))
-
-#define KEY_RIGHT(access, name, right) \
-	((access)&IBV_ACCESS_##name ? MLX5_WQE_MKEY_CONTEXT_ACCESS_FLAGS_##right : 0)
-
-/* From ibv_access_flags to those of a key's context. */
-INLINE uint8_t key_rights(unsigned int access)
-{
-	return KEY_RIGHT(access, LOCAL_WRITE, LOCAL_WRITE) |
-	       KEY_RIGHT(access, REMOTE_READ, REMOTE_READ) |
-	       KEY_RIGHT(access, REMOTE_WRITE, REMOTE_WRITE) |
-	       KEY_RIGHT(access, REMOTE_ATOMIC, ATOMIC);
-}
 
 /* A bind of no length frees the window, as an invalidation does. */
 INLINE bool binds_a_range(const struct ibv_send_wr *wr)
@@ -36,7 +17,7 @@ INLINE bool binds_a_range(const struct ibv_send_wr *wr)
 }
 
 /* `ds` gets the WQE's size. */
-INLINE enum refusal check_umr(struct sq *sq, const struct ibv_send_wr *wr, unsigned int *ds)
+INLINE enum refusal check_umr(struct sq *sq, const struct ibv_send_wr *wr, size_t *ds)
 {
 	const struct ibv_mw_bind_info *range = &wr->bind_mw.bind_info;
 
@@ -48,29 +29,14 @@ INLINE enum refusal check_umr(struct sq *sq, const struct ibv_send_wr *wr, unsig
 	return unlikely(!wr->bind_mw.mw || (range->length && !range->mr)) ? NULL_WINDOW : ACCEPTED;
 }
 
-/* mlx5_wqe_umr_ctrl_seg. */
-INLINE void put_umr_control(union segment *at, uint8_t flags, uint16_t klm_ds, uint64_t fields)
+/* The key to change goes where other WQEs have their immediate. */
+INLINE uint32_t umr_key(const struct ibv_send_wr *wr)
 {
-	put_halves(at,
-		   (uint64_t)(MLX5_WQE_UMR_CTRL_FLAG_INLINE | flags) << 56 | (uint64_t)klm_ds << 16,
-		   fields);
-	at[1] = at[2] = (union segment){ 0 };
+	return wr->opcode == IBV_WR_BIND_MW ? wr->bind_mw.mw->rkey : wr->invalidate_rkey;
 }
 
-/* mlx5_wqe_mkey_context_seg. */
-INLINE void put_key_context(union segment *at, uint8_t state, uint8_t rights, uint32_t qp_number,
-			    uint32_t key, uint64_t start, uint32_t length)
-{
-	put_halves(at,
-		   two_words((uint32_t)state << 24 | (uint32_t)rights << 8,
-			     qp_number << 8 | (key & KEY_TAG_MASK)),
-		   0);
-	put_halves(at + 1, start, length);
-	at[2] = at[3] = (union segment){ 0 };
-}
-
-/* Writes all that follows the control segment. Returns the key to change, for the immediate. */
-INLINE uint32_t put_umr(union segment *at, const struct ibv_send_wr *wr, uint32_t qp_number)
+/* Writes all that follows the control segment. */
+INLINE void put_umr(union segment *at, const struct ibv_send_wr *wr, uint32_t qp_number)
 {
 	union segment *context = at + DS_OF(struct mlx5_wqe_umr_ctrl_seg);
 	union segment *klm = context + DS_OF(struct mlx5_wqe_mkey_context_seg);
@@ -98,5 +64,4 @@ INLINE uint32_t put_umr(union segment *at, const struct ibv_send_wr *wr, uint32_
 				fields);
 		put_key_context(context, MLX5_WQE_MKEY_CONTEXT_FREE, 0, ANY_QP, new_key, 0, 0);
 	}
-	return binds ? wr->bind_mw.mw->rkey : wr->invalidate_rkey;
 }

@@ -23,13 +23,7 @@ struct address_handle {
 	struct extension *_Atomic extension;
 };
 
-/* The row of a request, or null if verbs has no such opcode. */
-INLINE const struct opcode *row_of(const struct ibv_send_wr *wr)
-{
-	return likely((unsigned int)wr->opcode < VERBS_OPCODES) ? &opcodes[wr->opcode] : NULL;
-}
-
-INLINE enum refusal check_lso(struct sq *sq, const struct ibv_send_wr *wr, unsigned int *ds)
+INLINE enum refusal check_lso(struct sq *sq, const struct ibv_send_wr *wr, size_t *ds)
 {
 	*ds = 1 + ethernet_ds(wr->tso.hdr_sz);
 	if (unlikely(!wr->tso.hdr))
@@ -41,23 +35,32 @@ INLINE enum refusal check_lso(struct sq *sq, const struct ibv_send_wr *wr, unsig
 
 /* `ds` gets the header's size. */
 INLINE enum refusal check_header(struct sq *sq, struct scope scope, const struct ibv_send_wr *wr,
-				 unsigned int *ds)
+				 size_t *ds)
 {
-	const struct opcode *row = row_of(wr);
+	const struct opcode *row = row_in(scope, wr);
+	unsigned int opcode = scope.opcode >= 0 ? (unsigned int)scope.opcode : wr->opcode;
 
-	if (unlikely(!row || !sq_takes(sq, wr->opcode)))
+	if (scope.opcode != PLAIN_OPCODES &&
+	    unlikely(!scope.transports || !row || !sq_takes(sq, opcode)))
 		return refuse(sq, BAD_OPCODE, wr->opcode);
-	if (sq_is(sq, scope, FRAMES) && wr->send_flags & IBV_SEND_IP_CSUM &&
-	    unlikely(!sq->takes_checksums))
+	if (sq_is(sq, scope, FRAMES) && unlikely(wr->send_flags & sq->refused_flags))
 		return NO_CHECKSUMS;
-	if (sq_is(sq, scope, REMOTE_ACCESS) && header_in(row, scope) == HEADER_UMR)
+	if (header_in(scope, row) == HEADER_UMR)
 		return check_umr(sq, wr, ds);
-	if (sq_is(sq, scope, FRAMES) && header_in(row, scope) == HEADER_LSO)
+	if (header_in(scope, row) == HEADER_LSO)
 		return check_lso(sq, wr, ds);
-	*ds = sq_is(sq, scope, REMOTE_ACCESS) ? row->header_ds : 1;
-	assume(*ds >= 1 && *ds <= (scope.plain ? PLAIN_MOST_DS : ATOMIC_DS));
-	*ds += transport_ds_in(sq, scope);
+	*ds = (scope.transports & REMOTE_ACCESS ? row->header_ds : 1) + transport_ds_in(sq, scope);
 	return ACCEPTED;
+}
+
+INLINE uint32_t immediate_of(struct scope scope, const struct opcode *row,
+			     const struct ibv_send_wr *wr)
+{
+	if (header_in(scope, row) == HEADER_INVALIDATE)
+		return wr->invalidate_rkey;
+	if (header_in(scope, row) == HEADER_UMR)
+		return umr_key(wr);
+	return be32toh(wr->imm_data) & row->immediate_mask;
 }
 
 /* A frame's own header comes with its payload. */
@@ -74,7 +77,7 @@ INLINE void put_frame_segments(const struct sq *sq, struct scope scope, union se
 	}
 	if (sq_is(sq, scope, TRANSPORT_IPOIB))
 		put_halves(at - 1, 0, 0);
-	put_ethernet(at, checksums, 0, 0);
+	put_ethernet(at, checksums, frame_header_size(sq, scope, &(struct payload){ 0 }), 0);
 }
 
 INLINE void put_atomic_segments(union segment *at, const struct ibv_send_wr *wr)
@@ -86,30 +89,23 @@ INLINE void put_atomic_segments(union segment *at, const struct ibv_send_wr *wr)
 		   swaps ? wr->wr.atomic.compare_add : 0);
 }
 
-/* Writes a header that was checked, but for its destination. */
-INLINE void put_header(const struct sq *sq, struct scope scope, struct site site,
-		       union segment *wqe, const struct opcode *row, const struct ibv_send_wr *wr)
+/* Writes what a header that was checked has after its control segment, but for its destination. */
+INLINE void put_header(const struct sq *sq, struct scope scope, union segment *wqe,
+		       union segment *operation, const struct opcode *row,
+		       const struct ibv_send_wr *wr)
 {
-	union segment *operation = wqe + 1 + transport_ds_in(sq, scope);
-	uint32_t immediate = be32toh(wr->imm_data) & row->immediate_mask;
-	enum header header = header_in(row, scope);
+	enum header header = header_in(scope, row);
+	/* The WQEBB has room, and a mix of sends and writes then costs no branch. */
+	bool always_raddr = scope.opcode == PLAIN_OPCODES && fits_a_wqebb(scope, 0);
 
-	if (!sq_is(sq, scope, REMOTE_ACCESS)) {
-		if (sq_is(sq, scope, FRAMES))
-			put_frame_segments(sq, scope, wqe, wr, header);
-	} else if (likely(header == HEADER_PLAIN)) {
-		/* Where the WQEBB has room, a send gets one too: a mix then costs no branch. */
-		if ((sq_is(sq, scope, CONNECTED) && !__builtin_constant_p(row->header_ds)) ||
-		    row->header_ds > 1)
-			put_raddr(operation, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
-	} else if (header == HEADER_ATOMIC) {
+	if (sq_is(sq, scope, FRAMES))
+		put_frame_segments(sq, scope, wqe, wr, header);
+	else if (header == HEADER_UMR)
+		put_umr(wqe + 1, wr, qp_of_sq(sq)->qp_num);
+	else if (header == HEADER_ATOMIC)
 		put_atomic_segments(operation, wr);
-	} else if (header == HEADER_UMR) {
-		immediate = put_umr(wqe + 1, wr, sq_number(sq));
-	} else {
-		immediate = wr->invalidate_rkey;
-	}
-	put_control_for(sq, site, wqe, CONTROL_OPCODE(row->hardware), wr->send_flags, immediate);
+	else if (scope.transports & REMOTE_ACCESS && (always_raddr || row->header_ds > 1))
+		put_raddr(operation, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
 }
 
 INLINE enum refusal check_address(const struct ibv_ah *ah)
@@ -147,37 +143,47 @@ INLINE void put_destination(const struct sq *sq, struct scope scope, union segme
 }
 
 /*
- * Checks a request, and appends its WQE at `cursor`, which is the head's. Without a `payload` it
- * appends the header alone. `site` gets where the WQE lies.
+ * Checks a request, and appends its WQE. Without a `payload` it appends the header alone. `site`
+ * gets where the WQE lies.
  */
-INLINE enum refusal wqe_append(struct sq *sq, struct scope scope, uint32_t cursor,
-			       const struct ibv_send_wr *wr, struct payload *payload,
-			       struct site *site)
+INLINE enum refusal wqe_append(struct sq *sq, struct scope scope, const struct ibv_send_wr *wr,
+			       struct payload *payload, struct site *site)
 {
-	const struct opcode *row = row_of(wr);
-	unsigned int opcode = wr->opcode, header_ds = 0;
+	const struct opcode *row = row_in(scope, wr);
+	size_t header_ds = 0, operation_at = 1 + transport_ds_in(sq, scope);
 	enum refusal refusal = check_header(sq, scope, wr, &header_ds);
 	struct staging staging;
 	union segment *wqe;
-	bool whole;
+	bool whole, staged;
 
 	if (unlikely(refusal))
 		return refusal;
-	whole = payload && (scope.plain || likely(row->payload));
+	whole = payload && header_in(scope, row) != HEADER_UMR;
 	if (whole)
 		refusal = check_destination(sq, scope, wr)
-				  ?: check_payload(sq, scope, payload_rule_in(row, scope), payload);
-	refusal = refusal ?: sq_claim(sq, cursor, header_ds + (whole ? payload->ds : 0), site);
+				  ?: check_payload(sq, scope, payload_rule_in(scope, row), payload);
+	if (likely(!refusal))
+		refusal = sq_claim(sq, row, &wr->wr_id, header_ds + (whole ? payload->ds : 0),
+				   fits_a_wqebb(scope, most_ds_of(payload)), site);
 	if (unlikely(refusal))
 		return refusal;
+	/* The transport's and the operation's segments are each within a WQEBB. */
+	staged = (whole || header_in(scope, row) == HEADER_UMR ||
+		  header_in(scope, row) == HEADER_LSO) &&
+		 site_wraps(sq, *site);
+	if (staged && !scope.stages)
+		return OUT_OF_SCOPE;
 
-	wqe = site_open(sq, *site, &staging);
-	put_header(sq, scope, *site, wqe, row, wr);
-	sq_commit(sq, *site, opcode, wr->wr_id, header_in(row, scope) == HEADER_UMR);
+	wqe = scope.stages && staged ? staging.segments : site->wqe;
+	sq_begin_wqe(sq, *site, row, wr->send_flags, immediate_of(scope, row, wr),
+		     header_in(scope, row) == HEADER_UMR);
+	put_header(sq, scope, wqe,
+		   payload ? wqe + operation_at : site_segment(sq, *site, operation_at), row, wr);
 	if (whole) {
 		put_destination(sq, scope, wqe, wr);
-		put_payload(sq, scope, wqe, wqe + header_ds, payload_rule_in(row, scope), payload);
+		put_payload(sq, scope, wqe, wqe + header_ds, payload_rule_in(scope, row), payload);
 	}
-	site_close(sq, *site, wqe, 0);
+	if (unlikely(staged))
+		site_fill(sq, *site, wqe, 1);
 	return ACCEPTED;
 }

@@ -38,12 +38,13 @@ static OUT_OF_LINE int complete_refused(struct sq *sq, enum refusal refusal)
 static int complete(struct ibv_qp_ex *qp)
 {
 	struct sq *sq = sq_of_ex(qp);
-	uint32_t distance = sq->head.cursor - sq->batch.start.cursor;
-	enum refusal refusal = check_finished(sq);
+	enum refusal refusal;
 
+	settle(sq);
+	refusal = check_finished(sq);
 	if (unlikely(refusal))
 		return complete_refused(sq, refusal);
-	return sq_end_chain(sq, sq->batch.last, distance, sq->batch.state & LAST_IS_INLINE);
+	return sq_end_batch(sq, sq->batch.state & LAST_IS_INLINE);
 }
 
 static int complete_for_race_detector(struct ibv_qp_ex *qp)
@@ -69,168 +70,178 @@ INLINE uint32_t awaited(const struct sq *sq, struct scope scope, enum payload_ru
 	       (sq_is(sq, scope, ADDRESSED) ? AWAITS_DESTINATION : 0);
 }
 
-/* `wr` has a constant opcode, and so never exists in memory. On other `transports` it is refused.
- */
+/* `wr` has a constant opcode, and so never exists in memory. */
 INLINE void build(struct ibv_qp_ex *qp, enum transport transports, struct ibv_send_wr *wr)
 {
+	const struct opcode *row = &opcodes[wr->opcode];
+	const struct scope scope = { transports & row->transports, wr->opcode, .stages = true };
 	struct sq *sq = sq_of_ex(qp);
-	enum refusal refusal;
+	enum refusal refusal = check_finished(sq);
 	struct site site;
 
 	wr->wr_id = qp->wr_id;
 	wr->send_flags = qp->wr_flags;
-	refusal = check_finished(sq)
-			  ?: wqe_append(sq, SCOPE(transports), sq->head.cursor, wr, NULL, &site);
+	if (likely(!refusal))
+		refusal = wqe_append(sq, scope, wr, NULL, &site);
 	if (unlikely(refusal))
 		batch_refuse(sq, refusal);
 	else
-		batch_add(sq, site, awaited(sq, SCOPE(transports), row_of(wr)->payload));
+		batch_add(sq, site, awaited(sq, scope, row->payload));
 }
 
-#define BUILD(qp, scope, name, ...)                          \
-	build(qp, (scope)&opcodes[IBV_WR_##name].transports, \
-	      &(struct ibv_send_wr){ .opcode = IBV_WR_##name, __VA_ARGS__ })
+#define LIST(...) __VA_ARGS__
 
-/* Gives the last WQE its payload, for which it may have to grow. */
-INLINE enum refusal add_payload(struct sq *sq, struct scope scope, struct payload *payload)
+/* Each builder: its name, its opcode, its parameters, and the fields of the request that they give.
+ */
+#define BUILDERS(BUILDER, ...)                                                                   \
+	BUILDER(__VA_ARGS__, send, SEND, (), ())                                                 \
+	BUILDER(__VA_ARGS__, send_imm, SEND_WITH_IMM, (, __be32 imm), (.imm_data = imm))         \
+	BUILDER(__VA_ARGS__, send_inv, SEND_WITH_INV, (, uint32_t rkey),                         \
+		(.invalidate_rkey = rkey))                                                       \
+	BUILDER(__VA_ARGS__, rdma_write, RDMA_WRITE, (, uint32_t rkey, uint64_t address),        \
+		(.wr.rdma = { address, rkey }))                                                  \
+	BUILDER(__VA_ARGS__, rdma_write_imm, RDMA_WRITE_WITH_IMM,                                \
+		(, uint32_t rkey, uint64_t address, __be32 imm),                                 \
+		(.wr.rdma = { address, rkey }, .imm_data = imm))                                 \
+	BUILDER(__VA_ARGS__, rdma_read, RDMA_READ, (, uint32_t rkey, uint64_t address),          \
+		(.wr.rdma = { address, rkey }))                                                  \
+	BUILDER(__VA_ARGS__, atomic_cmp_swp, ATOMIC_CMP_AND_SWP,                                 \
+		(, uint32_t rkey, uint64_t address, uint64_t compare, uint64_t swap),            \
+		(.wr.atomic = { address, compare, swap, rkey }))                                 \
+	BUILDER(__VA_ARGS__, atomic_fetch_add, ATOMIC_FETCH_AND_ADD,                             \
+		(, uint32_t rkey, uint64_t address, uint64_t add),                               \
+		(.wr.atomic = { address, add, 0, rkey }))                                        \
+	BUILDER(__VA_ARGS__, local_inv, LOCAL_INV, (, uint32_t rkey), (.invalidate_rkey = rkey)) \
+	BUILDER(__VA_ARGS__, bind_mw, BIND_MW,                                                   \
+		(, struct ibv_mw * mw, uint32_t rkey, const struct ibv_mw_bind_info *range),     \
+		(.bind_mw = { range ? mw : NULL, rkey, *(range ?: &no_range) }))                 \
+	BUILDER(__VA_ARGS__, send_tso, TSO, (, void *header, uint16_t size, uint16_t mss),       \
+		(.tso = { header, size, mss }))
+
+static const struct ibv_mw_bind_info no_range;
+
+/* The last WQE's site once it has `ds`, for which it may have to grow. */
+INLINE enum refusal claim_more(struct sq *sq, struct scope scope, size_t header_ds, size_t ds,
+			       struct site *site)
+{
+	uint32_t start = sq->head.cursor - cursor_after(0, wqebbs_for(header_ds));
+	enum refusal refusal = sq_find_room(sq, start, ds, false, site);
+
+	if (likely(!refusal) && site_wraps(sq, *site) && !scope.stages)
+		return OUT_OF_SCOPE;
+	/* A request that does not fit is no part of what fills the queue. */
+	sq->head.cursor = sq_info_at(sq, start)->end = likely(!refusal) ? site_end(*site) : start;
+	return refusal;
+}
+
+/* Gives the last WQE its payload. */
+INLINE enum refusal add_payload(struct sq *sq, struct scope scope, enum payload_rule rule,
+				struct payload payload)
 {
 	uint32_t state = sq->batch.state;
-	union segment *wqe = sq->batch.last, *written;
-	unsigned int header_ds;
+	union segment *wqe = sq->batch.last, *written = wqe;
+	size_t header_ds, ds;
 	struct staging staging;
 	enum refusal refusal;
 	struct site site;
 
-	if (unlikely(!(state & ANY_PAYLOAD)))
-		return UNAWAITED_PAYLOAD;
-	refusal = check_payload(sq, scope, state & ANY_PAYLOAD, payload);
+	if (!scope.stages && payload.in_registers && !is_one_piece(sq, scope, payload.list, 1))
+		return OUT_OF_SCOPE;
+	refusal = check_payload(sq, scope, rule, &payload);
 	if (unlikely(refusal))
 		return refusal;
-	header_ds = wqe_ds(wqe);
-	assume(header_ds >= 1 && (!sq_is(sq, scope, CONNECTED) || header_ds <= ATOMIC_DS));
-	refusal = sq_grow(sq, wqe, header_ds, header_ds + payload->ds, &site);
-	if (unlikely(refusal))
-		return refusal;
+	header_ds = scope.transports == TRANSPORT_UD ? 1 + AV_DS : wqe_ds(wqe);
+	ds = header_ds + payload.ds;
+	if (ds > DS_PER_WQEBB) {
+		if (!(scope.transports & FRAMES && rule == PAYLOAD_LSO) &&
+		    fits_a_wqebb(SCOPE(scope.transports, PLAIN_OPCODES), most_ds_of(&payload)))
+			return OUT_OF_SCOPE; /* it seldom happens */
+		refusal = claim_more(sq, scope, header_ds, ds, &site);
+		if (unlikely(refusal))
+			return refusal;
+		if (scope.stages && site_wraps(sq, site))
+			written = staging.segments;
+	}
 
 	sq->batch.state = (sq_is(sq, scope, ADDRESSED) ? state & AWAITS_DESTINATION : 0) |
-			  (payload->inlined ? LAST_IS_INLINE : 0);
-	add_ds(wqe, payload->ds);
-	written = site_open(sq, site, &staging);
-	put_payload(sq, scope, wqe, written + header_ds, state & ANY_PAYLOAD, payload);
-	site_close(sq, site, written, header_ds);
+			  (payload.inlined ? LAST_IS_INLINE : 0);
+	add_ds(wqe, payload.ds);
+	put_payload(sq, scope, wqe, written + header_ds, rule, &payload);
+	if (unlikely(written != wqe))
+		site_fill(sq, site, written, header_ds);
 	return ACCEPTED;
 }
 
-INLINE void set_payload(struct ibv_qp_ex *qp, enum transport transports, struct payload payload)
+INLINE enum refusal set_payload(struct sq *sq, struct scope scope, struct payload payload)
 {
-	enum refusal refusal = add_payload(sq_of_ex(qp), SCOPE(transports), &payload);
+	enum payload_rule rule = sq->batch.state & ANY_PAYLOAD;
 
-	if (unlikely(refusal))
-		batch_refuse(sq_of_ex(qp), refusal);
+	if (unlikely(!rule))
+		return UNAWAITED_PAYLOAD;
+	/* A frame and the data of several have little in common, so each gets its own copy. */
+	if (!(scope.transports & ~ETHERNET) && payload.count == 1 &&
+	    __builtin_constant_p(payload.count))
+		return likely(rule == PAYLOAD_GATHER)
+			       ? add_payload(sq, scope, PAYLOAD_GATHER, payload)
+			       : add_payload(sq, scope, PAYLOAD_LSO, payload);
+	return add_payload(sq, scope, rule, payload);
 }
 
-#define SGES(list, count, ...) ((struct payload){ list, count, __VA_ARGS__ })
+#define SGES(list, count, given_alone) \
+	((struct payload){ list, count, .any_count = given_alone, .in_registers = given_alone })
 #define BUFFERS(list, count) \
 	((struct payload){ list, count, .of_buffers = true, .inlined = true, .any_count = true })
 
-/* The calls that gain by knowing their transport, and a function that installs them. */
-#define DEFINE_CALLS(name, transports)                                                      \
-	static void name##_send(struct ibv_qp_ex *qp)                                       \
-	{                                                                                   \
-		BUILD(qp, transports, SEND, );                                              \
-	}                                                                                   \
-	static void name##_send_imm(struct ibv_qp_ex *qp, __be32 immediate)                 \
-	{                                                                                   \
-		BUILD(qp, transports, SEND_WITH_IMM, .imm_data = immediate);                \
-	}                                                                                   \
-	static void name##_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address)     \
-	{                                                                                   \
-		BUILD(qp, transports, RDMA_WRITE, .wr.rdma = { address, rkey });            \
-	}                                                                                   \
-	static void name##_write_imm(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, \
-				     __be32 immediate)                                      \
-	{                                                                                   \
-		BUILD(qp, transports, RDMA_WRITE_WITH_IMM, .wr.rdma = { address, rkey },    \
-		      .imm_data = immediate);                                               \
-	}                                                                                   \
-	static void name##_read(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address)      \
-	{                                                                                   \
-		BUILD(qp, transports, RDMA_READ, .wr.rdma = { address, rkey });             \
-	}                                                                                   \
-	static void name##_set_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t address,   \
-				   uint32_t length)                                         \
-	{                                                                                   \
-		const struct ibv_sge sge = { address, length, lkey };                       \
-                                                                                            \
-		set_payload(qp, transports, SGES(&sge, 1, .any_count = true));              \
-	}                                                                                   \
-	static void name##_set_sges(struct ibv_qp_ex *qp, size_t count,                     \
-				    const struct ibv_sge *sges)                             \
-	{                                                                                   \
-		set_payload(qp, transports, SGES(sges, count, .any_count = false));         \
-	}                                                                                   \
-	static void name##_set_inline(struct ibv_qp_ex *qp, void *address, size_t length)   \
-	{                                                                                   \
-		const struct ibv_data_buf buffer = { address, length };                     \
-                                                                                            \
-		set_payload(qp, transports, BUFFERS(&buffer, 1));                           \
-	}                                                                                   \
-	static void name##_set_inlines(struct ibv_qp_ex *qp, size_t count,                  \
-				       const struct ibv_data_buf *buffers)                  \
-	{                                                                                   \
-		set_payload(qp, transports, BUFFERS(buffers, count));                       \
-	}                                                                                   \
-	static void offer_##name(struct ibv_qp_ex *qp)                                      \
-	{                                                                                   \
-		qp->wr_send = name##_send;                                                  \
-		qp->wr_send_imm = name##_send_imm;                                          \
-		qp->wr_rdma_write = name##_write;                                           \
-		qp->wr_rdma_write_imm = name##_write_imm;                                   \
-		qp->wr_rdma_read = name##_read;                                             \
-		qp->wr_set_sge = name##_set_sge;                                            \
-		qp->wr_set_sge_list = name##_set_sges;                                      \
-		qp->wr_set_inline_data = name##_set_inline;                                 \
-		qp->wr_set_inline_data_list = name##_set_inlines;                           \
+/* Each setter of a payload: its name, its parameters and their names, and the payload. */
+#define SETTERS(SETTER, ...)                                                                 \
+	SETTER(__VA_ARGS__, set_sge, (, uint32_t lkey, uint64_t address, uint32_t length),   \
+	       (, lkey, address, length),                                                    \
+	       SGES((&(struct ibv_sge){ address, length, lkey }), 1, true))                  \
+	SETTER(__VA_ARGS__, set_sge_list, (, size_t count, const struct ibv_sge *sges),      \
+	       (, count, sges), SGES(sges, count, false))                                    \
+	SETTER(__VA_ARGS__, set_inline_data, (, void *address, size_t length),               \
+	       (, address, length), BUFFERS((&(struct ibv_data_buf){ address, length }), 1)) \
+	SETTER(__VA_ARGS__, set_inline_data_list,                                            \
+	       (, size_t count, const struct ibv_data_buf *buffers), (, count, buffers),     \
+	       BUFFERS(buffers, count))
+
+#define DEFINE_BUILDER(prefix, transports, name, operation, parameters, fields)            \
+	static void prefix##_##name(struct ibv_qp_ex *qp LIST parameters)                  \
+	{                                                                                  \
+		build(qp, transports,                                                      \
+		      &(struct ibv_send_wr){ .opcode = IBV_WR_##operation, LIST fields }); \
 	}
 
+#define DEFINE_SETTER(prefix, scope, name, parameters, arguments, payload)            \
+	static OUT_OF_LINE void prefix##_##name(struct ibv_qp_ex *qp LIST parameters) \
+	{                                                                             \
+		enum refusal refusal = set_payload(sq_of_ex(qp), scope, payload);     \
+                                                                                      \
+		if (!(scope).stages && unlikely(refusal == OUT_OF_SCOPE))             \
+			any_##name(qp LIST arguments);                                \
+		else if (unlikely(refusal))                                           \
+			batch_refuse(sq_of_ex(qp), refusal);                          \
+	}
+
+#define INSTALL(prefix, name, ...) qp->wr_##name = prefix##_##name;
+
+/* Defines offer_PREFIX, which installs a copy of each call for these transports. */
+#define DEFINE_CALLS(prefix, transports)                              \
+	BUILDERS(DEFINE_BUILDER, prefix, transports)                  \
+	SETTERS(DEFINE_SETTER, prefix, SCOPE(transports, ANY_OPCODE)) \
+	static void offer_##prefix(struct ibv_qp_ex *qp)              \
+	{                                                             \
+		BUILDERS(INSTALL, prefix)                             \
+		SETTERS(INSTALL, prefix)                              \
+	}
+
+SETTERS(DEFINE_SETTER, any, WIDEST_SCOPE)
 DEFINE_CALLS(connected, CONNECTED)
-DEFINE_CALLS(addressed, ADDRESSED & ~FRAMES)
+DEFINE_CALLS(xrc, TRANSPORT_XRC)
+DEFINE_CALLS(dc, TRANSPORT_DC)
+DEFINE_CALLS(ud, TRANSPORT_UD)
 DEFINE_CALLS(raw, TRANSPORT_RAW)
-
-static void send_inv(struct ibv_qp_ex *qp, uint32_t rkey)
-{
-	BUILD(qp, ANY_TRANSPORT, SEND_WITH_INV, .invalidate_rkey = rkey);
-}
-
-static void compare_and_swap(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address,
-			     uint64_t compare, uint64_t swap)
-{
-	BUILD(qp, ANY_TRANSPORT, ATOMIC_CMP_AND_SWP, .wr.atomic = { address, compare, swap, rkey });
-}
-
-static void fetch_and_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, uint64_t add)
-{
-	BUILD(qp, ANY_TRANSPORT, ATOMIC_FETCH_AND_ADD, .wr.atomic = { address, add, 0, rkey });
-}
-
-static void local_inv(struct ibv_qp_ex *qp, uint32_t rkey)
-{
-	BUILD(qp, ANY_TRANSPORT, LOCAL_INV, .invalidate_rkey = rkey);
-}
-
-static void bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
-		    const struct ibv_mw_bind_info *range)
-{
-	if (likely(range))
-		BUILD(qp, ANY_TRANSPORT, BIND_MW, .bind_mw = { mw, rkey, *range });
-	else
-		batch_refuse(sq_of_ex(qp), NULL_WINDOW);
-}
-
-static void send_tso(struct ibv_qp_ex *qp, void *header, uint16_t size, uint16_t mss)
-{
-	BUILD(qp, ANY_TRANSPORT, TSO, .tso = { header, size, mss });
-}
+DEFINE_CALLS(raw_l2, TRANSPORT_RAW_L2)
 
 static void set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t qp_number, uint32_t qkey)
 {
@@ -246,21 +257,17 @@ static void set_xrc_srqn(struct ibv_qp_ex *qp, uint32_t srq_number)
 
 void WITH_ISA(offer_builders)(struct ibv_qp_ex *qp)
 {
-	if (sq_of_ex(qp)->transport & CONNECTED)
-		offer_connected(qp);
-	else if (sq_of_ex(qp)->transport & ADDRESSED)
-		offer_addressed(qp);
-	else
-		offer_raw(qp);
+	static offer_sending_function *const by_transport[] = {
+		[TRANSPORT_RC] = offer_connected,  [TRANSPORT_UC] = offer_connected,
+		[TRANSPORT_XRC] = offer_xrc,	   [TRANSPORT_DC] = offer_dc,
+		[TRANSPORT_UD] = offer_ud,	   [TRANSPORT_RAW] = offer_raw,
+		[TRANSPORT_RAW_L2] = offer_raw_l2,
+	};
+
+	by_transport[sq_of_ex(qp)->transport](qp);
 	qp->wr_start = start;
 	qp->wr_complete = has_race_detector() ? complete_for_race_detector : complete;
 	qp->wr_abort = abort_batch;
-	qp->wr_send_inv = send_inv;
-	qp->wr_atomic_cmp_swp = compare_and_swap;
-	qp->wr_atomic_fetch_add = fetch_and_add;
-	qp->wr_local_inv = local_inv;
-	qp->wr_bind_mw = bind_mw;
-	qp->wr_send_tso = send_tso;
 	qp->wr_set_ud_addr = set_ud_addr;
 	qp->wr_set_xrc_srqn = set_xrc_srqn;
 }

@@ -42,8 +42,8 @@ static void set_route(struct mlx5_wqe_av *path, const struct ibv_global_route *r
 
 static void set_infiniband(struct mlx5_wqe_av *path, const struct ibv_ah_attr *attr)
 {
-	path->stat_rate_sl |= attr->sl & CQE_SL_BITS;
-	path->fl_mlid = attr->src_path_bits & CQE_PATH_BITS;
+	path->stat_rate_sl |= attr->sl & SL_MASK;
+	path->fl_mlid = attr->src_path_bits & PATH_BITS_MASK;
 	path->rlid = htobe16(attr->dlid);
 	if (attr->is_global)
 		set_route(path, &attr->grh, HAS_GRH);

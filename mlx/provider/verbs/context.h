@@ -14,6 +14,7 @@
 #include "mlx/provider/hw/dma_buffer.h"
 #include "mlx/provider/hw/uar.h"
 #include "mlx/provider/verbs/data_path.h"
+#include "mlx/provider/verbs/directory.h"
 #include "mlx/provider/verbs/extension.h"
 #include "mlx/provider/verbs/firmware.h"
 

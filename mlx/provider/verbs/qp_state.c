@@ -42,7 +42,7 @@ static void learn_offloads(struct qp *qp, const struct ibv_qp_attr *attr, int ma
 	unsigned int checksums = IBV_DEVICE_UD_IP_CSUM;
 	struct port port;
 
-	if (qp->sq.transport == TRANSPORT_RAW) {
+	if (qp->sq.transport & ETHERNET) {
 		if (!(mask & IBV_QP_PORT) || context_port(context, attr->port_num, &port) ||
 		    !port.ethernet)
 			return;
@@ -50,8 +50,8 @@ static void learn_offloads(struct qp *qp, const struct ibv_qp_attr *attr, int ma
 			qp->sq.most_lso_payload = tso->max_tso;
 		checksums = IBV_DEVICE_RAW_IP_CSUM;
 	}
-	if (context->limits.orig_attr.device_cap_flags & checksums && !qp->sq.takes_checksums) {
-		qp->sq.takes_checksums = true;
+	if (context->limits.orig_attr.device_cap_flags & checksums && qp->sq.refused_flags) {
+		qp->sq.refused_flags = 0;
 		qp->rq.ring.kind = RQ_OWN_FRAMES;
 	}
 }

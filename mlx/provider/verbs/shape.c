@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 /* Returns 0 for a type that has none. */
-static enum transport transport_of(enum ibv_qp_type type)
+static enum transport transport_of(const struct context *context, enum ibv_qp_type type)
 {
 	switch (type) {
 	case IBV_QPT_RC:
@@ -16,16 +16,18 @@ static enum transport transport_of(enum ibv_qp_type type)
 	case IBV_QPT_UD:
 		return TRANSPORT_UD;
 	case IBV_QPT_RAW_PACKET:
-		return TRANSPORT_RAW;
+		return context->features.eth_min_inline == MLX5_USER_INLINE_MODE_NONE
+			       ? TRANSPORT_RAW
+			       : TRANSPORT_RAW_L2;
 	default:
 		return type == IBV_QPT_DRIVER ? TRANSPORT_DC : 0;
 	}
 }
 
-static int choose_transport(const struct ibv_qp_init_attr_ex *attr,
+static int choose_transport(const struct context *context, const struct ibv_qp_init_attr_ex *attr,
 			    const struct qp_options *options, struct sq_shape *shape)
 {
-	shape->transport = transport_of(attr->qp_type);
+	shape->transport = transport_of(context, attr->qp_type);
 	if (!shape->transport)
 		return invalid("a QP's qp_type is %d, which is no type that we have",
 			       attr->qp_type);
@@ -68,7 +70,7 @@ static void choose_opcodes(const struct context *context, struct operations *nam
 			continue;
 		*flags &= ~row->send_ops_flags;
 		named->most_header_ds = larger(named->most_header_ds, row->header_ds);
-		named->has_umr |= row->hardware == MLX5_OPCODE_UMR;
+		named->has_umr |= is_umr(row);
 	}
 }
 
@@ -77,7 +79,8 @@ static int size_ring(const struct context *context, const struct ibv_qp_cap *cap
 {
 	/* Whatever part of a frame goes into the WQE, there is room for a whole L2 header. */
 	unsigned int overhead =
-		named->most_header_ds + transport_ds(shape->transport, L2_HEADER_SIZE);
+		named->most_header_ds +
+		transport_ds(shape->transport & ETHERNET ? TRANSPORT_RAW_L2 : shape->transport);
 	uint32_t largest = smaller(context->features.max_sq_desc_sz / DS_SIZE, WQE_MOST_DS + 1);
 	uint32_t most_wqebbs = smaller(context->features.max_send_wqebb, SQ_MOST_WQEBBS);
 	uint64_t header = overhead + round_up(shape->most_lso_header, DS_SIZE) / DS_SIZE;
@@ -134,16 +137,14 @@ int shape_send_queue(const struct context *context, const struct ibv_qp_init_att
 		.no_blueflame = context->settings.no_blueflame,
 		.blueflame_without_inline = context->settings.blueflame_without_inline,
 	};
-	error = choose_transport(attr, options, shape);
+	error = choose_transport(context, attr, options, shape);
 	if (error)
 		return error;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_MAX_TSO_HEADER) {
-		if (shape->transport != TRANSPORT_RAW)
+		if (!(shape->transport & ETHERNET))
 			return invalid("only a raw packet QP can have max_tso_header");
 		shape->most_lso_header = attr->max_tso_header;
 	}
-	if (context->features.eth_min_inline != MLX5_USER_INLINE_MODE_NONE)
-		shape->frame_header_size = L2_HEADER_SIZE;
 
 	choose_opcodes(context, &named, shape);
 	if (has_builders && (named.flags[false] || shape->transport == TRANSPORT_IPOIB ||

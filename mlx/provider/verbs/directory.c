@@ -1,4 +1,4 @@
-#include "mlx/provider/completion/directory.h"
+#include "mlx/provider/verbs/directory.h"
 
 #include <sys/mman.h>
 
@@ -12,7 +12,7 @@
 struct directory_table {
 	struct directory_table *older;
 	size_t size;
-	struct queues entries[]; /* and then a byte each for `taken` */
+	directory_entry entries[]; /* of each direction, and then a byte each for `taken` */
 };
 
 void directory_init(struct directory *directory)
@@ -33,7 +33,8 @@ void directory_destroy(struct directory *directory)
 static int grow(struct directory *directory)
 {
 	size_t old = directory->indices, indices = larger(2 * old, FEWEST_INDICES);
-	size_t size = sizeof(struct directory_table) + indices * (sizeof(struct queues) + 1);
+	size_t size = sizeof(struct directory_table) +
+		      indices * (DIRECTIONS * sizeof(directory_entry) + 1);
 	struct directory_table *table;
 
 	if (indices > MOST_INDICES) {
@@ -47,10 +48,14 @@ static int grow(struct directory *directory)
 	*table = (struct directory_table){ directory->newest, size };
 	directory->newest = table;
 	detector_scan(table, size);
-	for (size_t i = 0; i < old; i++)
-		table->entries[i] = directory->entries[i];
-	atomic_store(&directory->entries, table->entries);
-	directory->taken = memset(table->entries + indices, true, old);
+	for (size_t direction = 0; direction < DIRECTIONS; direction++) {
+		directory_entry *entries = table->entries + direction * indices;
+
+		for (size_t i = 0; i < old; i++)
+			atomic_init(&entries[i], directory->entries[direction][i]);
+		atomic_store(&directory->entries[direction], entries);
+	}
+	directory->taken = memset(table->entries + DIRECTIONS * indices, true, old);
 	atomic_store(&directory->indices, indices);
 	return 0;
 }
@@ -84,8 +89,8 @@ int directory_reserve(struct directory *directory, uint32_t *index)
 
 static void set_entry(struct directory *directory, uint32_t index, struct sq *sq, struct rq *rq)
 {
-	atomic_store_explicit(&directory->entries[index].sq, sq, memory_order_release);
-	atomic_store_explicit(&directory->entries[index].rq, rq, memory_order_release);
+	atomic_store_explicit(&directory->entries[SENDS][index], sq, memory_order_release);
+	atomic_store_explicit(&directory->entries[RECEIVES][index], rq, memory_order_release);
 }
 
 void directory_enter(struct directory *directory, uint32_t index, struct sq *sq, struct rq *rq)

@@ -1,0 +1,46 @@
+/* The segments of a UMR WQE, which rewrites a key's context. */
+#pragma once
+
+#include "mlx/provider/hw/segments.h"
+
+#define ANY_QP 0xffffffU
+#define KEY_TAG_MASK 0xffU
+
+/* The fields of a key's context that a change applies to. */
+#define KEY_FIELD(name) MLX5_WQE_UMR_CTRL_MKEY_MASK_##name
+#define KEY_RIGHTS                                                       \
+	(KEY_FIELD(ACCESS_LOCAL_WRITE) | KEY_FIELD(ACCESS_REMOTE_READ) | \
+	 KEY_FIELD(ACCESS_REMOTE_WRITE) | KEY_FIELD(ACCESS_ATOMIC))
+
+#define KEY_RIGHT(access, name, right) \
+	((access)&IBV_ACCESS_##name ? MLX5_WQE_MKEY_CONTEXT_ACCESS_FLAGS_##right : 0)
+
+/* From ibv_access_flags to those of a key's context. */
+INLINE uint8_t key_rights(unsigned int access)
+{
+	return KEY_RIGHT(access, LOCAL_WRITE, LOCAL_WRITE) |
+	       KEY_RIGHT(access, REMOTE_READ, REMOTE_READ) |
+	       KEY_RIGHT(access, REMOTE_WRITE, REMOTE_WRITE) |
+	       KEY_RIGHT(access, REMOTE_ATOMIC, ATOMIC);
+}
+
+/* mlx5_wqe_umr_ctrl_seg. */
+INLINE void put_umr_control(union segment *at, uint8_t flags, uint16_t klm_ds, uint64_t fields)
+{
+	put_halves(at,
+		   (uint64_t)(MLX5_WQE_UMR_CTRL_FLAG_INLINE | flags) << 56 | (uint64_t)klm_ds << 16,
+		   fields);
+	at[1] = at[2] = (union segment){ 0 };
+}
+
+/* mlx5_wqe_mkey_context_seg. */
+INLINE void put_key_context(union segment *at, uint8_t state, uint8_t rights, uint32_t qp_number,
+			    uint32_t key, uint64_t start, uint32_t length)
+{
+	put_halves(at,
+		   two_words((uint32_t)state << 24 | (uint32_t)rights << 8,
+			     qp_number << 8 | (key & KEY_TAG_MASK)),
+		   0);
+	put_halves(at + 1, start, length);
+	at[2] = at[3] = (union segment){ 0 };
+}
