@@ -12,7 +12,7 @@ set(PROVIDER_OBJECTS kernel-abi)
 add_provider_objects(mlxv-core
 	base/explain.c base/fence.c base/lock.c base/mark.c base/settings.c base/stderr.c
 	hw/clock.c hw/dma_buffer.c hw/dma_pages.c hw/dma_pool.c hw/doorbell.c hw/uar.c
-	send/batch.c send/publish.c send/refusal.c send/ring.c send/sq.c
+	send/batch.c send/publish.c send/refusal.c send/sq.c
 	receive/refusal.c receive/rq.c receive/srq.c receive/tag_list.c
 	completion/compression.c completion/cq.c completion/decode.c completion/failure.c
 	completion/fields.c completion/tags.c

@@ -33,8 +33,8 @@ struct cq {
 
 	/* Between ibv_start_poll and ibv_end_poll: the CQE, and what it does not say itself. */
 	const struct mlx5_cqe64 *current;
-	enum ibv_wc_opcode opcode;
 	unsigned int flags;
+	enum ibv_wc_opcode opcode;
 	struct lock lock;
 	uint32_t poll_start, poll_end; /* during ibv_poll_cq */
 	__be32 null_key;	       /* of the region that discards what is written to it */

@@ -34,16 +34,20 @@ INLINE enum verdict step(struct cq *cq, enum reach reach)
 #define TRY_COPY(name, reach, when) (when) ? step_to_##name(cq):
 FURTHER_COPIES(DEFINE_COPY)
 
+INLINE int step_further(struct cq *cq)
+{
+	const struct mlx5_cqe64 *cqe = cqe_at(cq_next(cq));
+
+	return FURTHER_COPIES(TRY_COPY) step_anyhow(cq);
+}
+
 INLINE int next_poll(struct ibv_cq_ex *ex)
 {
-	struct cq *cq = cq_of_ex(ex);
-	enum verdict verdict = step(cq, BARE_CQES);
-	const struct mlx5_cqe64 *cqe;
+	enum verdict verdict = step(cq_of_ex(ex), BARE_CQES);
 
-	if (likely(verdict == COMPLETED))
-		return 0;
-	cqe = cqe_at(cq_next(cq));
-	return verdict == NOT_ARRIVED ? ENOENT : FURTHER_COPIES(TRY_COPY) step_anyhow(cq);
+	return likely(verdict == COMPLETED) ? 0
+	       : verdict == NOT_ARRIVED	    ? ENOENT
+					    : step_further(cq_of_ex(ex));
 }
 
 INLINE int release(struct cq *cq, int error)
@@ -71,7 +75,7 @@ static OUT_OF_LINE int start_any(struct cq *cq, bool locked)
 
 	if (!locked)
 		lock_acquire_unbiased(&cq->lock, UNTIL_CLOSED);
-	error = next_poll(&cq->verbs.ex);
+	error = locked ? step_further(cq) : next_poll(&cq->verbs.ex);
 	return error ? release(cq, error) : 0;
 }
 

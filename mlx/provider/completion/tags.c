@@ -8,7 +8,7 @@
 #define MOST_UNREPORTED 0x3fff
 
 static bool complete_operation(struct tag_list *list, const struct mlx5_cqe64 *cqe,
-			       struct completion *done)
+			       struct completion *restrict done)
 {
 	struct list_operation operation;
 	const struct wqe_info *info;
@@ -51,7 +51,7 @@ static const struct {
 };
 
 static bool complete_match(const struct cq *cq, struct tag_list *list, const struct mlx5_cqe64 *cqe,
-			   struct completion *done)
+			   struct completion *restrict done)
 {
 	uint32_t index = be16toh(cqe->app_info);
 	const struct tag *tag;
@@ -77,10 +77,9 @@ static bool complete_match(const struct cq *cq, struct tag_list *list, const str
 }
 
 bool complete_tag_event(const struct cq *cq, struct rq *rq, const struct mlx5_cqe64 *cqe,
-			struct completion *done)
+			struct completion *restrict done)
 {
 	struct tag_list *list = container_of(rq, struct srq, rq)->tags;
-	bool known = true;
 
 	if (cqe->app_op == TAG_NONE) {
 		done->opcode = IBV_WC_TM_NO_TAG;
@@ -90,9 +89,9 @@ bool complete_tag_event(const struct cq *cq, struct rq *rq, const struct mlx5_cq
 		    MOST_UNREPORTED)
 			done->flags |= IBV_WC_TM_SYNC_REQ;
 	} else if (cqe->app_op >= TAG_APPENDED && cqe->app_op <= TAG_SYNCED) {
-		known = complete_operation(list, cqe, done);
+		return complete_operation(list, cqe, done);
 	} else {
-		known = complete_match(cq, list, cqe, done);
+		return complete_match(cq, list, cqe, done);
 	}
-	return known;
+	return true;
 }

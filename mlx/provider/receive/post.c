@@ -117,8 +117,10 @@ INLINE int post_run(struct rq *rq, bool shared, enum manner manner, recv_wr *wr,
 			return post_rest(rq, wr, bad_wr, at);
 		if (shared && unlikely(next == at.head))
 			next = rq_find_vacant(rq, at.head);
-		refusal = append(rq, ring, shared, manner, wr, usual ? 1 : (size_t)wr->num_sge, &at,
-				 next);
+		if (usual || is_one_segment(wr->sg_list, wr->num_sge))
+			refusal = append(rq, ring, shared, manner, wr, 1, &at, next);
+		else
+			refusal = append(rq, ring, shared, manner, wr, wr->num_sge, &at, next);
 		if (unlikely(refusal))
 			break;
 	}

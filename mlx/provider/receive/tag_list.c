@@ -48,12 +48,12 @@ int tag_list_close(struct tag_list *list, int (*destroy_qp)(struct ibv_qp *))
 }
 
 /* `buffer` gets the SGE of a tag to add. */
-static int check(const struct tag_list *list, const struct ibv_ops_wr *wr, uint32_t srq,
-		 struct ibv_sge *buffer)
+INLINE int check(const struct tag_list *list, const struct ibv_ops_wr *wr,
+		 enum ibv_ops_wr_opcode opcode, uint32_t srq, struct ibv_sge *buffer)
 {
 	struct data_list data = { 0 };
 
-	switch (wr->opcode) {
+	switch (opcode) {
 	case IBV_WR_TAG_ADD:
 		if (wr->tm.add.num_sge == 1 && wr->tm.add.sg_list)
 			data = measure_data_list(wr->tm.add.sg_list, 1);
@@ -75,40 +75,41 @@ static int check(const struct tag_list *list, const struct ibv_ops_wr *wr, uint3
 	case IBV_WR_TAG_SYNC:
 		return 0;
 	}
-	return note_invalid("SRQ %#x: the list operation's opcode is %d", srq, wr->opcode);
+	return note_invalid("SRQ %#x: the list operation's opcode is %d", srq, opcode);
 }
 
-static void put_list_operation(const struct tag_list *list, union segment *at,
-			       const struct ibv_ops_wr *wr, struct ibv_sge buffer)
+INLINE void put_list_operation(const struct tag_list *list, union segment *at,
+			       const struct ibv_ops_wr *wr, enum ibv_ops_wr_opcode opcode,
+			       struct ibv_sge buffer)
 {
 	bool syncs = wr->flags & IBV_OPS_TM_SYNC;
 	uint32_t flags =
 		(wr->flags & IBV_OPS_SIGNALED ? WANTS_CQE : 0) | (syncs ? HAS_UNEXPECTED_COUNT : 0);
-	uint32_t opcode = TAG_OP_NOP;
+	uint32_t code = TAG_OP_NOP;
 	uint16_t index = 0, count = syncs ? wr->tm.unexpected_cnt : 0;
 
 	put_halves(at + 1, 0, 0);
-	if (wr->opcode == IBV_WR_TAG_ADD) {
-		opcode = TAG_OP_APPEND;
+	if (opcode == IBV_WR_TAG_ADD) {
+		code = TAG_OP_APPEND;
 		index = list->tags[list->first_free].next_free;
 		put_halves(at + 1, wr->tm.add.tag, wr->tm.add.mask);
 		put_data_segment(at + TM_DS, buffer.addr, buffer.length, buffer.lkey);
-	} else if (wr->opcode == IBV_WR_TAG_DEL) {
-		opcode = TAG_OP_REMOVE;
+	} else if (opcode == IBV_WR_TAG_DEL) {
+		code = TAG_OP_REMOVE;
 		index = wr->tm.handle;
 	}
-	put_halves(at, two_words(opcode << 24 | flags << 16 | index, count), 0);
+	put_halves(at, two_words(code << 24 | flags << 16 | index, count), 0);
 }
 
 /* Keeps our copy in step with an operation that has been appended at `cursor`. */
-static void remember(struct tag_list *list, struct ibv_ops_wr *wr, struct ibv_sge buffer,
-		     uint32_t cursor)
+INLINE void remember(struct tag_list *list, struct ibv_ops_wr *wr, enum ibv_ops_wr_opcode opcode,
+		     struct ibv_sge buffer, uint32_t cursor)
 {
 	uint32_t index = NO_TAG;
 
 	if (wr->flags & IBV_OPS_TM_SYNC)
 		list->unexpected_reported = wr->tm.unexpected_cnt;
-	if (wr->opcode == IBV_WR_TAG_ADD) {
+	if (opcode == IBV_WR_TAG_ADD) {
 		index = wr->tm.handle = list->first_free;
 		list->first_free = list->tags[index].next_free;
 		list->tags[index] = (struct tag){
@@ -118,7 +119,7 @@ static void remember(struct tag_list *list, struct ibv_ops_wr *wr, struct ibv_sg
 			.holds = 1,
 			.listed = true,
 		};
-	} else if (wr->opcode == IBV_WR_TAG_DEL && list->tags[wr->tm.handle].holds) {
+	} else if (opcode == IBV_WR_TAG_DEL && list->tags[wr->tm.handle].holds) {
 		index = wr->tm.handle;
 	}
 
@@ -127,24 +128,30 @@ static void remember(struct tag_list *list, struct ibv_ops_wr *wr, struct ibv_sg
 			(struct list_operation){ cursor, index };
 		if (index != NO_TAG)
 			list->tags[index].holds++;
-	} else if (wr->opcode == IBV_WR_TAG_DEL && index != NO_TAG) {
+	} else if (opcode == IBV_WR_TAG_DEL && index != NO_TAG) {
 		tag_unlist(list, index);
 	}
 }
 
 /* Returns an errno value. Every operation fits a WQEBB, and so never wraps. */
-static int append(struct tag_list *list, struct ibv_ops_wr *wr, struct ibv_sge buffer)
+INLINE int append(struct tag_list *list, struct ibv_ops_wr *restrict wr,
+		  enum ibv_ops_wr_opcode opcode, uint32_t srq)
 {
+	struct ibv_sge buffer = { .lkey = MLX5_INVALID_LKEY };
+	int error = check(list, wr, opcode, srq, &buffer);
 	struct sq *sq = sq_of(list->qp);
 	struct site site;
-	enum refusal refusal = sq_claim(sq, &opcodes[OPCODE_TAG_LIST], &wr->wr_id,
-					1 + TM_DS + (wr->opcode == IBV_WR_TAG_ADD), true, &site);
+	enum refusal refusal;
 
+	if (error)
+		return error;
+	refusal = sq_claim(sq, &opcodes[OPCODE_TAG_LIST], &wr->wr_id,
+			   1 + TM_DS + (opcode == IBV_WR_TAG_ADD), true, &site);
 	if (refusal)
 		return sq_errno(sq, refusal);
 	sq_begin_wqe(sq, site, &opcodes[OPCODE_TAG_LIST], 0, 0, false);
-	put_list_operation(list, site.wqe + 1, wr, buffer);
-	remember(list, wr, buffer, site.start);
+	put_list_operation(list, site.wqe + 1, wr, opcode, buffer);
+	remember(list, wr, opcode, buffer, site.start);
 	sq->batch.last = site.wqe;
 	return 0;
 }
@@ -164,9 +171,9 @@ int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr 
 	sq = sq_of(list->qp);
 	lock_acquire(&rq->lock, FOR_THIS_CALL);
 	for (sq->batch.start = sq->head; wr && !error; wr = wr->next) {
-		struct ibv_sge buffer = { .lkey = MLX5_INVALID_LKEY };
-
-		error = check(list, wr, rq->number, &buffer) ?: append(list, wr, buffer);
+		error = likely(wr->opcode == IBV_WR_TAG_ADD)
+				? append(list, wr, IBV_WR_TAG_ADD, rq->number)
+				: append(list, wr, wr->opcode, rq->number);
 		if (error)
 			*bad_wr = wr;
 	}

@@ -69,8 +69,24 @@ INLINE void ring_doorbell(const struct sq *sq, struct addition added)
 	__builtin_prefetch(last + DS_PER_WQEBB, 1);
 }
 
+COLD void sq_sign(struct sq *sq);
+
 /* The same for any queue: it signs the WQEs and takes a shared register, if need be. */
-void sq_publish(struct sq *sq, struct addition added);
+INLINE void sq_publish(struct sq *sq, struct addition added)
+{
+	if (unlikely(sq->signatures))
+		sq_sign(sq);
+	passes_to_adapter(sq);
+	if (!sq->doorbell->shared) {
+		ring_doorbell(sq, added);
+	} else if (likely(doorbell_take_if_idle(sq->doorbell)) ||
+		   doorbell_take_or_defer(sq->doorbell, &sq->deferred, added.last->wide[0],
+					  lock_is_biased(&sq->lock))) {
+		ring_doorbell(sq, added);
+		doorbell_leave(sq->doorbell);
+	}
+}
+
 int sq_publish_and_release(struct sq *sq, const union segment *last, uint32_t wqebbs, bool bare,
 			   bool inlined);
 

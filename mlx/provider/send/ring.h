@@ -68,8 +68,20 @@ INLINE union segment *site_segment(const struct sq *sq, struct site site, size_t
 	return sq_wqe_at(sq, site.start + ds / DS_PER_WQEBB) + ds % DS_PER_WQEBB;
 }
 
+INLINE size_t ds_before_end(const struct sq *sq, struct site site)
+{
+	return smaller(site.ds, sq_ring_end(sq) - site.wqe);
+}
+
 /* Copies a WQE that was written elsewhere to its site, from its DS number `first` on. */
-void site_fill(const struct sq *sq, struct site site, const union segment *from, size_t first);
+INLINE void site_fill(const struct sq *sq, struct site site, const union segment *from,
+		      size_t first)
+{
+	size_t before = ds_before_end(sq, site), rest = larger(first, before);
+
+	copy_short(site.wqe + first, from + first, (rest - first) * DS_SIZE);
+	copy_short(sq->ring + (rest - before), from + rest, (site.ds - rest) * DS_SIZE);
+}
 
 /*
  * Writes the control segment at a site that was claimed at the head, and moves the head past it.
@@ -93,4 +105,16 @@ INLINE struct site sq_site_of(const struct sq *sq, uint32_t start)
 }
 
 /* Returns the WQE at a site in one piece. */
-const union segment *site_read(const struct sq *sq, struct site site, struct staging *staging);
+static inline const union segment *site_read(const struct sq *sq, struct site site,
+					     struct staging *staging)
+{
+	size_t before = ds_before_end(sq, site);
+
+	if (before == site.ds)
+		return site.wqe;
+	copy_short(staging->segments, site.wqe, before * DS_SIZE);
+	/* A WQE that the caller wrote may claim to be longer than the ring. */
+	copy_short(staging->segments + before, sq->ring,
+		   smaller(site.ds - before, sq_ring_end(sq) - sq->ring) * DS_SIZE);
+	return staging->segments;
+}

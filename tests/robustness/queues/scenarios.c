@@ -11,6 +11,7 @@
 enum {
 	DEPTH = 7,
 	BUFFER_SIZE = 16,
+	LARGE_SRQ = 1023,
 	NO_QUEUE = 0x1234,
 	/* Two laps of the CQ, so that each wrap is crossed from every slot with either owner bit.
 	 */
@@ -209,6 +210,31 @@ static void run_everywhere(void **state)
 	}
 }
 
+/* The reference expects ENOMEM exactly when every slot is taken, wherever the last vacancy lay. */
+static void a_large_srq_finds_every_vacant_slot(void **state)
+{
+	const struct qp_plan qp = { .type = IBV_QPT_RC, .cap.max_send_wr = 1, .uses_srq = true };
+	struct rig *rig = rig_new(&(struct rig_plan){
+		.cq_size = DEPTH, .srq = { .max_wr = LARGE_SRQ, .max_sge = 1 } });
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	struct cqe_plan message = small_message;
+
+	(void)state;
+	rig_create_qp(rig, rig->qps, &qp);
+	rig_restart_qp(rig, rig->qps, IBV_QPS_RTS);
+	for (unsigned int vacant = LARGE_SRQ; message.junk_seed < 2 * LARGE_SRQ;) {
+		post_receives(rig, rig->qps, vacant + 1);
+		assert_int_equal(rig->srq.receives.length, LARGE_SRQ);
+		vacant = g_rand_int_range(random, 1, DEPTH + 1);
+		for (unsigned int i = 0; i < vacant; i++, message.junk_seed++) {
+			message.receives_skipped = g_rand_int_range(random, 0, LARGE_SRQ);
+			complete_receive(rig, rig->qps, &message);
+		}
+		drain(rig, POLL_CQ);
+	}
+	rig_free(rig);
+}
+
 #define SCENARIO(...)                                                      \
 	{                                                                  \
 		.name = #__VA_ARGS__, .test_func = run_everywhere,         \
@@ -230,6 +256,7 @@ int main(void)
 		SCENARIO(purge_keeps_the_others),
 		SCENARIO(purge_keeps_the_others, .uses_srq = true),
 		SCENARIO(resize_keeps_the_unpolled),
+		cmocka_unit_test(a_large_srq_finds_every_vacant_slot),
 	};
 
 	print_message("on the %s data path\n", data_path_name());
