@@ -9,6 +9,7 @@ find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS bench/*.c)
 list(FILTER sources EXCLUDE REGEX "/stepper[^/]*$")
 add_executable(mlxv-bench ${sources})
+target_compile_definitions(mlxv-bench PRIVATE MLXV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(mlxv-bench PRIVATE
 	verbs-support PkgConfig::BENCH_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

@@ -110,7 +110,8 @@ void contender_start(struct contender *contender, const struct row *row, bool pi
 
 static G_GNUC_NORETURN void fail(const struct contender *contender)
 {
-	errx(EXIT_FAILURE, "row %s failed on %s", contender->row->name, contender->name);
+	errx(EXIT_FAILURE, "the worker for %s has stopped, in row %s", contender->name,
+	     contender->row->name);
 }
 
 static json_t *exchange(struct contender *contender, const char *request)

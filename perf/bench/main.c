@@ -19,6 +19,7 @@ static struct {
 	gboolean counts_only;
 	gboolean times_only;
 	gboolean list;
+	gboolean version;
 	char **groups;
 	char *buffers;
 	char *other_build;
@@ -53,6 +54,7 @@ static const GOptionEntry option_entries[] = {
 	{ "json", 'j', 0, G_OPTION_ARG_FILENAME, &options.json_path, "Also write the results here",
 	  "FILE" },
 	{ "list", 'l', 0, G_OPTION_ARG_NONE, &options.list, "Only name the rows", NULL },
+	{ "version", 0, 0, G_OPTION_ARG_NONE, &options.version, "Print the version", NULL },
 	{ "worker", 0, 0, G_OPTION_ARG_STRING, &options.worker_row,
 	  "Serve requests for one row, under mlxsim --held or with --device", "ROW" },
 	{ "provider", 0, 0, G_OPTION_ARG_STRING, &options.worker_provider,
@@ -107,6 +109,10 @@ static void parse_options(int argc, char **argv)
 		errx(EXIT_USAGE, "%s", error->message);
 	if (argc > 1)
 		errx(EXIT_USAGE, "unexpected argument '%s'; --rows selects rows", argv[1]);
+	if (options.version) {
+		puts("mlxv-bench " MLXV_VERSION);
+		exit(EXIT_SUCCESS);
+	}
 	check_options();
 	if (options.buffers)
 		options.site.placement = placement_named(options.buffers);

@@ -1,6 +1,8 @@
 /* mlx5dv_init_obj: a caller who writes WQEs and reads CQEs by itself, as UCX and DPDK do. */
 #include "direct.h"
 
+#include <malloc.h>
+
 enum {
 	LENGTH = 200
 };
@@ -60,6 +62,28 @@ static void runs_a_qp_by_hand(void)
 		expect_cqe(&arrived, i, MLX5_CQE_RESP_SEND);
 		assert_int_equal(pattern_span(link->to.buffer->bytes, LENGTH, i), LENGTH);
 	}
+}
+
+/* The heap is filled with what would pass for our own notes on a send. */
+static void polls_what_was_written_by_hand(void)
+{
+	struct link *link;
+	struct mlx5dv_qp rings;
+	struct ibv_wc wc;
+
+	mallopt(M_PERTURB, (uint8_t)~MLX5_OPCODE_SEND);
+	link = LINK_OPEN();
+	mallopt(M_PERTURB, 0);
+	rings = rings_of_qp(link->from.qp);
+	post_receive(&link->to,
+		     &(struct ibv_recv_wr){
+			     .sg_list = &(struct ibv_sge){ buffer_address(link->to.buffer, 0),
+							   LENGTH, link->to.buffer->mr->lkey },
+			     .num_sge = 1 });
+	send_by_hand(&link->from, &rings, 0);
+	wc = next_completion(link->from.cq);
+	assert_int_equal(wc.status, IBV_WC_SUCCESS);
+	assert_int_equal(wc.opcode, IBV_WC_SEND);
 }
 
 static struct mlx5dv_srq ring_of_srq(struct ibv_srq *srq)
@@ -212,6 +236,7 @@ static void shows_device_memory(void)
 
 static const struct test tests[] = {
 	TEST(runs_a_qp_by_hand, .variants = BOTH_CQE_SIZES | BOTH_DOORBELLS),
+	TEST(polls_what_was_written_by_hand),
 	TEST(fills_an_srq_by_hand, .variants = RC_SRQ),
 	TEST(hands_over_a_used_srq, .variants = RC_SRQ),
 	TEST(clears_rings_that_are_used_again),

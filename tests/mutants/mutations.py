@@ -44,6 +44,12 @@ MUTATIONS = (
         stops_all_traffic=True,
     ),
     Mutation(
+        "wrapped-wqe-shifted",
+        "send/ring.h",
+        "sq->ring + (rest - before), from + rest,",
+        "sq->ring + (rest - before), from + rest - 1,",
+    ),
+    Mutation(
         "half-a-blueflame-block",
         "hw/mmio.h",
         "STORE_64(address + i * sizeof(*words), words[i])",

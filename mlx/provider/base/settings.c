@@ -55,14 +55,17 @@ int setting_for_device(struct device_settings *settings, unsigned int registers_
 	return 0;
 }
 
-int setting_cqe_size(size_t *size)
+int choose_cqe_size(const char *source, long bytes, size_t *size)
 {
-	long bytes = number("MLX5_CQE_SIZE", 64);
-
 	if (bytes != 64 && bytes != 128)
-		return invalid("MLX5_CQE_SIZE is %ld; it must be 64 or 128", bytes);
+		return invalid("%s is %ld; it must be 64 or 128", source, bytes);
 	*size = (size_t)bytes;
 	return 0;
+}
+
+int setting_cqe_size(size_t *size)
+{
+	return choose_cqe_size("MLX5_CQE_SIZE", number("MLX5_CQE_SIZE", 64), size);
 }
 
 bool setting_biased_locks(void)

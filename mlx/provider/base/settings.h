@@ -21,9 +21,11 @@ enum page_choice {
 	HUGE_PAGES_ONLY,
 };
 
-/* These two return an errno value. */
+/* These three return an errno value. */
 int setting_for_device(struct device_settings *settings, unsigned int registers_per_page);
 int setting_cqe_size(size_t *size);
+/* For a size that `source` asks for. */
+int choose_cqe_size(const char *source, long bytes, size_t *size);
 
 /* MLXV_LOCKS, which is ours. */
 bool setting_biased_locks(void);

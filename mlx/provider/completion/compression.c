@@ -19,7 +19,7 @@ static void write_out(struct cq_cursor at, struct mlx5_cqe64 cqe, const struct m
 		      uint32_t ordinal)
 {
 	cqe.byte_cnt = mini->byte_count;
-	if (cqe_kind(&cqe) == MLX5_CQE_REQ) {
+	if (cqe_opcode(&cqe) == MLX5_CQE_REQ) {
 		cqe.wqe_counter = mini->send_counter;
 		cqe.sop_drop_qpn =
 			htobe32((uint32_t)mini->send_opcode << 24 | cqe_get(&cqe, QP_NUMBER));

@@ -19,7 +19,7 @@ void cq_clear_ring(const struct cq *cq, const struct cq_ring *ring, uint32_t fir
 
 #pragma GCC unroll 4
 		for (uint32_t i = 0; i < run; i++, at.place += stride)
-			write_op_own(at, MLX5_CQE_INVALID << CQE_KIND_SHIFT, false);
+			write_op_own(at, MLX5_CQE_INVALID << CQE_OPCODE_SHIFT, false);
 		first += run;
 		left -= run;
 	}
@@ -36,18 +36,15 @@ void cq_use_ring(struct cq *cq, struct cq_ring *ring, uint32_t index)
 
 void cq_count_event(struct ibv_cq *ibv)
 {
-	_Atomic uint32_t *sequence = &cq_of(ibv)->arm_sequence;
-	uint32_t old = atomic_load(sequence);
-
-	while (!atomic_compare_exchange_weak(sequence, &old, (old + ONE_EVENT) & ARM_SEQUENCE_BITS))
-		continue;
+	atomic_fetch_add(&cq_of(ibv)->arm_sequence, ONE_EVENT);
 }
 
 int cq_arm(struct ibv_cq *ibv, int solicited_only)
 {
 	struct cq *cq = cq_of(ibv);
 	/* The adapter ignores a request that does not count every event that it has sent. */
-	uint32_t request = atomic_load_explicit(&cq->arm_sequence, memory_order_relaxed) |
+	uint32_t request = (atomic_load_explicit(&cq->arm_sequence, memory_order_relaxed) &
+			    ARM_SEQUENCE_BITS) |
 			   (cq_consumed(cq) & NUMBER_MASK);
 
 	/* Programs always ask for the same kind of event, so a branch is cheaper than a select. */
@@ -100,11 +97,15 @@ static void discard(const struct cq *cq, const struct mlx5_cqe64 *cqe)
 	}
 }
 
-static void purge(struct cq *cq, uint32_t user_index)
+/* An idle queue is left alone, so that destroying a QP takes no bias from the thread that polls. */
+void cq_purge(struct cq *cq, uint32_t user_index)
 {
-	uint32_t first = cq_consumed(cq);
-	uint32_t dropped = 0;
+	uint32_t first, dropped = 0;
 
+	if (cq->exposed || (cq_is_empty(cq) && !lock_is_held(&cq->lock)))
+		return;
+	lock_seize(&cq->lock);
+	first = cq_consumed(cq);
 	/* Newest first, closing the gaps towards the adapter's end, which is not ours to move. */
 	for (uint32_t i = cq_count_unpolled(cq); i--;) {
 		const struct mlx5_cqe64 *cqe = cqe_at(cursor_in(cq, cq->ring, first + i));
@@ -117,15 +118,6 @@ static void purge(struct cq *cq, uint32_t user_index)
 		}
 	}
 	cq_use_ring(cq, cq->ring, first + dropped);
-}
-
-/* An idle queue is left alone, so that destroying a QP takes no bias from the thread that polls. */
-void cq_purge(struct cq *cq, uint32_t user_index)
-{
-	if (cq->exposed || (cq_is_empty(cq) && !lock_is_held(&cq->lock)))
-		return;
-	lock_seize(&cq->lock);
-	purge(cq, user_index);
 	lock_release(&cq->lock);
 }
 
@@ -139,7 +131,7 @@ int cq_move_to(struct cq *cq, struct cq_ring *ring)
 	for (uint32_t i = 0; i < unpolled && !found_marker; i++) {
 		const struct mlx5_cqe64 *cqe = cqe_at(cursor_in(cq, cq->ring, first + i));
 
-		found_marker = cqe_kind(cqe) == MLX5_CQE_RESIZE_CQ;
+		found_marker = cqe_opcode(cqe) == MLX5_CQE_RESIZE_CQ;
 		if (!found_marker)
 			move_cqe(cq, cursor_in(cq, ring, first + i + 1), cqe);
 	}

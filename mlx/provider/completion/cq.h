@@ -135,10 +135,15 @@ INLINE void cq_publish(const struct cq *cq, uint32_t index)
 	*cq->dbrec = htobe32(index & NUMBER_MASK);
 }
 
-/* A CQE's last byte. The rest may be read only if that shows that it has arrived. */
-SPECULATIVE unsigned int read_op_own(struct cq_cursor at)
+SPECULATIVE unsigned int peek_op_own(struct cq_cursor at)
 {
-	unsigned int op_own = __atomic_load_n(&cqe_at(at)->op_own, __ATOMIC_RELAXED);
+	return __atomic_load_n(&cqe_at(at)->op_own, __ATOMIC_ACQUIRE);
+}
+
+/* A CQE's last byte. The rest may be read only if that shows that it has arrived. */
+INLINE unsigned int read_op_own(struct cq_cursor at)
+{
+	unsigned int op_own = peek_op_own(at);
 
 	order_owner_before_cqe();
 	return op_own;
@@ -184,7 +189,7 @@ INLINE bool cq_is_empty(const struct cq *cq)
 
 	prefetch_cqes(at.place, 1, PREFETCH_NEAR);
 	/* The CQE's state means nothing if the queue has moved on meanwhile. */
-	if (acquire_if(&cq->ring_may_go, ==, false) && !has_arrived(at, read_op_own(at)) &&
+	if (acquire_if(&cq->ring_may_go, ==, false) && !has_arrived(at, peek_op_own(at)) &&
 	    acquire_if(&cq->next, ==, at.place))
 		return true;
 	prefetch_cqes(at.place, PREFETCH_NEAR, PREFETCH_FAR);

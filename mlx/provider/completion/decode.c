@@ -21,6 +21,6 @@ void skip_undecoded(struct cq *cq)
 
 	note(LOG_ERRORS,
 	     "CQ %#x: a completion of kind %u for QP %#x (user index %#x) belongs to no queue of this context",
-	     cq->number, cqe_kind(cqe), cqe_get(cqe, QP_NUMBER), cqe_get(cqe, USER_INDEX));
+	     cq->number, cqe_opcode(cqe), cqe_get(cqe, QP_NUMBER), cqe_get(cqe, USER_INDEX));
 	cq_set_next(cq, cursor_after_cqe(cq, cq_next(cq)));
 }

@@ -15,7 +15,7 @@ enum verdict {
 	SWALLOWED, /* it was for us, not for the caller */
 	/* With the rest, nothing was taken. */
 	NOT_ARRIVED,
-	UNDECODED, /* it names no queue of ours, or is of no kind that we know */
+	UNDECODED, /* it names no queue of ours, or has no opcode that we know */
 	EXPANDED,  /* it stood for several, and the first of those is in its place now */
 	OUT_OF_REACH,
 };
@@ -38,8 +38,8 @@ struct decoder {
 };
 
 /*
- * For the holder of the lock: takes the next completion of any kind, and moves past it and all that
- * was only for us. Returns COMPLETED, NOT_ARRIVED, or UNDECODED with that CQE still the next.
+ * For the holder of the lock: takes the next completion of any opcode, and moves past it and all
+ * that was only for us. Returns COMPLETED, NOT_ARRIVED, or UNDECODED with that CQE still the next.
  */
 enum verdict take_completion(struct cq *cq, struct ibv_wc *wc);
 /* Drops such a CQE, and says so. */
@@ -49,7 +49,7 @@ COLD void skip_undecoded(struct cq *cq);
 #define FURTHER_COPIES(COPY)                                                \
 	COPY(tag_event, TAG_EVENTS, unlikely(cqe->app == CQE_TAG_MATCHING)) \
 	COPY(message, MESSAGES, cqe_is_receive(cqe))                        \
-	COPY(result, RESULTS, cqe_kind(cqe) == MLX5_CQE_REQ)                \
+	COPY(result, RESULTS, cqe_opcode(cqe) == MLX5_CQE_REQ)              \
 	COPY(failure, FAILURES, cqe_is_error(cqe))
 
 /* A field that both interfaces have. */
@@ -72,29 +72,24 @@ INLINE void report_event(struct decoder to, const struct mlx5_cqe64 *cqe, struct
 {
 	report(to, cqe, done);
 	if (to.wc) {
-		to.wc->vendor_err = cqe_is_error(cqe) ? cqe_vendor_error(cqe) : 0;
+		to.wc->vendor_err = cqe_vendor_error(cqe);
 		to.wc->byte_len = 0;
 		to.wc->qp_num = cqe_get(cqe, QP_NUMBER);
 	}
 }
 
 /* All but wr_id, which takes the queue. */
-INLINE void report_message(struct decoder to, const struct mlx5_cqe64 *cqe, size_t kind)
+INLINE void report_message(struct decoder to, const struct mlx5_cqe64 *cqe, size_t opcode)
 {
 	if (to.wc) {
 		fill_from_receive(to.wc, cqe);
-		to.wc->imm_data = immediate_in_wc(cqe, kind);
+		to.wc->imm_data = immediate_in_wc(cqe, opcode);
 	} else {
 		to.cq->current = cqe;
 	}
 	SET_STATUS(to, IBV_WC_SUCCESS);
-	SET(to, opcode, opcode, receive_kinds[kind].opcode);
-	SET(to, wc_flags, flags, to.wc ? receive_flags(cqe, kind) : 0);
-}
-
-INLINE uint32_t length_sent(const struct mlx5_cqe64 *cqe, const struct traits *traits)
-{
-	return unlikely(traits->payload & PAYLOAD_RESULT) ? ATOMIC_BYTES : cqe_get(cqe, BYTE_COUNT);
+	SET(to, opcode, opcode, receive_opcodes[opcode].opcode);
+	SET(to, wc_flags, flags, to.wc ? receive_flags(cqe, opcode) : 0);
 }
 
 INLINE void report_sent(struct decoder to, const struct mlx5_cqe64 *cqe, uint64_t wr_id,
@@ -107,8 +102,8 @@ INLINE void report_sent(struct decoder to, const struct mlx5_cqe64 *cqe, uint64_
 	}
 	to.wc->wr_id = wr_id;
 	fill_from_send(to.wc, cqe, traits);
-	if (unlikely(traits->payload & PAYLOAD_RESULT))
-		to.wc->byte_len = length_sent(cqe, traits);
+	if (unlikely(length_fixed_by(traits->payload)))
+		to.wc->byte_len = length_fixed_by(traits->payload);
 }
 
 INLINE enum verdict decode_send(struct decoder to, const struct mlx5_cqe64 *cqe, bool has_payload)
@@ -141,7 +136,9 @@ INLINE enum verdict decode_send(struct decoder to, const struct mlx5_cqe64 *cqe,
 			wqe = site_read(sq, site, &staging);
 		}
 		SET_STATUS(to, likely(fetches(traits->payload) && site.ds >= header_ds)
-				       ? scatter(to.cq, cqe, length_sent(cqe, traits),
+				       ? scatter(to.cq, cqe,
+						 length_fixed_by(traits->payload)
+							 ?: cqe_get(cqe, BYTE_COUNT),
 						 wqe + header_ds, site.ds - header_ds)
 				       : IBV_WC_GENERAL_ERR);
 	}
@@ -169,24 +166,31 @@ INLINE enum verdict decode_failed_send(struct decoder to, const struct mlx5_cqe6
 	return COMPLETED;
 }
 
-INLINE enum ibv_wc_status scatter_message(const struct cq *cq, const struct rq *rq,
-					  const struct mlx5_cqe64 *cqe, uint32_t slot)
+INLINE enum ibv_wc_status take_slot(const struct cq *cq, struct rq *rq, enum rq_kind rq_kind,
+				    const struct mlx5_cqe64 *cqe, bool has_payload, uint64_t *wr_id)
 {
-	return scatter(cq, cqe, cqe_get(cqe, BYTE_COUNT), rq_segments(&rq->ring, slot),
-		       rq->ring.most_sges);
+	enum ibv_wc_status status = IBV_WC_SUCCESS;
+	uint32_t slot = rq_slot_of(rq, cqe);
+
+	*wr_id = rq->ring.wr_ids[slot];
+	if (has_payload)
+		status = scatter(cq, cqe, cqe_get(cqe, BYTE_COUNT), rq_segments(&rq->ring, slot),
+				 rq->ring.most_sges);
+	rq_retire(rq, rq_kind, slot);
+	return status;
 }
 
 INLINE enum verdict take_message(struct decoder to, struct rq *rq, enum rq_kind rq_kind,
 				 const struct mlx5_cqe64 *cqe, bool has_payload)
 {
-	uint32_t slot = rq_slot_of(rq, cqe);
+	enum ibv_wc_status status;
 
-	SET(to, wr_id, verbs.ex.wr_id, rq->ring.wr_ids[slot]);
 	if (rq_kind == RQ_OWN_FRAMES && cqe_checksums_good(cqe))
 		SET(to, wc_flags, flags, (to.wc ? to.wc->wc_flags : 0) | IBV_WC_IP_CSUM_OK);
+	status = take_slot(to.cq, rq, rq_kind, cqe, has_payload,
+			   to.wc ? &to.wc->wr_id : &to.cq->verbs.ex.wr_id);
 	if (has_payload)
-		SET_STATUS(to, scatter_message(to.cq, rq, cqe, slot));
-	rq_retire(rq, rq_kind, slot);
+		SET_STATUS(to, status);
 	return COMPLETED;
 }
 
@@ -196,14 +200,8 @@ INLINE enum verdict decode_tag_event(struct decoder to, struct rq *rq, const str
 	struct completion done = { 0 };
 	bool known;
 
-	if (takes_a_slot(rq, cqe)) {
-		uint32_t slot = rq_slot_of(rq, cqe);
-
-		done.wr_id = rq->ring.wr_ids[slot];
-		if (has_payload)
-			done.status = scatter_message(to.cq, rq, cqe, slot);
-		rq_retire(rq, RQ_TAGGED, slot);
-	}
+	if (takes_a_slot(rq, cqe))
+		done.status = take_slot(to.cq, rq, RQ_TAGGED, cqe, has_payload, &done.wr_id);
 	lock_acquire(&rq->lock, FOR_THIS_CALL);
 	known = complete_tag_event(to.cq, rq, cqe, &done);
 	lock_release(&rq->lock);
@@ -217,12 +215,12 @@ INLINE enum verdict decode_tag_event(struct decoder to, struct rq *rq, const str
 	return COMPLETED;
 }
 
-INLINE enum verdict decode_message(struct decoder to, const struct mlx5_cqe64 *cqe, size_t kind,
+INLINE enum verdict decode_message(struct decoder to, const struct mlx5_cqe64 *cqe, size_t opcode,
 				   bool has_payload)
 {
 	struct rq *rq;
 
-	report_message(to, cqe, kind);
+	report_message(to, cqe, opcode);
 	rq = queue_of(to.cq, cqe, RECEIVES);
 	if (unlikely(!rq))
 		return UNDECODED;
@@ -244,21 +242,23 @@ INLINE enum verdict decode_failed_receive(struct decoder to, const struct mlx5_c
 	struct rq *rq = queue_of(to.cq, cqe, RECEIVES);
 	enum rq_kind rq_kind;
 	uint32_t slot;
-	bool faulted;
+	bool faulted, news;
 
 	if (unlikely(!rq))
 		return UNDECODED;
 	rq_kind = rq->ring.kind;
 	slot = rq_slot_of(rq, cqe);
 	faulted = unlikely(cqe_is_page_fault(cqe)) && is_shared(rq_kind);
-	if (unlikely(faulted || is_news(cqe, told_of_receives) || rq_kind == RQ_OWN_UNORDERED)) {
+	news = is_news(cqe, told_of_receives);
+	if (unlikely(faulted || news || rq_kind == RQ_OWN_UNORDERED)) {
 		if (!(to.reach & RARE_CQES))
 			return OUT_OF_REACH;
 		if (faulted) {
 			srq_repost(container_of(rq, struct srq, rq), slot);
 			return SWALLOWED;
 		}
-		explain_failed_receive(rq, cqe);
+		if (news)
+			explain_failed_receive(rq, cqe);
 	}
 	report_event(to, cqe,
 		     (struct completion){ rq->ring.wr_ids[slot], cqe_status(cqe), IBV_WC_RECV, 0 });
@@ -271,29 +271,30 @@ INLINE enum verdict decode(struct decoder to, struct cq_cursor at)
 {
 	const struct mlx5_cqe64 *cqe = cqe_at(at);
 	unsigned int op_own = read_op_own(at);
-	size_t kind = op_own >> CQE_KIND_SHIFT;
+	size_t opcode = op_own >> CQE_OPCODE_SHIFT;
 	struct rq *rq;
 
 	prefetch_cqes(at.place, PREFETCH_FAR, PREFETCH_FAR + 1);
 	if (has_arrived_without(at, op_own, CQE_FORMAT)) {
-		if (to.reach & BARE_CQES && kind == MLX5_CQE_REQ)
+		if (to.reach & BARE_CQES && opcode == MLX5_CQE_REQ)
 			return decode_send(to, cqe, false);
-		if (to.reach & (BARE_CQES | MESSAGES | TAG_EVENTS) && likely(is_receive_kind(kind)))
-			return decode_message(to, cqe, kind, false);
+		if (to.reach & (BARE_CQES | MESSAGES | TAG_EVENTS) &&
+		    likely(is_receive_opcode(opcode)))
+			return decode_message(to, cqe, opcode, false);
 	} else if (!has_arrived(at, op_own)) {
 		return NOT_ARRIVED;
 	} else if (unlikely(is_compressed(op_own))) {
 		if (!(to.reach & RARE_CQES))
 			return OUT_OF_REACH;
 		return cq_expand(to.cq, at) ? EXPANDED : UNDECODED;
-	} else if (to.reach & (MESSAGES | TAG_EVENTS) && is_receive_kind(kind)) {
-		return decode_message(to, cqe, kind, true);
-	} else if (to.reach & RESULTS && kind == MLX5_CQE_REQ) {
+	} else if (to.reach & (MESSAGES | TAG_EVENTS) && is_receive_opcode(opcode)) {
+		return decode_message(to, cqe, opcode, true);
+	} else if (to.reach & RESULTS && opcode == MLX5_CQE_REQ) {
 		return decode_send(to, cqe, true);
 	}
-	if (to.reach & FAILURES && kind == MLX5_CQE_RESP_ERR)
+	if (to.reach & FAILURES && opcode == MLX5_CQE_RESP_ERR)
 		return decode_failed_receive(to, cqe);
-	if (to.reach & FAILURES && kind == MLX5_CQE_REQ_ERR)
+	if (to.reach & FAILURES && opcode == MLX5_CQE_REQ_ERR)
 		return decode_failed_send(to, cqe);
 	if (!(to.reach & TAG_EVENTS))
 		return OUT_OF_REACH;

@@ -1,8 +1,7 @@
 /*
  * Finds the queue that a CQE belongs to. We give each queue a user index, and the adapter copies it
  * into every CQE. An entry changes only while no CQE can name it, so pollers read the table
- * without a lock. A full table is copied to one twice as long, and stays readable for a poller that
- * is late.
+ * without a lock. A full table is copied to a longer one, and stays readable for a late poller.
  */
 #pragma once
 

@@ -93,7 +93,7 @@ void explain_failed_send(struct sq *sq, const struct mlx5_cqe64 *cqe)
 	if (is_umr(row))
 		snprintf(request.remote, sizeof(request.remote), ", key %#x",
 			 be32toh(wqe->control.imm));
-	else if (row->header_ds > 1 && site.ds >= header_ds)
+	else if (has_raddr(row) && site.ds >= header_ds)
 		snprintf(request.remote, sizeof(request.remote),
 			 ", remote address %#" PRIx64 " rkey %#x",
 			 (uint64_t)be64toh(operation->raddr.raddr), be32toh(operation->raddr.rkey));
@@ -106,9 +106,8 @@ void explain_failed_receive(const struct rq *rq, const struct mlx5_cqe64 *cqe)
 {
 	uint32_t slot = rq_slot_of(rq, cqe);
 
-	if (is_news(cqe, told_of_receives))
-		note_failure(cqe,
-			     &(struct request){ "RECV", rq->ring.wr_ids[slot],
-						rq_segments(&rq->ring, slot), "" },
-			     told_of_receives);
+	note_failure(cqe,
+		     &(struct request){ "RECV", rq->ring.wr_ids[slot], rq_segments(&rq->ring, slot),
+					"" },
+		     told_of_receives);
 }

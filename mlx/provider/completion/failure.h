@@ -20,6 +20,6 @@ INLINE bool is_news(const struct mlx5_cqe64 *cqe, const atomic_bool *told)
 	return !cqe_is_flushed(cqe) && is_worth_noting(&told[cqe_status(cqe)]);
 }
 
-/* These note what failed, if that is news. The WQE must not be freed yet. */
+/* These note what failed. The WQE must not be freed yet. */
 void explain_failed_send(struct sq *sq, const struct mlx5_cqe64 *cqe);
 void explain_failed_receive(const struct rq *rq, const struct mlx5_cqe64 *cqe);

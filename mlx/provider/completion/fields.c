@@ -22,10 +22,10 @@ DEFINE_READ(sl, uint8_t, cqe_get(cqe, SERVICE_LEVEL))
 DEFINE_READ(dlid_path_bits, uint8_t, cqe_get(cqe, PATH_BITS))
 DEFINE_READ(cvlan, uint16_t, be16toh(cqe->vlan_info))
 DEFINE_READ(timestamp, uint64_t, be64toh(cqe->timestamp))
-DEFINE_READ(imm_data, __be32, immediate_in_wc(cqe, cqe_kind(cqe)))
-DEFINE_READ(vendor_err, uint32_t, cqe_is_error(cqe) ? cqe_vendor_error(cqe) : 0)
+DEFINE_READ(imm_data, __be32, immediate_in_wc(cqe, cqe_opcode(cqe)))
+DEFINE_READ(vendor_err, uint32_t, cqe_vendor_error(cqe))
 DEFINE_READ(wc_flags, unsigned int,
-	    cq_of_ex(ex)->flags | (cqe_is_receive(cqe) ? receive_flags(cqe, cqe_kind(cqe)) : 0))
+	    cq_of_ex(ex)->flags | (cqe_is_receive(cqe) ? receive_flags(cqe, cqe_opcode(cqe)) : 0))
 
 static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *ex)
 {

@@ -79,14 +79,18 @@ static OUT_OF_LINE int start_any(struct cq *cq, bool locked)
 	return error ? release(cq, error) : 0;
 }
 
+INLINE int check_start(const struct cq *cq, const struct ibv_poll_cq_attr *attr)
+{
+	return unlikely(attr->comp_mask) ? EINVAL : cq_is_empty(cq) ? ENOENT : 0;
+}
+
 static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
 	struct cq *cq = cq_of_ex(ex);
+	int error = check_start(cq, attr);
 
-	if (unlikely(attr->comp_mask))
-		return EINVAL;
-	if (cq_is_empty(cq))
-		return ENOENT;
+	if (error)
+		return error;
 	if (unlikely(!lock_try_as_owner(&cq->lock, UNTIL_CLOSED)))
 		return start_any(cq, false);
 	return likely(step(cq, BARE_CQES) == COMPLETED) ? 0 : start_any(cq, true);
@@ -97,23 +101,25 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
  * cannot tell that caller from another thread, so each step takes the lock for itself, and leaves a
  * copy of its completion that nothing will disturb.
  */
-static int next_poll_alone(struct ibv_cq_ex *ex)
+static OUT_OF_LINE int step_alone(struct cq *cq)
 {
-	struct cq *cq = cq_of_ex(ex);
 	int error;
 
-	if (cq_is_empty(cq))
-		return ENOENT;
 	lock_acquire(&cq->lock, FOR_THIS_CALL);
-	error = next_poll(ex);
+	error = next_poll(&cq->verbs.ex);
 	if (likely(!error))
 		cq->current = memcpy(&cq->copy_of_current, cq->current, CQE_SIZE);
 	return release(cq, error);
 }
 
+static int next_poll_alone(struct ibv_cq_ex *ex)
+{
+	return cq_is_empty(cq_of_ex(ex)) ? ENOENT : step_alone(cq_of_ex(ex));
+}
+
 static int start_poll_alone(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
-	return unlikely(attr->comp_mask) ? EINVAL : next_poll_alone(ex);
+	return check_start(cq_of_ex(ex), attr) ?: step_alone(cq_of_ex(ex));
 }
 
 static void end_poll_alone(struct ibv_cq_ex *ex)
@@ -126,12 +132,9 @@ static int start_poll_with_clock(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *
 {
 	struct cq *cq = cq_of_ex(ex);
 	struct mlx5dv_clock_info conversion;
-	int error;
-
-	if (!attr->comp_mask && cq_is_empty(cq))
-		return ENOENT;
-	error = clock_read_conversion(cq->clock, &conversion)
+	int error = check_start(cq, attr) ?: clock_read_conversion(cq->clock, &conversion)
 			?: (cq->single_threaded ? start_poll_alone : start_poll)(ex, attr);
+
 	if (!error)
 		cq->conversion = conversion;
 	return error;

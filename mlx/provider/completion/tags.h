@@ -13,7 +13,7 @@ bool complete_tag_event(const struct cq *cq, struct rq *rq, const struct mlx5_cq
 INLINE bool is_tag_event(const struct rq *rq, const struct mlx5_cqe64 *cqe)
 {
 	return rq->ring.kind == RQ_TAGGED && cqe->app == CQE_TAG_MATCHING &&
-	       (cqe_is_receive(cqe) || cqe_kind(cqe) == MLX5_CQE_NO_PACKET);
+	       (cqe_is_receive(cqe) || cqe_opcode(cqe) == MLX5_CQE_NO_PACKET);
 }
 
 /* Whether the CQE ends a receive WQE. A message that matches no tag lands in one too. */
@@ -22,5 +22,5 @@ INLINE bool takes_a_slot(const struct rq *rq, const struct mlx5_cqe64 *cqe)
 	if (is_tag_event(rq, cqe))
 		return cqe_is_receive(cqe) &&
 		       (cqe->app_op == TAG_UNEXPECTED || cqe->app_op == TAG_NONE);
-	return cqe_is_receive(cqe) || cqe_kind(cqe) == MLX5_CQE_RESP_ERR;
+	return cqe_is_receive(cqe) || cqe_opcode(cqe) == MLX5_CQE_RESP_ERR;
 }

@@ -133,28 +133,28 @@ INLINE void fill_from_receive(struct ibv_wc *wc, const struct mlx5_cqe64 *cqe)
 
 #endif
 
-/* The rest is for the kinds of receive. */
+/* The rest is for the opcodes of receives. */
 
 static const struct {
 	uint8_t opcode, flags;
-} receive_kinds[] = {
+} receive_opcodes[] = {
 	[MLX5_CQE_RESP_WR_IMM] = { IBV_WC_RECV_RDMA_WITH_IMM, IBV_WC_WITH_IMM },
 	[MLX5_CQE_RESP_SEND] = { IBV_WC_RECV, 0 },
 	[MLX5_CQE_RESP_SEND_IMM] = { IBV_WC_RECV, IBV_WC_WITH_IMM },
 	[MLX5_CQE_RESP_SEND_INV] = { IBV_WC_RECV, IBV_WC_WITH_INV },
 };
 
-INLINE unsigned int receive_flags(const struct mlx5_cqe64 *cqe, size_t kind)
+INLINE unsigned int receive_flags(const struct mlx5_cqe64 *cqe, size_t opcode)
 {
-	return receive_kinds[kind].flags | (cqe_get(cqe, GRH) ? IBV_WC_GRH : 0);
+	return receive_opcodes[opcode].flags | (cqe_get(cqe, GRH) ? IBV_WC_GRH : 0);
 }
 
 /* An immediate stays big-endian, and an invalidated key does not. */
-INLINE __be32 immediate_in_wc(const struct mlx5_cqe64 *cqe, size_t kind)
+INLINE __be32 immediate_in_wc(const struct mlx5_cqe64 *cqe, size_t opcode)
 {
 	__be32 immediate = cqe->imm_inval_pkey;
 
-	if (unlikely(kind == MLX5_CQE_RESP_SEND_INV)) {
+	if (unlikely(opcode == MLX5_CQE_RESP_SEND_INV)) {
 		immediate = (FORCE __be32)be32toh(immediate);
 		settle(immediate);
 	}

@@ -2,7 +2,7 @@
 
 #include "mlx/provider/dv/capabilities.h"
 
-#define NOTES_SIZE 64
+#define OPAQUE_SIZE 64
 
 static void set_dc_addr_stream(struct mlx5dv_qp_ex *calls, struct ibv_ah *ah, uint32_t target,
 			       uint64_t access_key, uint16_t stream)
@@ -44,9 +44,9 @@ static void copy(struct mlx5dv_qp_ex *calls, uint32_t to_key, uint64_t to, uint3
 	}
 	if (!builder_claims(sq, OPCODE_MEMCPY, qp->wr_id, DS_PER_WQEBB, &site))
 		return;
-	sq_begin_wqe(sq, site, &opcodes[OPCODE_MEMCPY], qp->wr_flags, 0, false);
-	put_data_segment(site.wqe + 1, (uintptr_t)builders->notes.address, 0,
-			 builders->notes_region->lkey);
+	sq_begin_wqe(sq, site, &opcodes[OPCODE_MEMCPY], qp->wr_flags, 0);
+	put_data_segment(site.wqe + 1, (uintptr_t)builders->opaque.address, 0,
+			 builders->opaque_mr->lkey);
 	put_data_segment(site.wqe + 2, from, count, from_key);
 	put_data_segment(site.wqe + 3, to, count, to_key);
 	batch_add(sq, site, 0);
@@ -82,7 +82,7 @@ static void raw_wqe(struct mlx5dv_qp_ex *calls, const void *given)
 	}
 	if (!builder_claims(sq, OPCODE_RAW_WQE, qp->verbs.ex.wr_id, wqe_ds(wqe), &site))
 		return;
-	sq_begin_wqe(sq, site, &opcodes[OPCODE_RAW_WQE], 0, 0, false);
+	sq_begin_wqe(sq, site, &opcodes[OPCODE_RAW_WQE], 0, 0);
 	sq_info_at(sq, site.start)->traits = raw_traits(wqe_opcode(wqe));
 	site_fill(sq, site, wqe, 0);
 	site.wqe->wide[0] = htobe64((be64toh(wqe->wide[0]) & ~CONTROL_INDEX(UINT16_MAX)) +
@@ -94,10 +94,10 @@ static void release(struct extension *extension)
 {
 	struct builders *builders = container_of(extension, struct builders, extension);
 
-	if (builders->notes_region)
-		ibv_dereg_mr(builders->notes_region);
-	if (builders->notes.chunk)
-		dma_free(&builders->notes);
+	if (builders->opaque_mr)
+		ibv_dereg_mr(builders->opaque_mr);
+	if (builders->opaque.chunk)
+		dma_free(&builders->opaque);
 	free_queue(builders);
 }
 
@@ -126,16 +126,16 @@ static struct builders *find_builders(struct qp *qp)
 static int prepare_copies(struct builders *builders)
 {
 	struct ibv_qp *qp = &builders->qp->verbs.ibv;
-	int error = dma_alloc(&context_of(qp->context)->memory.pools->doorbell_records, NOTES_SIZE,
-			      &builders->notes);
+	int error = dma_alloc(&context_of(qp->context)->memory.pools->doorbell_records, OPAQUE_SIZE,
+			      &builders->opaque);
 
 	if (error)
 		return error;
 	builders->longest_copy = longest_copy(qp->context);
 	builders->qp->needs_copy_engine = firmware_capability(qp->context, cmd_hca_cap_dma_mmo_qp);
-	builders->notes_region =
-		ibv_reg_mr(qp->pd, builders->notes.address, NOTES_SIZE, IBV_ACCESS_LOCAL_WRITE);
-	return builders->notes_region ? 0 : errno;
+	builders->opaque_mr =
+		ibv_reg_mr(qp->pd, builders->opaque.address, OPAQUE_SIZE, IBV_ACCESS_LOCAL_WRITE);
+	return builders->opaque_mr ? 0 : errno;
 }
 
 int builders_prepare(struct qp *qp)

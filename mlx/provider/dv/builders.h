@@ -13,10 +13,10 @@ struct builders {
 	struct extension extension;
 	struct qp *qp;
 
-	/* A copy's WQE has to name memory in which the adapter can keep notes. */
+	/* A copy's WQE has to name an opaque buffer, for the adapter's own use. */
 	uint64_t longest_copy;
-	struct dma_block notes;
-	struct ibv_mr *notes_region;
+	struct dma_block opaque;
+	struct ibv_mr *opaque_mr;
 
 	/* A key's configuration joins the queue when its last setter has run. */
 	struct {

@@ -19,7 +19,22 @@ static void expose_parts(const struct qp *qp, struct mlx5dv_qp *out)
 		out->tir_icm_addr = qp->parts.tir_address;
 }
 
-static void expose_qp(const struct qp *qp, struct mlx5dv_qp *out)
+/* A WQE that the caller writes has no info of ours, and what the heap held must not pass for one.
+ */
+static void clear_unused_infos(struct sq *sq)
+{
+	uint32_t end;
+
+	if (!sq->ring || lock_is_open(&sq->lock))
+		return;
+	lock_seize(&sq->lock);
+	end = sq_is_ready(sq) ? atomic_load(&sq->limit) : sq->capacity;
+	for (uint32_t at = sq->head.cursor; (uint16_t)(end - at); at++)
+		*sq_info_at(sq, at) = (struct wqe_info){ 0 };
+	lock_release(&sq->lock);
+}
+
+static void expose_qp(struct qp *qp, struct mlx5dv_qp *out)
 {
 	const struct doorbell *doorbell = qp->sq.ring ? qp->sq.doorbell : qp->own_doorbell;
 
@@ -37,6 +52,7 @@ static void expose_qp(const struct qp *qp, struct mlx5dv_qp *out)
 	if (doorbell && out->comp_mask & MLX5DV_QP_MASK_UAR_MMAP_OFFSET)
 		out->uar_mmap_offset = (off_t)doorbell->page->offset;
 	expose_parts(qp, out);
+	clear_unused_infos(&qp->sq);
 }
 
 /* Creating a CQ has allocated this page. */

@@ -5,7 +5,7 @@
 
 #define MKC(field) NESTED(create_mkey_in_memory_key_mkey_entry, field)
 
-/* What max_entries can report, once it is rounded up to whole blocks. */
+/* What max_entries can report, once it is rounded up to whole WQEBBs. */
 #define MOST_ENTRIES (UINT16_MAX / DS_PER_WQEBB * DS_PER_WQEBB)
 
 static int check(const struct mlx5dv_mkey_init_attr *attr)

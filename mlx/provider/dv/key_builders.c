@@ -12,7 +12,6 @@
 #define KNOWN_RIGHTS                                                                 \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
 	 IBV_ACCESS_REMOTE_ATOMIC)
-#define LONGEST_ENTRY (1U << 31)
 #define REPEAT_OPERATION 0x400
 
 static struct mlx5_wqe_umr_ctrl_seg *change_of(struct builders *builders)
@@ -39,7 +38,7 @@ static void append(struct builders *builders)
 			    builders->pending.ds, &site))
 		return;
 	sq_begin_wqe(sq, site, &opcodes[OPCODE_MKEY_CONFIGURE], builders->pending.send_flags,
-		     builders->pending.key->keys.lkey, true);
+		     builders->pending.key->keys.lkey);
 	site_fill(sq, site, builders->pending.wqe.segments, 1);
 	batch_add(sq, site, LAST_IS_INLINE);
 }
@@ -89,8 +88,8 @@ static void configure(struct mlx5dv_qp_ex *calls, struct mlx5dv_mkey *mkey, uint
 	error = check_configuration(builders, mkey, attr);
 	if (!error) {
 		put_umr_control((void *)change_of(builders), 0, 0,
-				KEY_FIELD(FREE) | KEY_FIELD(MKEY));
-		put_key_context((void *)key_context_of(builders), 0, 0, ANY_QP, mkey->lkey, 0, 0);
+				MKEY_MASK(FREE) | MKEY_MASK(MKEY));
+		put_mkey_context((void *)key_context_of(builders), 0, 0, ANY_QP, mkey->lkey, 0, 0);
 		builders->pending.key = indirect_key_of(mkey);
 		builders->pending.wr_id = qp->verbs.ex.wr_id;
 		builders->pending.send_flags = qp->verbs.ex.wr_flags;
@@ -161,10 +160,10 @@ static int put_list(struct builders *builders, size_t count, const struct ibv_sg
 	uint64_t length = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (sges[i].length > LONGEST_ENTRY)
+		if (sges[i].length > KLM_MOST_BYTES)
 			return note_invalid(
 				"QP %#x: an entry of a key's list has length %u; the limit is %u",
-				qp_number(builders), sges[i].length, LONGEST_ENTRY);
+				qp_number(builders), sges[i].length, KLM_MOST_BYTES);
 		put_data_segment(entries + i, sges[i].addr, sges[i].length, sges[i].lkey);
 		length += sges[i].length;
 	}
@@ -176,7 +175,7 @@ static void set_list(struct mlx5dv_qp_ex *calls, uint16_t count, const struct ib
 {
 	struct builders *builders = builders_of(calls);
 
-	if (claim_fields(builders, KEY_FIELD(LEN)))
+	if (claim_fields(builders, MKEY_MASK(LEN)))
 		end_step(builders, add_layout(builders, count, count && !sges)
 					   ?: put_list(builders, count, sges));
 }
@@ -218,7 +217,7 @@ static void set_interleaved(struct mlx5dv_qp_ex *calls, uint32_t repeats, uint16
 {
 	struct builders *builders = builders_of(calls);
 
-	if (claim_fields(builders, KEY_FIELD(LEN)))
+	if (claim_fields(builders, MKEY_MASK(LEN)))
 		end_step(builders, add_layout(builders, 1 + (size_t)count, count && !pieces)
 					   ?: put_interleaved(builders, repeats, count, pieces));
 }

@@ -17,12 +17,9 @@ static int read_cq_options(const struct context *context, const struct mlx5dv_cq
 		return invalid("a CQ's direct comp_mask (%#" PRIx64
 			       ") or flags (%#x) has unknown bits",
 			       attr->comp_mask, flags);
-	if (attr->comp_mask & MLX5DV_CQ_INIT_ATTR_MASK_CQE_SIZE) {
-		if (attr->cqe_size != CQE_SIZE && attr->cqe_size != 2 * CQE_SIZE)
-			return invalid("a CQ's cqe_size is %u; it must be 64 or 128",
-				       attr->cqe_size);
-		options->cqe_size = attr->cqe_size;
-	}
+	if (attr->comp_mask & MLX5DV_CQ_INIT_ATTR_MASK_CQE_SIZE &&
+	    choose_cqe_size("a CQ's cqe_size", attr->cqe_size, &options->cqe_size))
+		return EINVAL;
 	if (attr->comp_mask & MLX5DV_CQ_INIT_ATTR_MASK_COMPRESSED_CQE) {
 		if (!compression->max_num ||
 		    !(attr->cqe_comp_res_format & compression->supported_format))

@@ -6,14 +6,15 @@
 
 #include <endian.h>
 #include <infiniband/mlx5dv.h>
+#include <string.h>
 
 #include "mlx/provider/base/compiler.h"
 
 #define CQE_SIZE 64U
 #define NUMBER_MASK 0xffffffU /* of queues, user indices and the consumer's position */
 
-/* The last byte, from the top: a kind, a format, the solicited bit, the owner. */
-#define CQE_KIND_SHIFT 4
+/* The last byte, from the top: an opcode, a format, the solicited bit, the owner. */
+#define CQE_OPCODE_SHIFT 4
 #define CQE_FORMAT (MLX5_INLINE_SCATTER_32 | MLX5_INLINE_SCATTER_64)
 
 #define SL_MASK 0x0fU
@@ -36,23 +37,22 @@ enum tag_event {
 	TAG_CANCELLED = 0xc,
 };
 
-INLINE unsigned int cqe_kind(const struct mlx5_cqe64 *cqe)
+INLINE unsigned int cqe_opcode(const struct mlx5_cqe64 *cqe)
 {
-	return cqe->op_own >> CQE_KIND_SHIFT;
+	return cqe->op_own >> CQE_OPCODE_SHIFT;
 }
 
-INLINE bool is_receive_kind(unsigned int kind)
+INLINE bool is_receive_opcode(unsigned int opcode)
 {
-	return kind >= MLX5_CQE_RESP_WR_IMM && kind <= MLX5_CQE_RESP_SEND_INV;
+	return opcode >= MLX5_CQE_RESP_WR_IMM && opcode <= MLX5_CQE_RESP_SEND_INV;
 }
 
 INLINE bool cqe_is_receive(const struct mlx5_cqe64 *cqe)
 {
-	return is_receive_kind(cqe_kind(cqe));
+	return is_receive_opcode(cqe_opcode(cqe));
 }
 
-/* Either bit of the format says where a payload is. Both at once mark a title of compressed CQEs.
- */
+/* Either bit of the format says where a payload is. Both mark a title of compressed CQEs. */
 INLINE bool is_compressed(unsigned int op_own)
 {
 	return (op_own & CQE_FORMAT) == CQE_FORMAT;
@@ -90,9 +90,12 @@ struct cqe_field {
 INLINE uint32_t cqe_read(const void *cqe, struct cqe_field field)
 {
 	const void *at = (const uint8_t *)cqe + field.offset;
+	__be32 word; /* which may not be aligned */
 
-	if (field.size == sizeof(__be32))
-		return be32toh(*(const __be32 *)at) & field.mask;
+	if (field.size == sizeof(word)) {
+		memcpy(&word, at, sizeof(word));
+		return be32toh(word) & field.mask;
+	}
 	if (field.size == sizeof(__be16))
 		return be16toh(*(const __be16 *)at) & field.mask;
 	return *(const uint8_t *)at & field.mask;
@@ -122,7 +125,7 @@ INLINE bool cqe_checksums_good(const struct mlx5_cqe64 *cqe)
 
 INLINE bool cqe_is_error(const struct mlx5_cqe64 *cqe)
 {
-	return cqe_kind(cqe) == MLX5_CQE_REQ_ERR || cqe_kind(cqe) == MLX5_CQE_RESP_ERR;
+	return cqe_opcode(cqe) == MLX5_CQE_REQ_ERR || cqe_opcode(cqe) == MLX5_CQE_RESP_ERR;
 }
 
 INLINE const struct mlx5_err_cqe *cqe_error(const struct mlx5_cqe64 *cqe)
@@ -137,7 +140,7 @@ INLINE bool cqe_is_flushed(const struct mlx5_cqe64 *cqe)
 
 INLINE uint8_t cqe_vendor_error(const struct mlx5_cqe64 *cqe)
 {
-	return cqe_error(cqe)->vendor_err_synd;
+	return cqe_is_error(cqe) ? cqe_error(cqe)->vendor_err_synd : 0;
 }
 
 /* The adapter has dropped a message because its buffer was not resident. */

@@ -82,10 +82,10 @@ INLINE void put_every_sge(union segment *at, const struct ibv_sge *sges, size_t 
 
 #endif
 
-/* One signed comparison rules out both byte counts that the adapter would misread. */
+/* This compiles to one signed comparison, and so holds of a list if it does of its least. */
 INLINE bool fits_a_segment(uint32_t length)
 {
-	return (int32_t)length > 0;
+	return length - 1 < SEGMENT_MOST_BYTES;
 }
 
 INLINE bool is_one_segment(const struct ibv_sge *sges, int count)

@@ -5,12 +5,13 @@
 
 #define ANY_QP 0xffffffU
 #define KEY_TAG_MASK 0xffU
+#define KLM_MOST_BYTES (1U << 31)
 
 /* The fields of a key's context that a change applies to. */
-#define KEY_FIELD(name) MLX5_WQE_UMR_CTRL_MKEY_MASK_##name
+#define MKEY_MASK(name) MLX5_WQE_UMR_CTRL_MKEY_MASK_##name
 #define KEY_RIGHTS                                                       \
-	(KEY_FIELD(ACCESS_LOCAL_WRITE) | KEY_FIELD(ACCESS_REMOTE_READ) | \
-	 KEY_FIELD(ACCESS_REMOTE_WRITE) | KEY_FIELD(ACCESS_ATOMIC))
+	(MKEY_MASK(ACCESS_LOCAL_WRITE) | MKEY_MASK(ACCESS_REMOTE_READ) | \
+	 MKEY_MASK(ACCESS_REMOTE_WRITE) | MKEY_MASK(ACCESS_ATOMIC))
 
 #define KEY_RIGHT(access, name, right) \
 	((access)&IBV_ACCESS_##name ? MLX5_WQE_MKEY_CONTEXT_ACCESS_FLAGS_##right : 0)
@@ -34,8 +35,8 @@ INLINE void put_umr_control(union segment *at, uint8_t flags, uint16_t klm_ds, u
 }
 
 /* mlx5_wqe_mkey_context_seg. */
-INLINE void put_key_context(union segment *at, uint8_t state, uint8_t rights, uint32_t qp_number,
-			    uint32_t key, uint64_t start, uint32_t length)
+INLINE void put_mkey_context(union segment *at, uint8_t state, uint8_t rights, uint32_t qp_number,
+			     uint32_t key, uint64_t start, uint32_t length)
 {
 	put_halves(at,
 		   two_words((uint32_t)state << 24 | (uint32_t)rights << 8,

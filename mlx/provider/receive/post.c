@@ -1,9 +1,8 @@
 /*
- * Posting receives to a QP, a work queue or an SRQ: the check, the encoder, and the loops around
- * them. A loop hands a receive of another shape on, before it has checked anything.
+ * Posting receives to a QP, a work queue or an SRQ: the encoder, and the loops around
+ * it. A loop hands a receive of another shape on, before it has checked anything.
  */
 #include "mlx/provider/base/explain.h"
-#include "mlx/provider/hw/data_list.h"
 #include "mlx/provider/receive/receive.h"
 #include "mlx/provider/receive/refusal.h"
 
@@ -33,21 +32,6 @@ INLINE uint32_t next_in_turn(const struct rq *rq, bool shared, uint32_t head)
 	return acquire_if(&rq->limit, !=, head) ? next : head;
 }
 
-/* `ds` gets the number of data segments. A queue that has room takes one SGE at least. */
-INLINE enum receive_refusal check(const struct rq_ring *ring, const struct ibv_sge *sges,
-				  size_t count, size_t *ds)
-{
-	struct data_list list;
-
-	if (count > 1 && unlikely(count > ring->most_sges))
-		return RECEIVE_TOO_MANY_SGES;
-	if (unlikely(count && !sges))
-		return RECEIVE_NULL_SGE_LIST;
-	list = measure_data_list(sges, count);
-	*ds = list.ds;
-	return unlikely(list.too_long) ? RECEIVE_SGE_TOO_LONG : RECEIVE_ACCEPTED;
-}
-
 /* The adapter's sum takes in the queue's number and the position where the chain began. */
 static COLD void sign(const struct rq *rq, union segment *segments, size_t ds)
 {
@@ -60,18 +44,19 @@ static COLD void sign(const struct rq *rq, union segment *segments, size_t ds)
 }
 
 /* Checks a receive of `count` SGEs, writes it at the head, and moves that to `next`. */
-INLINE enum receive_refusal append(const struct rq *rq, const struct rq_ring *ring, bool shared,
-				   enum manner manner, const recv_wr *wr, size_t count,
-				   struct progress *at, uint32_t next)
+INLINE enum refusal append(const struct rq *rq, const struct rq_ring *ring, bool shared,
+			   enum manner manner, const recv_wr *wr, size_t count, struct progress *at,
+			   uint32_t next)
 {
 	uint32_t slot = shared ? at->head : at->head & ring->slot_mask;
-	union segment *segments = rq_segments(ring, slot);
+	union segment *segments;
 	const struct ibv_sge *sges = wr->sg_list;
 	size_t ds = 0;
-	enum receive_refusal refusal = check(ring, sges, count, &ds);
+	enum refusal refusal = check_sges(sges, count, ring->most_sges, &ds);
 
 	if (unlikely(refusal || next == at->head))
-		return refusal ?: RECEIVE_QUEUE_FULL;
+		return refusal ?: QUEUE_FULL;
+	segments = rq_segments(ring, slot);
 	put_data_list(segments, sges, count, ds, 0, manner == ALONE);
 	if (ds < ring->most_sges)
 		put_terminator(segments + ds);
@@ -83,13 +68,13 @@ INLINE enum receive_refusal append(const struct rq *rq, const struct rq_ring *ri
 	}
 	ring->wr_ids[slot] = wr->wr_id;
 	*at = (struct progress){ next, at->posted + shared };
-	return RECEIVE_ACCEPTED;
+	return ACCEPTED;
 }
 
 /* The functions from here on take over the caller's hold on the lock. */
 
 static OUT_OF_LINE int end_refused(struct rq *rq, recv_wr *wr, recv_wr **bad_wr,
-				   enum receive_refusal refusal)
+				   enum refusal refusal)
 {
 	int error = rq_errno(rq, refusal, wr);
 
@@ -107,7 +92,7 @@ INLINE int post_run(struct rq *rq, bool shared, enum manner manner, recv_wr *wr,
 	const struct rq_ring copy = rq->ring, *ring = manner == IN_A_CHAIN ? &copy : &rq->ring;
 	bool alone = manner == ALONE || manner == ALONE_WITH_LIST;
 	bool usual = manner == ALONE || manner == IN_A_CHAIN;
-	enum receive_refusal refusal = RECEIVE_ACCEPTED;
+	enum refusal refusal = ACCEPTED;
 
 	for (; wr; wr = alone ? NULL : wr->next) {
 		uint32_t next = next_in_turn(rq, shared, at.head);

@@ -11,8 +11,7 @@ void rq_attach(struct rq *rq, const struct rq_shape *shape, void *ring, uint64_t
 	       __be32 *dbrec)
 {
 	rq->ring = (struct rq_ring){
-		.segments = (uint8_t *)ring +
-			    (is_shared(shape->kind) || shape->signatures ? DS_SIZE : 0),
+		.segments = (uint8_t *)ring + (size_t)shape->leading_ds * DS_SIZE,
 		.wr_ids = wr_ids,
 		.slot_mask = shape->slots - 1,
 		.slot_shift = shape->slot_shift,

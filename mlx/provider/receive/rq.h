@@ -1,6 +1,6 @@
 /*
- * A receive queue: a ring of equal slots, each a WQE. Posters hold its lock. Pollers do not: they
- * only free slots.
+ * A receive queue: a ring of equal slots, each a WQE. Posters hold its lock. Pollers free slots
+ * without it, and take it only for tags and page faults.
  *
  * A QP's own queue uses its slots in turn. A shared queue (SRQ) completes them in any order, so the
  * adapter follows a link from each slot to the next. One slot, the head, is always linked but not
@@ -63,6 +63,7 @@ struct rq_shape {
 	uint32_t slots;
 	uint32_t spare_slots; /* own: so many stay empty, for receives that end out of turn */
 	unsigned int slot_shift;
+	unsigned int leading_ds; /* of each slot: a link or a signature */
 	unsigned int most_sges;
 	bool signatures;
 };

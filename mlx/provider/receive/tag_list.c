@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "mlx/provider/base/explain.h"
-#include "mlx/provider/hw/data_list.h"
+#include "mlx/provider/receive/refusal.h"
 #include "mlx/provider/receive/srq.h"
 #include "mlx/provider/send/publish.h"
 #include "mlx/provider/send/ring.h"
@@ -12,8 +12,8 @@
 #define TAG_OP_NOP 0x00
 #define TAG_OP_APPEND 0x10
 #define TAG_OP_REMOVE 0x20
-#define HAS_UNEXPECTED_COUNT 0x40
-#define WANTS_CQE 0x80
+#define TM_SW_CNT 0x40
+#define TM_CQE_REQ 0x80
 
 #define TM_DS DS_OF(struct mlx5_wqe_tm_seg)
 
@@ -38,44 +38,31 @@ struct tag_list *tag_list_new(struct ibv_qp *qp, uint32_t tags)
 	return list;
 }
 
-int tag_list_close(struct tag_list *list, int (*destroy_qp)(struct ibv_qp *))
-{
-	int error = list->qp ? destroy_qp(list->qp) : 0;
-
-	if (!error)
-		list->qp = NULL;
-	return error;
-}
-
 /* `buffer` gets the SGE of a tag to add. */
 INLINE int check(const struct tag_list *list, const struct ibv_ops_wr *wr,
-		 enum ibv_ops_wr_opcode opcode, uint32_t srq, struct ibv_sge *buffer)
+		 enum ibv_ops_wr_opcode opcode, const struct rq *rq, struct ibv_sge *buffer)
 {
-	struct data_list data = { 0 };
+	enum refusal refusal;
+	size_t ds = 0;
 
 	switch (opcode) {
 	case IBV_WR_TAG_ADD:
-		if (wr->tm.add.num_sge == 1 && wr->tm.add.sg_list)
-			data = measure_data_list(wr->tm.add.sg_list, 1);
-		else if (wr->tm.add.num_sge)
-			return note_invalid(
-				"SRQ %#x: a tag's num_sge is %d; it takes at most one SGE", srq,
-				wr->tm.add.num_sge);
-		if (data.too_long)
-			return note_invalid("SRQ %#x: a tag's SGE has length %u; the limit is %u",
-					    srq, data.too_long, SEGMENT_MOST_BYTES);
-		if (data.ds)
+		refusal = check_sges(wr->tm.add.sg_list, wr->tm.add.num_sge, 1, &ds);
+		if (unlikely(refusal))
+			return explain_sges(rq, true, refusal, wr->tm.add.sg_list,
+					    wr->tm.add.num_sge, 1);
+		if (ds)
 			*buffer = *wr->tm.add.sg_list;
 		return list->first_free == list->last_free ? ENOMEM : 0;
 	case IBV_WR_TAG_DEL:
 		if (wr->tm.handle >= list->entries)
-			return note_invalid("SRQ %#x: tm.handle is %u, which no tag has", srq,
-					    wr->tm.handle);
+			return note_invalid("SRQ %#x: tm.handle is %u, which no tag has",
+					    rq->number, wr->tm.handle);
 		return 0;
 	case IBV_WR_TAG_SYNC:
 		return 0;
 	}
-	return note_invalid("SRQ %#x: the list operation's opcode is %d", srq, opcode);
+	return note_invalid("SRQ %#x: the list operation's opcode is %d", rq->number, opcode);
 }
 
 INLINE void put_list_operation(const struct tag_list *list, union segment *at,
@@ -83,8 +70,7 @@ INLINE void put_list_operation(const struct tag_list *list, union segment *at,
 			       struct ibv_sge buffer)
 {
 	bool syncs = wr->flags & IBV_OPS_TM_SYNC;
-	uint32_t flags =
-		(wr->flags & IBV_OPS_SIGNALED ? WANTS_CQE : 0) | (syncs ? HAS_UNEXPECTED_COUNT : 0);
+	uint32_t flags = (wr->flags & IBV_OPS_SIGNALED ? TM_CQE_REQ : 0) | (syncs ? TM_SW_CNT : 0);
 	uint32_t code = TAG_OP_NOP;
 	uint16_t index = 0, count = syncs ? wr->tm.unexpected_cnt : 0;
 
@@ -135,10 +121,10 @@ INLINE void remember(struct tag_list *list, struct ibv_ops_wr *wr, enum ibv_ops_
 
 /* Returns an errno value. Every operation fits a WQEBB, and so never wraps. */
 INLINE int append(struct tag_list *list, struct ibv_ops_wr *restrict wr,
-		  enum ibv_ops_wr_opcode opcode, uint32_t srq)
+		  enum ibv_ops_wr_opcode opcode, const struct rq *rq)
 {
 	struct ibv_sge buffer = { .lkey = MLX5_INVALID_LKEY };
-	int error = check(list, wr, opcode, srq, &buffer);
+	int error = check(list, wr, opcode, rq, &buffer);
 	struct sq *sq = sq_of(list->qp);
 	struct site site;
 	enum refusal refusal;
@@ -149,7 +135,7 @@ INLINE int append(struct tag_list *list, struct ibv_ops_wr *restrict wr,
 			   1 + TM_DS + (opcode == IBV_WR_TAG_ADD), true, &site);
 	if (refusal)
 		return sq_errno(sq, refusal);
-	sq_begin_wqe(sq, site, &opcodes[OPCODE_TAG_LIST], 0, 0, false);
+	sq_begin_wqe(sq, site, &opcodes[OPCODE_TAG_LIST], 0, 0);
 	put_list_operation(list, site.wqe + 1, wr, opcode, buffer);
 	remember(list, wr, opcode, buffer, site.start);
 	sq->batch.last = site.wqe;
@@ -171,9 +157,8 @@ int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr 
 	sq = sq_of(list->qp);
 	lock_acquire(&rq->lock, FOR_THIS_CALL);
 	for (sq->batch.start = sq->head; wr && !error; wr = wr->next) {
-		error = likely(wr->opcode == IBV_WR_TAG_ADD)
-				? append(list, wr, IBV_WR_TAG_ADD, rq->number)
-				: append(list, wr, wr->opcode, rq->number);
+		error = likely(wr->opcode == IBV_WR_TAG_ADD) ? append(list, wr, IBV_WR_TAG_ADD, rq)
+							     : append(list, wr, wr->opcode, rq);
 		if (error)
 			*bad_wr = wr;
 	}

@@ -25,7 +25,7 @@ struct list_operation {
 };
 
 struct tag_list {
-	struct ibv_qp *qp;
+	struct ibv_qp *qp;		   /* null once it is destroyed */
 	struct list_operation *operations; /* a ring as long as the QP's */
 	uint32_t operations_posted, operations_done;
 	uint16_t unexpected_seen, unexpected_reported;
@@ -34,10 +34,8 @@ struct tag_list {
 	struct tag tags[];
 };
 
-/* Returns null if out of memory. The list is one allocation, and takes over the QP. */
+/* Returns null if out of memory. The list is one allocation. */
 struct tag_list *tag_list_new(struct ibv_qp *qp, uint32_t tags);
-/* Destroys the QP, if it is still there. Returns an errno value. */
-int tag_list_close(struct tag_list *list, int (*destroy_qp)(struct ibv_qp *));
 /* ibv_post_srq_ops. */
 int tag_list_post(struct ibv_srq *srq, struct ibv_ops_wr *wr, struct ibv_ops_wr **bad_wr);
 

@@ -75,7 +75,7 @@ struct opcode {
 	struct traits traits;
 	uint32_t immediate_mask;
 	uint8_t header;
-	uint8_t header_ds; /* at most, with the control segment but not the transport's */
+	uint8_t header_ds; /* with the control segment, but not the transport's or a frame's */
 	uint8_t payload;
 	uint8_t transports;
 	uint64_t send_ops_flags; /* that ask for it, in verbs' attributes or in the direct ones */
@@ -86,7 +86,6 @@ struct opcode {
 	(1 + DS_OF(struct mlx5_wqe_umr_ctrl_seg) + DS_OF(struct mlx5_wqe_mkey_context_seg))
 /* A bind adds one translation entry, padded to a WQEBB. */
 #define BIND_DS (UMR_HEADER_DS + DS_PER_WQEBB)
-#define PLAIN_MOST_DS 2
 
 #define VERB(name, hardware, header, ds, payload, transports, completion, immediate) \
 	[IBV_WR_##name] = { CONTROL_OPCODE(MLX5_OPCODE_##hardware),                  \
@@ -141,9 +140,21 @@ INLINE bool fetches(enum payload_rule rule)
 	return rule & (PAYLOAD_SCATTER | PAYLOAD_RESULT);
 }
 
+/* Zero if the SGEs say how long it is. */
+INLINE uint32_t length_fixed_by(enum payload_rule rule)
+{
+	return unlikely(rule & PAYLOAD_RESULT) ? ATOMIC_BYTES : 0;
+}
+
 INLINE bool is_umr(const struct opcode *row)
 {
 	return row->traits.hardware == MLX5_OPCODE_UMR;
+}
+
+/* For a row that is no UMR. */
+INLINE bool has_raddr(const struct opcode *row)
+{
+	return row->header_ds > 1;
 }
 
 /*
@@ -154,8 +165,7 @@ static inline const struct opcode *opcode_with(uint8_t hardware, uint8_t wc_opco
 {
 	for (const struct opcode *row = opcodes; row < opcodes + OPCODES; row++)
 		if (row->traits.hardware == hardware && row->name &&
-		    (!is_umr(row) || row->traits.wc_opcode == wc_opcode ||
-		     row->header == HEADER_DIRECT))
+		    (!is_umr(row) || row->traits.wc_opcode == wc_opcode))
 			return row;
-	return &opcodes[OPCODE_RAW_WQE];
+	return &opcodes[hardware == MLX5_OPCODE_UMR ? OPCODE_MKEY_CONFIGURE : OPCODE_RAW_WQE];
 }

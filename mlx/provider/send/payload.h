@@ -29,9 +29,12 @@ struct payload {
 /* A bound that is known before the check. `payload` may be null. */
 INLINE size_t most_ds_of(const struct payload *payload)
 {
-	if (!payload)
-		return 0;
-	return payload->inlined ? WQE_MOST_DS : payload->count;
+	return !payload ? 0 : payload->inlined ? WQE_MOST_DS : payload->count;
+}
+
+INLINE const struct ibv_sge *sges_from(const struct payload *payload, size_t first)
+{
+	return first ? (const struct ibv_sge *)payload->list + first : payload->list;
 }
 
 INLINE struct ibv_data_buf piece_of(const struct payload *payload, size_t i)
@@ -147,7 +150,7 @@ INLINE enum refusal check_inline(struct sq *sq, struct payload *payload)
 
 INLINE uint32_t fixed_length(const struct payload *payload, enum payload_rule rule)
 {
-	return payload->sges_are_words && unlikely(rule & PAYLOAD_RESULT) ? ATOMIC_BYTES : 0;
+	return payload->sges_are_words ? length_fixed_by(rule) : 0;
 }
 
 /* The SGEs that a frame's header has not used up. */
@@ -160,8 +163,8 @@ INLINE struct position first_pointer(const struct payload *payload)
 INLINE enum refusal check_pointers(struct sq *sq, enum payload_rule rule, struct payload *payload)
 {
 	size_t first = first_pointer(payload).piece;
-	struct data_list list = measure_data_list((const struct ibv_sge *)payload->list + first,
-						  payload->count - first);
+	struct data_list list =
+		measure_data_list(sges_from(payload, first), payload->count - first);
 
 	if (unlikely(list.too_long) && !fixed_length(payload, rule))
 		return refuse(sq, SGE_TOO_LONG, list.too_long);
@@ -172,12 +175,11 @@ INLINE enum refusal check_pointers(struct sq *sq, enum payload_rule rule, struct
 INLINE enum refusal check_payload(struct sq *sq, struct scope scope, enum payload_rule rule,
 				  struct payload *payload)
 {
-	enum refusal refusal = ACCEPTED;
+	enum refusal refusal = check_list(payload->list, payload->count,
+					  payload->any_count ? SIZE_MAX : sq->most_sges);
 
-	if (unlikely(payload->count && !payload->list))
-		return refuse(sq, NULL_SGE_LIST, payload->count);
-	if (!payload->any_count && unlikely(payload->count > sq->most_sges))
-		return refuse(sq, TOO_MANY_SGES, payload->count);
+	if (unlikely(refusal))
+		return refuse(sq, refusal, payload->count);
 	if (payload->inlined && unlikely(fetches(rule)))
 		return INLINE_FETCH;
 
@@ -200,7 +202,7 @@ INLINE void gather(uint8_t *to, const struct payload *payload, size_t skipped, s
 		size_t offset = smaller(skipped, piece.length);
 		size_t length = smaller(piece.length - offset, most);
 
-		copy_short(to, (uint8_t *)piece.addr + offset, length);
+		copy_short(to, pointer_from((uintptr_t)piece.addr + offset), length);
 		to += length;
 		skipped -= offset;
 		if (most != ALL_BYTES)
@@ -211,7 +213,7 @@ INLINE void gather(uint8_t *to, const struct payload *payload, size_t skipped, s
 INLINE union segment *ethernet_segment_of(const struct sq *sq, struct scope scope,
 					  union segment *wqe)
 {
-	return sq_is(sq, scope, TRANSPORT_IPOIB) ? wqe + 1 + AV_DS + 1 : wqe + 1;
+	return sq_is(sq, scope, TRANSPORT_IPOIB) ? wqe + 1 + IPOIB_LEADING_DS : wqe + 1;
 }
 
 INLINE void put_frame_header(const struct sq *sq, struct scope scope, union segment *wqe,
@@ -228,7 +230,7 @@ INLINE void put_frame_header(const struct sq *sq, struct scope scope, union segm
 INLINE void put_pointers(union segment *at, enum payload_rule rule, const struct payload *payload)
 {
 	struct position first = first_pointer(payload);
-	const struct ibv_sge *sges = (const struct ibv_sge *)payload->list + first.piece;
+	const struct ibv_sge *sges = sges_from(payload, first.piece);
 
 	put_data_list(at, sges, payload->count - first.piece, payload->ds,
 		      fixed_length(payload, rule), payload->in_registers);

@@ -30,9 +30,7 @@ INLINE bool is_usual(const struct sq *sq, struct scope scope, const send_wr *wr,
 INLINE enum refusal append(struct sq *sq, struct scope scope, const send_wr *wr, size_t sges,
 			   bool inlined, struct site *site)
 {
-	bool one_plain = __builtin_constant_p(sges) && sges == 1 && scope.opcode == PLAIN_OPCODES;
-	struct payload payload = { wr->sg_list, sges, .inlined = inlined, .any_count = one_plain,
-				   .sges_are_words = true };
+	struct payload payload = { wr->sg_list, sges, .inlined = inlined, .sges_are_words = true };
 
 	return wqe_append(sq, scope, wr, &payload, site);
 }
@@ -88,12 +86,6 @@ static OUT_OF_LINE int end_refused(struct sq *sq, send_wr *wr, send_wr **bad_wr,
 	*bad_wr = wr;
 	sq_end_batch(sq, false);
 	return after_telling(error);
-}
-
-static OUT_OF_LINE int post_nothing(struct sq *sq)
-{
-	lock_release(&sq->lock);
-	return 0;
 }
 
 /* Any requests, after those that sq->batch has. A scope without transports has no copies. */
@@ -173,7 +165,7 @@ INLINE int post_run(struct sq *sq, struct scope scope, enum manner manner, send_
 	INLINE int name##_locked(struct sq *sq, send_wr *wr, send_wr **bad_wr)                   \
 	{                                                                                        \
 		if (unlikely(!wr))                                                               \
-			return post_nothing(sq);                                                 \
+			return sq_release(sq);                                                   \
 		if (wr->send_flags & IBV_SEND_INLINE)                                            \
 			return (wr->next ? name##_inline_chain : name##_inline)(sq, wr, bad_wr); \
 		return unlikely(wr->next) ? name##_chain(sq, wr, bad_wr)                         \
@@ -204,7 +196,7 @@ static int post_other(struct ibv_qp *qp, send_wr *wr, send_wr **bad_wr)
 
 	lock_acquire(&sq->lock, FOR_THIS_CALL);
 	sq->batch.start = sq->head;
-	return wr ? post_rest(sq, SCOPE(0, PLAIN_OPCODES), wr, bad_wr) : post_nothing(sq);
+	return wr ? post_rest(sq, SCOPE(0, PLAIN_OPCODES), wr, bad_wr) : sq_release(sq);
 }
 
 void WITH_ISA(offer_post_send)(struct ibv_qp_ex *qp)

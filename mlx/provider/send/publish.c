@@ -19,6 +19,5 @@ int sq_publish_and_release(struct sq *sq, const union segment *last, uint32_t wq
 			   bool inlined)
 {
 	sq_publish(sq, (struct addition){ last, wqebbs, bare, inlined });
-	lock_release(&sq->lock);
-	return 0;
+	return sq_release(sq);
 }

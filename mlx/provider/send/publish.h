@@ -33,9 +33,8 @@ INLINE bool uses_blueflame(const struct sq *sq, struct addition added)
 	       (added.inlined && added.wqebbs <= sq->inline_blueflame_wqebbs);
 }
 
-/* Returns the last WQEBB. */
-INLINE const union segment *write_blueflame(const struct sq *sq, uintptr_t half,
-					    const union segment *wqebb, size_t count)
+INLINE void write_blueflame(const struct sq *sq, uintptr_t half, const union segment *wqebb,
+			    size_t count)
 {
 	mmio_write_wqebb(half, wqebb);
 	while (unlikely(--count)) {
@@ -44,7 +43,6 @@ INLINE const union segment *write_blueflame(const struct sq *sq, uintptr_t half,
 			wqebb = sq->ring;
 		mmio_write_wqebb(half += WQEBB_SIZE, wqebb);
 	}
-	return wqebb;
 }
 
 /* The caller has the register too. */
@@ -58,7 +56,7 @@ INLINE void ring_doorbell(const struct sq *sq, struct addition added)
 	write_dbrec(sq->dbrec, sq->head.cursor);
 	half = doorbell_open(doorbell);
 	if (uses_blueflame(sq, added))
-		last = write_blueflame(sq, half, last, added.wqebbs);
+		write_blueflame(sq, half, last, added.wqebbs);
 	else
 		mmio_write64(half, last->wide[0]);
 	doorbell_close(doorbell, half);
@@ -66,7 +64,8 @@ INLINE void ring_doorbell(const struct sq *sq, struct addition added)
 	 * The next WQEBB was last touched a lap ago. Among many QPs it has left the cache since,
 	 * and the next post's fence would wait for it.
 	 */
-	__builtin_prefetch(last + DS_PER_WQEBB, 1);
+	__builtin_prefetch(added.wqebbs == 1 ? last + DS_PER_WQEBB : sq_wqe_at(sq, sq->head.cursor),
+			   1);
 }
 
 COLD void sq_sign(struct sq *sq);
@@ -87,6 +86,12 @@ INLINE void sq_publish(struct sq *sq, struct addition added)
 	}
 }
 
+INLINE int sq_release(struct sq *sq)
+{
+	lock_release(&sq->lock);
+	return 0;
+}
+
 int sq_publish_and_release(struct sq *sq, const union segment *last, uint32_t wqebbs, bool bare,
 			   bool inlined);
 
@@ -97,8 +102,7 @@ INLINE int sq_end_post(struct sq *sq, struct addition added)
 		return sq_publish_and_release(sq, added.last, added.wqebbs, added.bare,
 					      added.inlined);
 	ring_doorbell(sq, added);
-	lock_release(&sq->lock);
-	return 0;
+	return sq_release(sq);
 }
 
 /* The same for sq->batch, which may be empty. `inlined` is said of its last WQE. */
@@ -108,8 +112,6 @@ INLINE int sq_end_batch(struct sq *sq, bool inlined)
 	if (likely(sq->head.cursor == cursor_after(sq->batch.start.cursor, 1) &&
 		   uses_blueflame(sq, addition_of_batch(sq, false))))
 		return sq_end_post(sq, (struct addition){ sq->batch.last, 1, false, false });
-	if (!batch_is_empty(sq))
-		return sq_end_post(sq, addition_of_batch(sq, inlined));
-	lock_release(&sq->lock);
-	return 0;
+	return batch_is_empty(sq) ? sq_release(sq)
+				  : sq_end_post(sq, addition_of_batch(sq, inlined));
 }

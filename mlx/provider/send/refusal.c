@@ -56,7 +56,7 @@ static int explain_opcode(const struct sq *sq, unsigned int opcode)
 		opcode < VERBS_OPCODES ? &opcodes[opcode] : &(const struct opcode){ 0 };
 
 	/* Only an adapter without atomics lacks an opcode of its QP's type. */
-	if (row->transports & sq->transport && row->header == HEADER_ATOMIC)
+	if (row->transports & sq->transport)
 		return note_unsupported("QP %#x: this adapter has no atomics",
 					qp_of_sq(sq)->qp_num);
 	return INVALID("opcode %s (%d) is not valid on a QP of type %s", row->name ?: "unknown",
@@ -117,8 +117,8 @@ COLD int sq_explain(struct sq *sq, enum refusal refusal)
 		     SHORTEST_LSO_HEADER, sq->most_lso_header);
 		SAYS(NULL_WINDOW, "a bind's window (mw) or region (mr) is null");
 	case WINDOW_TOO_LONG:
-		note(LOG_ERRORS, "QP %#x: a bind's length is %" PRIu64 "; the limit is %llu",
-		     qp_of_sq(sq)->qp_num, culprit, LONGEST_WINDOW);
+		note(LOG_ERRORS, "QP %#x: a bind's length is %" PRIu64 "; the limit is %u",
+		     qp_of_sq(sq)->qp_num, culprit, KLM_MOST_BYTES);
 		return EOPNOTSUPP;
 		SAYS(NO_DC_ADDRESS, "ibv_post_send cannot name a DC target; use ibv_wr_*");
 		SAYS(NULL_ADDRESS_HANDLE,

@@ -1,5 +1,7 @@
-/* Why a send queue turns a request away. */
+/* Why a queue turns a request away. Receives and tags share the codes for room and for SGEs. */
 #pragma once
+
+#include "mlx/provider/base/compiler.h"
 
 /* Where a comment names a value, that is in sq->culprit. */
 enum refusal {
@@ -32,6 +34,13 @@ enum refusal {
 	UNAWAITED_PAYLOAD,
 	UNAWAITED_DESTINATION,
 };
+
+INLINE enum refusal check_list(const void *list, size_t count, size_t most)
+{
+	if (unlikely(count && !list))
+		return NULL_SGE_LIST;
+	return unlikely(count > most) ? TOO_MANY_SGES : ACCEPTED;
+}
 
 struct sq;
 

@@ -83,16 +83,13 @@ INLINE void site_fill(const struct sq *sq, struct site site, const union segment
 	copy_short(sq->ring + (rest - before), from + rest, (site.ds - rest) * DS_SIZE);
 }
 
-/*
- * Writes the control segment at a site that was claimed at the head, and moves the head past it.
- * `is_umr` makes the next WQE wait for this one.
- */
+/* Writes the control segment at a site that was claimed at the head, and moves the head past it. */
 INLINE void sq_begin_wqe(struct sq *sq, struct site site, const struct opcode *row,
-			 unsigned int send_flags, uint32_t immediate, bool is_umr)
+			 unsigned int send_flags, uint32_t immediate)
 {
 	put_control(site.wqe, row->control + site.ds + sq->control_qpn + CONTROL_INDEX(site.start),
 		    sq->fm_ce_se[(send_flags & CONTROL_FLAGS) | sq->head.fence], immediate);
-	sq->head.whole = two_words(is_umr ? AFTER_UMR : 0, site_end(site));
+	sq->head.whole = two_words(is_umr(row) ? AFTER_UMR : 0, site_end(site));
 }
 
 /* The site of a WQE that has been posted. One that the caller wrote may claim any size. */

@@ -16,7 +16,8 @@ void sq_set_opcodes(struct sq *sq, uint32_t taken)
 {
 	sq->opcodes = sq->plain_opcodes = taken;
 	for (unsigned int opcode = 0; opcode < OPCODES; opcode++)
-		if (opcodes[opcode].header != HEADER_PLAIN || !sq->most_sges)
+		if (opcodes[opcode].header != HEADER_PLAIN || !opcodes[opcode].payload ||
+		    opcodes[opcode].header_ds > PLAIN_MOST_DS)
 			sq->plain_opcodes &= ~OPCODE_BIT(opcode);
 }
 

@@ -19,13 +19,14 @@
 #define ONE_REQUEST 0x10000U
 #define SQ_MOST_WQEBBS 0x8000U
 #define CURSOR_SIGNS 0x80008000U
+#define PLAIN_MOST_DS 2
 
 /* The send flags that go into the control segment. */
 #define CONTROL_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
 /* Joins them for the WQE after a UMR, which must wait for it. */
 #define AFTER_UMR (CONTROL_FLAGS + 1)
 
-/* What the next WQE starts from. It is written whole, in one store. */
+/* What the next WQE starts from. A new WQE writes both halves in one store. */
 union head {
 	struct {
 #if __BYTE_ORDER == __LITTLE_ENDIAN
@@ -67,7 +68,7 @@ struct sq {
 	uint8_t fm_ce_se[2 * AFTER_UMR]; /* by send flags */
 
 	post_send_function *post;
-	uint32_t plain_opcodes; /* those of `opcodes` with HEADER_PLAIN, if it takes an SGE */
+	uint32_t plain_opcodes; /* those of `opcodes` with a short plain header and a payload */
 	uint32_t most_sges, most_inline, most_ds;
 	uint32_t blueflame_wqebbs;	 /* of the largest WQE to send so */
 	uint8_t inline_blueflame_wqebbs; /* the same, or more, if its data is inline */
@@ -110,17 +111,19 @@ void sq_reset(struct sq *sq);
 
 /* Addresses, a VLAN tag and a type: what some adapters need in the WQE to steer a frame. */
 #define L2_HEADER_SIZE 18U
+#define IPOIB_LEADING_DS (AV_DS + 1) /* before its Ethernet segment: an address, and padding */
 
-/* The size of the segments between the control segment and the operation's. */
+/* The size of the segments between the control segment and the operation's; of several, the most.
+ */
 INLINE unsigned int transport_ds(enum transport transport)
 {
-	if (transport & TRANSPORT_IPOIB) /* a DS of padding, and room for the longest header */
-		return AV_DS + 1 + ethernet_ds(L2_HEADER_SIZE);
+	if (transport & TRANSPORT_IPOIB) /* with room for the longest header */
+		return IPOIB_LEADING_DS + ethernet_ds(L2_HEADER_SIZE);
+	if (transport & (TRANSPORT_DC | TRANSPORT_UD))
+		return AV_DS;
 	if (transport & ETHERNET)
 		return ethernet_ds(transport & TRANSPORT_RAW_L2 ? L2_HEADER_SIZE : 0);
-	if (transport & TRANSPORT_XRC)
-		return 1;
-	return transport & ADDRESSED ? AV_DS : 0;
+	return transport & TRANSPORT_XRC ? 1 : 0;
 }
 
 /* A send queue lies right after its QP. */

@@ -104,7 +104,7 @@ INLINE void put_header(const struct sq *sq, struct scope scope, union segment *w
 		put_umr(wqe + 1, wr, qp_of_sq(sq)->qp_num);
 	else if (header == HEADER_ATOMIC)
 		put_atomic_segments(operation, wr);
-	else if (scope.transports & REMOTE_ACCESS && (always_raddr || row->header_ds > 1))
+	else if (scope.transports & REMOTE_ACCESS && (always_raddr || has_raddr(row)))
 		put_raddr(operation, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
 }
 
@@ -142,6 +142,12 @@ INLINE void put_destination(const struct sq *sq, struct scope scope, union segme
 		put_xrc(wqe + 1, wr->qp_type.xrc.remote_srqn);
 }
 
+/* In the others, the transport's segments and the operation's each lie within one. */
+INLINE bool may_span_wqebbs(enum header header)
+{
+	return header != HEADER_PLAIN && header != HEADER_INVALIDATE && header != HEADER_ATOMIC;
+}
+
 /*
  * Checks a request, and appends its WQE. Without a `payload` it appends the header alone. `site`
  * gets where the WQE lies.
@@ -154,35 +160,34 @@ INLINE enum refusal wqe_append(struct sq *sq, struct scope scope, const struct i
 	enum refusal refusal = check_header(sq, scope, wr, &header_ds);
 	struct staging staging;
 	union segment *wqe;
-	bool whole, staged;
+	bool addressed, loaded, staged;
 
 	if (unlikely(refusal))
 		return refusal;
-	whole = payload && header_in(scope, row) != HEADER_UMR;
-	if (whole)
-		refusal = check_destination(sq, scope, wr)
-				  ?: check_payload(sq, scope, payload_rule_in(scope, row), payload);
+	addressed = payload && header_in(scope, row) != HEADER_UMR;
+	loaded = payload && (scope.opcode == PLAIN_OPCODES || row->payload);
+	if (addressed)
+		refusal = check_destination(sq, scope, wr);
+	if (loaded && likely(!refusal))
+		refusal = check_payload(sq, scope, payload_rule_in(scope, row), payload);
 	if (likely(!refusal))
-		refusal = sq_claim(sq, row, &wr->wr_id, header_ds + (whole ? payload->ds : 0),
+		refusal = sq_claim(sq, row, &wr->wr_id, header_ds + (loaded ? payload->ds : 0),
 				   fits_a_wqebb(scope, most_ds_of(payload)), site);
 	if (unlikely(refusal))
 		return refusal;
-	/* The transport's and the operation's segments are each within a WQEBB. */
-	staged = (whole || header_in(scope, row) == HEADER_UMR ||
-		  header_in(scope, row) == HEADER_LSO) &&
-		 site_wraps(sq, *site);
+	staged = (payload || may_span_wqebbs(header_in(scope, row))) && site_wraps(sq, *site);
 	if (staged && !scope.stages)
 		return OUT_OF_SCOPE;
 
 	wqe = scope.stages && staged ? staging.segments : site->wqe;
-	sq_begin_wqe(sq, *site, row, wr->send_flags, immediate_of(scope, row, wr),
-		     header_in(scope, row) == HEADER_UMR);
+	assume(scope.opcode != PLAIN_OPCODES || !is_umr(row));
+	sq_begin_wqe(sq, *site, row, wr->send_flags, immediate_of(scope, row, wr));
 	put_header(sq, scope, wqe,
 		   payload ? wqe + operation_at : site_segment(sq, *site, operation_at), row, wr);
-	if (whole) {
+	if (addressed)
 		put_destination(sq, scope, wqe, wr);
+	if (loaded)
 		put_payload(sq, scope, wqe, wqe + header_ds, payload_rule_in(scope, row), payload);
-	}
 	if (unlikely(staged))
 		site_fill(sq, *site, wqe, 1);
 	return ACCEPTED;

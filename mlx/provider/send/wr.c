@@ -60,14 +60,13 @@ static void abort_batch(struct ibv_qp_ex *qp)
 }
 
 /* What a WQE still awaits when its builder has run. */
-INLINE uint32_t awaited(const struct sq *sq, struct scope scope, enum payload_rule rule)
+INLINE uint32_t awaited(struct sq *sq, struct scope scope, const struct opcode *row)
 {
-	bool needs_payload = rule == PAYLOAD_RESULT || sq_is(sq, scope, FRAMES);
+	bool needs_payload =
+		row->payload && check_payload(sq, scope, row->payload, &(struct payload){ 0 });
 
-	if (rule == NO_PAYLOAD)
-		return 0;
-	return rule | (needs_payload ? AWAITS_PAYLOAD : 0) |
-	       (sq_is(sq, scope, ADDRESSED) ? AWAITS_DESTINATION : 0);
+	return row->payload | (needs_payload ? AWAITS_PAYLOAD : 0) |
+	       (sq_is(sq, scope, ADDRESSED) && !is_umr(row) ? AWAITS_DESTINATION : 0);
 }
 
 /* `wr` has a constant opcode, and so never exists in memory. */
@@ -86,13 +85,12 @@ INLINE void build(struct ibv_qp_ex *qp, enum transport transports, struct ibv_se
 	if (unlikely(refusal))
 		batch_refuse(sq, refusal);
 	else
-		batch_add(sq, site, awaited(sq, scope, row->payload));
+		batch_add(sq, site, awaited(sq, scope, row));
 }
 
 #define LIST(...) __VA_ARGS__
 
-/* Each builder: its name, its opcode, its parameters, and the fields of the request that they give.
- */
+/* Each builder: its name, its opcode, its parameters, and the fields that they give a request. */
 #define BUILDERS(BUILDER, ...)                                                                   \
 	BUILDER(__VA_ARGS__, send, SEND, (), ())                                                 \
 	BUILDER(__VA_ARGS__, send_imm, SEND_WITH_IMM, (, __be32 imm), (.imm_data = imm))         \
@@ -150,7 +148,7 @@ INLINE enum refusal add_payload(struct sq *sq, struct scope scope, enum payload_
 	refusal = check_payload(sq, scope, rule, &payload);
 	if (unlikely(refusal))
 		return refusal;
-	header_ds = scope.transports == TRANSPORT_UD ? 1 + AV_DS : wqe_ds(wqe);
+	header_ds = scope.transports == TRANSPORT_UD ? 1 + transport_ds(TRANSPORT_UD) : wqe_ds(wqe);
 	ds = header_ds + payload.ds;
 	if (ds > DS_PER_WQEBB) {
 		if (!(scope.transports & FRAMES && rule == PAYLOAD_LSO) &&

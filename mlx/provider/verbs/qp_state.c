@@ -148,7 +148,7 @@ static int query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 	/* The adapter goes there by itself, also from before RTS. */
 	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR)
 		qp_enter_state(qp_of(ibv), IBV_QPS_ERR);
-	/* The kernel knows the send ring only as a number of blocks. */
+	/* The kernel knows the send ring only as a number of WQEBBs. */
 	init_attr->cap.max_send_wr = requests_in(sq->capacity);
 	init_attr->cap.max_send_sge = sq->most_sges;
 	init_attr->cap.max_inline_data = sq->most_inline;

@@ -180,13 +180,15 @@ int shape_receive_queue(const struct context *context, const struct receive_orde
 	uint32_t most = context->features.max_recv_wr / spread;
 	int error;
 
-	*shape = (struct rq_shape){ .kind = RQ_OWN, .signatures = order->signatures };
+	*shape = (struct rq_shape){ .kind = RQ_OWN,
+				    .leading_ds = order->signatures,
+				    .signatures = order->signatures };
 	if (!order->receives)
 		return 0;
 	if (order->receives > most)
 		return invalid("a receive queue's max_recv_wr or max_wr is %u; the limit is %u",
 			       order->receives, most);
-	error = size_slots(context, order->sges, order->signatures + order->striding, shape);
+	error = size_slots(context, order->sges, shape->leading_ds + order->striding, shape);
 	/* The send ring follows, and must start on a WQEBB. */
 	shape->slots = larger(ceil_power_of_two(order->receives) * spread,
 			      WQEBB_SIZE >> shape->slot_shift);
@@ -204,11 +206,11 @@ int shape_shared_queue(const struct context *context, const struct ibv_srq_attr 
 	uint32_t most = smaller(context->features.max_srq_recv_wr, UINT16_MAX + 1);
 	uint64_t with_spares = 2ULL * attr->max_wr + 1;
 
-	*shape = (struct rq_shape){ .kind = RQ_SHARED };
+	*shape = (struct rq_shape){ .kind = RQ_SHARED, .leading_ds = 1 };
 	/* One slot is always linked but not posted. */
 	if (attr->max_wr >= most)
 		return invalid("an SRQ's max_wr is %u; the limit is %u", attr->max_wr, most - 1);
 	*in_use = ceil_power_of_two(attr->max_wr + 1ULL);
 	shape->slots = with_spares <= most ? ceil_power_of_two(with_spares) : *in_use;
-	return size_slots(context, attr->max_sge, 1, shape);
+	return size_slots(context, attr->max_sge, shape->leading_ds, shape);
 }

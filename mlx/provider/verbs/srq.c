@@ -112,7 +112,9 @@ static int set_up(struct context *context, struct srq *srq, const struct ibv_srq
 		error = directory_reserve(&context->directory, &srq->user_index);
 	if (error)
 		return error;
-	rq_init(&srq->rq, "SRQ", is_single_threaded(context, srq->domain));
+	/* No promise of its posters binds the poller of a tag list, which takes the lock too. */
+	rq_init(&srq->rq, "SRQ",
+		attr->srq_type != IBV_SRQT_TM && is_single_threaded(context, srq->domain));
 	srq_attach(srq, shape, in_use);
 	srq->own_cq = attr->cq;
 	if (srq->own_cq)
@@ -217,12 +219,16 @@ static struct ibv_srq *create_srq_ex(struct ibv_context *ibv, struct ibv_srq_ini
 static int destroy_srq(struct ibv_srq *ibv)
 {
 	struct srq *srq = srq_of(ibv);
-	int error = 0;
+	int error;
 
 	/* The list's QP uses the SRQ. If other QPs do too, the SRQ lives on without its list. */
-	if (srq->tags)
-		error = tag_list_close(srq->tags, qp_destroy);
-	error = error ?: ibv_cmd.destroy_srq(ibv);
+	if (srq->tags && srq->tags->qp) {
+		error = qp_destroy(srq->tags->qp);
+		if (error)
+			return error;
+		srq->tags->qp = NULL;
+	}
+	error = ibv_cmd.destroy_srq(ibv);
 	if (error)
 		return error;
 	if (srq->own_cq)
