@@ -69,21 +69,22 @@ static void polls_what_was_written_by_hand(void)
 {
 	struct link *link;
 	struct mlx5dv_qp rings;
+	struct ibv_sge room;
 	struct ibv_wc wc;
 
 	mallopt(M_PERTURB, (uint8_t)~MLX5_OPCODE_SEND);
 	link = LINK_OPEN();
 	mallopt(M_PERTURB, 0);
 	rings = rings_of_qp(link->from.qp);
-	post_receive(&link->to,
-		     &(struct ibv_recv_wr){
-			     .sg_list = &(struct ibv_sge){ buffer_address(link->to.buffer, 0),
-							   LENGTH, link->to.buffer->mr->lkey },
-			     .num_sge = 1 });
-	send_by_hand(&link->from, &rings, 0);
-	wc = next_completion(link->from.cq);
-	assert_int_equal(wc.status, IBV_WC_SUCCESS);
-	assert_int_equal(wc.opcode, IBV_WC_SEND);
+	room = (struct ibv_sge){ buffer_address(link->to.buffer, 0), LENGTH,
+				 link->to.buffer->mr->lkey };
+	for (uint16_t i = 0; i < 4; i++) {
+		post_receive(&link->to, &(struct ibv_recv_wr){ .sg_list = &room, .num_sge = 1 });
+		send_by_hand(&link->from, &rings, i);
+		wc = next_completion(link->from.cq);
+		assert_int_equal(wc.status, IBV_WC_SUCCESS);
+		assert_int_equal(wc.opcode, IBV_WC_SEND);
+	}
 }
 
 static struct mlx5dv_srq ring_of_srq(struct ibv_srq *srq)

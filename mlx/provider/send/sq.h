@@ -40,7 +40,7 @@ union head {
 
 /* Kept by the index of a WQE's first WQEBB. */
 struct wqe_info {
-	uint64_t wr_id;
+	alignas(16) uint64_t wr_id; /* so that none spans two cache lines */
 	uint32_t end;
 	struct traits traits;
 };
