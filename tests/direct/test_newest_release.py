@@ -18,6 +18,16 @@ def test_direct_tests_pass(link: str) -> None:
     succeed(simulated(under(file_in(prefix_of(RELEASE) / "lib"), tests), link=link))
 
 
+def test_the_stand_in_has_every_symbol_of_stock() -> None:
+    def exported(library: Path) -> set[str]:
+        lines = succeed(["nm", "--dynamic", "--defined-only", library]).stdout.splitlines()
+        return {line.split()[-1] for line in lines if " T " in line}
+
+    stock = exported(prefix_of(RELEASE) / "lib/libmlx5.so.1")
+    assert len(stock) > 100
+    assert stock - exported(BUILD / "lib/mlxv/libmlx5.so.1") == set()
+
+
 def test_requests_are_stocks(tmp_path: Path) -> None:
     prefix, folder = prefix_of(RELEASE), TESTS / "direct/transcript"
     library, program = file_in(prefix / "lib"), tmp_path / "transcript"

@@ -133,8 +133,15 @@ static void set_access_flags(struct mlx5dv_qp_ex *calls, uint32_t access)
 				   : 0);
 }
 
+static int check_entries(const struct builders *builders, const void *entries, size_t count)
+{
+	if (!count || entries)
+		return 0;
+	return note_invalid("QP %#x: a key's layout is null", qp_number(builders));
+}
+
 /* Adds so many cleared DS to the WQE. A layout has the room that inline data would. */
-static int add_layout(struct builders *builders, size_t ds, bool is_null)
+static int add_layout(struct builders *builders, size_t ds)
 {
 	const struct sq *sq = &builders->qp->sq;
 	union segment *wqe = builders->pending.wqe.segments;
@@ -142,8 +149,6 @@ static int add_layout(struct builders *builders, size_t ds, bool is_null)
 				    sq->most_ds / DS_PER_WQEBB * DS_PER_WQEBB - UMR_HEADER_DS);
 	unsigned int padded = round_up(ds, DS_PER_WQEBB);
 
-	if (is_null)
-		return note_invalid("QP %#x: a key's layout is null", qp_number(builders));
 	if (ds > room || ds > builders->pending.key->entries)
 		return note_invalid(
 			"QP %#x: a key's layout takes %zu entries, counting one for any interleaving; its max_entries is %u, and max_inline_data has room for %u",
@@ -176,7 +181,7 @@ static void set_list(struct mlx5dv_qp_ex *calls, uint16_t count, const struct ib
 	struct builders *builders = builders_of(calls);
 
 	if (claim_fields(builders, MKEY_MASK(LEN)))
-		end_step(builders, add_layout(builders, count, count && !sges)
+		end_step(builders, check_entries(builders, sges, count) ?: add_layout(builders, count)
 					   ?: put_list(builders, count, sges));
 }
 
@@ -218,7 +223,7 @@ static void set_interleaved(struct mlx5dv_qp_ex *calls, uint32_t repeats, uint16
 	struct builders *builders = builders_of(calls);
 
 	if (claim_fields(builders, MKEY_MASK(LEN)))
-		end_step(builders, add_layout(builders, 1 + (size_t)count, count && !pieces)
+		end_step(builders, check_entries(builders, pieces, count) ?: add_layout(builders, 1 + (size_t)count)
 					   ?: put_interleaved(builders, repeats, count, pieces));
 }
 

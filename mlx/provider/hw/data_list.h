@@ -36,8 +36,9 @@ INLINE int32_t least_signed_length(const struct ibv_sge *sges, size_t count)
 {
 	__m256i least = _mm256_min_epi32(load_two_sges(sges), load_two_sges(sges + count - 2));
 
-	for (size_t i = 2; unlikely(i + 2 < count); i += 2)
-		least = _mm256_min_epi32(least, load_two_sges(sges + i));
+	if (unlikely(count > 4))
+		for (size_t i = 2; likely(i + 2 < count); i += 2)
+			least = _mm256_min_epi32(least, load_two_sges(sges + i));
 	return _mm_extract_epi32(
 		_mm_min_epi32(_mm256_castsi256_si128(least), _mm256_extracti128_si256(least, 1)),
 		offsetof(struct ibv_sge, length) / sizeof(uint32_t));
@@ -54,8 +55,9 @@ INLINE void put_every_sge(union segment *at, const struct ibv_sge *sges, size_t 
 {
 	put_two_sges(at, sges);
 	put_two_sges(at + count - 2, sges + count - 2);
-	for (size_t i = 2; unlikely(i + 2 < count); i += 2)
-		put_two_sges(at + i, sges + i);
+	if (unlikely(count > 4))
+		for (size_t i = 2; likely(i + 2 < count); i += 2)
+			put_two_sges(at + i, sges + i);
 }
 
 #else

@@ -29,8 +29,9 @@ INLINE void put_control(union segment *wqe, uint64_t doorbell, uint8_t fm_ce_se,
 /* The size is in the last byte, and so nothing carries. */
 INLINE void add_ds(union segment *wqe, unsigned int ds)
 {
-	wqe->wide[0] = (FORCE __be64)((FORCE uint64_t)wqe->wide[0] +
-				      (FORCE uint64_t)htobe64(CONTROL_DS(ds)));
+	uint64_t sum = (FORCE uint64_t)wqe->wide[0] + (FORCE uint64_t)htobe64(CONTROL_DS(ds));
+
+	wqe->wide[0] = (FORCE __be64)sum;
 }
 
 INLINE void put_raddr(union segment *at, uint64_t address, uint32_t rkey)

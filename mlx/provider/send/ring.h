@@ -1,8 +1,7 @@
 /*
  * Putting a WQE into a send queue's ring, whoever builds it: claim a site, begin the WQE there, and
- * write the rest of it. The adapter learns of it only from publish.h.
- *
- * A WQE that runs over the ring's end is written in a staging area, and copied round from there.
+ * write the rest of it. The adapter learns of it only from publish.h. A WQE that runs over the
+ * ring's end is written in a staging area, and copied round from there.
  */
 #pragma once
 
@@ -109,9 +108,9 @@ static inline const union segment *site_read(const struct sq *sq, struct site si
 
 	if (before == site.ds)
 		return site.wqe;
-	copy_short(staging->segments, site.wqe, before * DS_SIZE);
+	memcpy(staging->segments, site.wqe, before * DS_SIZE);
 	/* A WQE that the caller wrote may claim to be longer than the ring. */
-	copy_short(staging->segments + before, sq->ring,
-		   smaller(site.ds - before, sq_ring_end(sq) - sq->ring) * DS_SIZE);
+	memcpy(staging->segments + before, sq->ring,
+	       smaller(site.ds - before, sq_ring_end(sq) - sq->ring) * DS_SIZE);
 	return staging->segments;
 }

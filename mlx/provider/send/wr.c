@@ -62,8 +62,8 @@ static void abort_batch(struct ibv_qp_ex *qp)
 /* What a WQE still awaits when its builder has run. */
 INLINE uint32_t awaited(struct sq *sq, struct scope scope, const struct opcode *row)
 {
-	bool needs_payload =
-		row->payload && check_payload(sq, scope, row->payload, &(struct payload){ 0 });
+	struct payload none = { 0 };
+	bool needs_payload = row->payload && check_payload(sq, scope, row->payload, &none);
 
 	return row->payload | (needs_payload ? AWAITS_PAYLOAD : 0) |
 	       (sq_is(sq, scope, ADDRESSED) && !is_umr(row) ? AWAITS_DESTINATION : 0);
@@ -89,6 +89,7 @@ INLINE void build(struct ibv_qp_ex *qp, enum transport transports, struct ibv_se
 }
 
 #define LIST(...) __VA_ARGS__
+#define NEVER(...) __builtin_unreachable()
 
 /* Each builder: its name, its opcode, its parameters, and the fields that they give a request. */
 #define BUILDERS(BUILDER, ...)                                                                   \
@@ -185,8 +186,8 @@ INLINE enum refusal set_payload(struct sq *sq, struct scope scope, struct payloa
 	return add_payload(sq, scope, rule, payload);
 }
 
-#define SGES(list, count, given_alone) \
-	((struct payload){ list, count, .any_count = given_alone, .in_registers = given_alone })
+#define SGES(list, count, alone) \
+	((struct payload){ list, count, .any_count = (alone), .in_registers = (alone) })
 #define BUFFERS(list, count) \
 	((struct payload){ list, count, .of_buffers = true, .inlined = true, .any_count = true })
 
@@ -210,13 +211,13 @@ INLINE enum refusal set_payload(struct sq *sq, struct scope scope, struct payloa
 		      &(struct ibv_send_wr){ .opcode = IBV_WR_##operation, LIST fields }); \
 	}
 
-#define DEFINE_SETTER(prefix, scope, name, parameters, arguments, payload)            \
+#define DEFINE_SETTER(prefix, scope, WIDEN, name, parameters, arguments, payload)     \
 	static OUT_OF_LINE void prefix##_##name(struct ibv_qp_ex *qp LIST parameters) \
 	{                                                                             \
 		enum refusal refusal = set_payload(sq_of_ex(qp), scope, payload);     \
                                                                                       \
-		if (!(scope).stages && unlikely(refusal == OUT_OF_SCOPE))             \
-			any_##name(qp LIST arguments);                                \
+		if (unlikely(refusal == OUT_OF_SCOPE))                                \
+			WIDEN(any_##name(qp LIST arguments));                         \
 		else if (unlikely(refusal))                                           \
 			batch_refuse(sq_of_ex(qp), refusal);                          \
 	}
@@ -224,16 +225,16 @@ INLINE enum refusal set_payload(struct sq *sq, struct scope scope, struct payloa
 #define INSTALL(prefix, name, ...) qp->wr_##name = prefix##_##name;
 
 /* Defines offer_PREFIX, which installs a copy of each call for these transports. */
-#define DEFINE_CALLS(prefix, transports)                              \
-	BUILDERS(DEFINE_BUILDER, prefix, transports)                  \
-	SETTERS(DEFINE_SETTER, prefix, SCOPE(transports, ANY_OPCODE)) \
-	static void offer_##prefix(struct ibv_qp_ex *qp)              \
-	{                                                             \
-		BUILDERS(INSTALL, prefix)                             \
-		SETTERS(INSTALL, prefix)                              \
+#define DEFINE_CALLS(prefix, transports)                                    \
+	BUILDERS(DEFINE_BUILDER, prefix, transports)                        \
+	SETTERS(DEFINE_SETTER, prefix, SCOPE(transports, ANY_OPCODE), LIST) \
+	static void offer_##prefix(struct ibv_qp_ex *qp)                    \
+	{                                                                   \
+		BUILDERS(INSTALL, prefix)                                   \
+		SETTERS(INSTALL, prefix)                                    \
 	}
 
-SETTERS(DEFINE_SETTER, any, WIDEST_SCOPE)
+SETTERS(DEFINE_SETTER, any, WIDEST_SCOPE, NEVER)
 DEFINE_CALLS(connected, CONNECTED)
 DEFINE_CALLS(xrc, TRANSPORT_XRC)
 DEFINE_CALLS(dc, TRANSPORT_DC)
