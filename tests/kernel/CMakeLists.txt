@@ -33,7 +33,7 @@ function(add_default_guest_pytest name cost)
 endfunction()
 
 add_default_guest_pytest(verbs.ours 100 test_verbs.py -s -k quick-ours)
-add_default_guest_pytest(command 90 test_command.py -m "not long")
+add_default_guest_pytest(command 50 test_command.py -m "not long")
 add_default_guest_pytest(programs.ours 55 test_programs.py -k ours -m "not long")
 add_default_guest_pytest(tiers-doorbells-subnet 40
 	test_tiers.py test_doorbells.py test_subnet.py -k "not alone")

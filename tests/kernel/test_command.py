@@ -65,6 +65,7 @@ def test_a_missing_command_is_named_even_with_streams_closed() -> None:
     assert "cannot run no-such-command" in result.stderr
 
 
+@pytest.mark.long
 def test_qemu_dies_with_mlxsim() -> None:
     guest = Guest()
     guest.succeed(["true"])
@@ -92,6 +93,7 @@ TROUBLE = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", TROUBLE)
 def test_trouble_fails_the_run_with_the_log(kind: str) -> None:
     script, messages = TROUBLE[kind]
@@ -101,6 +103,7 @@ def test_trouble_fails_the_run_with_the_log(kind: str) -> None:
         assert message in result.stderr
 
 
+@pytest.mark.long
 def test_a_hung_command_fails_the_run_with_the_log() -> None:
     result = run(in_guest(["sleep", "infinity"], "--timeout", "1"))
     assert result.returncode == MODEL_FAILURE
@@ -133,6 +136,7 @@ def test_racing_runs_download_the_kernel_once(tmp_path: Path) -> None:
     assert sorted(file.name for file in kernel.iterdir()) == ["initramfs", "vmlinux"]
 
 
+@pytest.mark.long
 def test_the_driver_unloads_without_a_failed_command() -> None:
     guest = Guest()
     guest.succeed(["sh", "-c", "kill $(pidof opensm)"])

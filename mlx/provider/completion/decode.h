@@ -126,7 +126,7 @@ INLINE enum verdict decode_send(struct decoder to, const struct mlx5_cqe64 *cqe,
 	report_sent(to, cqe, info->wr_id, traits);
 	if (has_payload) {
 		struct site site = sq_site_of(sq, cqe_get(cqe, WQE_COUNTER));
-		size_t header_ds = traits->header_ds + sq->transport_ds;
+		size_t header_ds = past_transport(traits->header_ds, sq->transport_ds);
 		const union segment *wqe = site.wqe;
 		struct staging staging;
 

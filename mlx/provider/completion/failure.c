@@ -86,8 +86,8 @@ void explain_failed_send(struct sq *sq, const struct mlx5_cqe64 *cqe)
 	struct site site = sq_site_of(sq, cqe_get(cqe, WQE_COUNTER));
 	const union segment *wqe = site_read(sq, site, &staging);
 	const struct opcode *row = opcode_with(wqe_opcode(wqe), info->traits.wc_opcode);
-	const union segment *operation = wqe + 1 + sq->transport_ds;
-	unsigned int header_ds = row->header_ds + sq->transport_ds;
+	const union segment *operation = wqe + past_transport(1, sq->transport_ds);
+	size_t header_ds = past_transport(row->header_ds, sq->transport_ds);
 	struct request request = { .name = row->name, .wr_id = info->wr_id };
 
 	if (is_umr(row))

@@ -63,7 +63,7 @@ static bool complete_match(const struct cq *cq, struct tag_list *list, const str
 	done->opcode = IBV_WC_TM_RECV;
 	done->flags |= matches[cqe->app_op].flags;
 	done->status = tag->listed ? matches[cqe->app_op].status : IBV_WC_GENERAL_ERR;
-	if (tag->listed && cqe->op_own & MLX5_INLINE_SCATTER_64) {
+	if (tag->listed && cqe->op_own & CQE_FORMAT) {
 		union segment segment;
 		enum ibv_wc_status status;
 

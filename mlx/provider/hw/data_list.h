@@ -90,6 +90,8 @@ INLINE bool fits_a_segment(uint32_t length)
 	return length - 1 < SEGMENT_MOST_BYTES;
 }
 
+static_assert(SEGMENT_MOST_BYTES == INT32_MAX, "as least_signed_length expects");
+
 INLINE bool is_one_segment(const struct ibv_sge *sges, int count)
 {
 	return likely(count == 1) && likely(sges) && likely(fits_a_segment(sges->length));

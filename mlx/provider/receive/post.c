@@ -37,10 +37,11 @@ static COLD void sign(const struct rq *rq, union segment *segments, size_t ds)
 {
 	uint16_t position = rq->head;
 
-	segments[-1] = (union segment){ 0 };
-	segments[-1].signature.signature = ~(xor_of_bytes(segments, ds * DS_SIZE) ^
-					     xor_of_bytes(&rq->number, sizeof(rq->number)) ^
-					     xor_of_bytes(&position, sizeof(position)));
+	segments[-LEADING_DS] = (union segment){ 0 };
+	segments[-LEADING_DS].signature.signature =
+		~(xor_of_bytes(segments, ds * DS_SIZE) ^
+		  xor_of_bytes(&rq->number, sizeof(rq->number)) ^
+		  xor_of_bytes(&position, sizeof(position)));
 }
 
 /* Checks a receive of `count` SGEs, writes it at the head, and moves that to `next`. */
@@ -60,12 +61,10 @@ INLINE enum refusal append(const struct rq *rq, const struct rq_ring *ring, bool
 	put_data_list(segments, sges, count, ds, 0, manner == ALONE);
 	if (ds < ring->most_sges)
 		put_terminator(segments + ds);
-	if (shared) {
-		put_link(segments, next);
-		rq_occupy(rq, next);
-	} else if (manner == ANYHOW && unlikely(ring->signatures)) {
+	if (shared)
+		rq_link_to(rq, segments, next);
+	else if (manner == ANYHOW && unlikely(ring->signatures))
 		sign(rq, segments, smaller(ds + 1, count));
-	}
 	ring->wr_ids[slot] = wr->wr_id;
 	*at = (struct progress){ next, at->posted + shared };
 	return ACCEPTED;

@@ -15,6 +15,7 @@
 
 /* A shared queue marks each group of so many slots in which one may be vacant. */
 #define SLOTS_PER_GROUP 128U
+#define LEADING_DS 1 /* of a slot with a link or a signature */
 
 enum rq_kind {
 	RQ_OWN,
@@ -63,7 +64,7 @@ struct rq_shape {
 	uint32_t slots;
 	uint32_t spare_slots; /* own: so many stay empty, for receives that end out of turn */
 	unsigned int slot_shift;
-	unsigned int leading_ds; /* of each slot: a link or a signature */
+	unsigned int leading_ds;
 	unsigned int most_sges;
 	bool signatures;
 };
@@ -117,12 +118,14 @@ INLINE union segment *rq_segments(const struct rq_ring *ring, uint32_t slot)
 /* Makes a shared queue's slot, whose segments are given, lead to `successor`. */
 INLINE void put_link(union segment *segments, uint32_t successor)
 {
-	segments[-1].link.next_wqe_index = htobe16(successor);
+	segments[-LEADING_DS].link.next_wqe_index = htobe16(successor);
 }
 
-INLINE void rq_occupy(const struct rq *rq, uint32_t slot)
+/* The same for the slot that is being posted. Its successor becomes the head. */
+INLINE void rq_link_to(const struct rq *rq, union segment *segments, uint32_t successor)
 {
-	atomic_store_explicit(&rq->vacant[slot], false, memory_order_relaxed);
+	put_link(segments, successor);
+	atomic_store_explicit(&rq->vacant[successor], false, memory_order_relaxed);
 }
 
 INLINE void rq_vacate(const struct rq *rq, uint32_t slot)

@@ -62,8 +62,7 @@ void srq_repost(struct srq *srq, uint32_t slot)
 	memmove(segments, rq_segments(&rq->ring, slot), (size_t)rq->ring.most_sges * DS_SIZE);
 	rq->ring.wr_ids[rq->head] = rq->ring.wr_ids[slot];
 	successor = relieve(srq, slot);
-	put_link(segments, successor);
-	rq_occupy(rq, successor);
+	rq_link_to(rq, segments, successor);
 	rq_publish(rq, true, successor, rq->posted + 1);
 	lock_release(&rq->lock);
 }

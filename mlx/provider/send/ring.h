@@ -59,14 +59,6 @@ INLINE bool site_wraps(const struct sq *sq, struct site site)
 	return unlikely((site.start & sq->wqebb_mask) + site.wqebbs - 1 > sq->wqebb_mask);
 }
 
-/* Where a DS of a WQE lies. What follows it is contiguous only up to the end of its WQEBB. */
-INLINE union segment *site_segment(const struct sq *sq, struct site site, size_t ds)
-{
-	if (ds < DS_PER_WQEBB)
-		return site.wqe + ds;
-	return sq_wqe_at(sq, site.start + ds / DS_PER_WQEBB) + ds % DS_PER_WQEBB;
-}
-
 INLINE size_t ds_before_end(const struct sq *sq, struct site site)
 {
 	return smaller(site.ds, sq_ring_end(sq) - site.wqe);

@@ -126,6 +126,9 @@ INLINE unsigned int transport_ds(enum transport transport)
 	return transport & TRANSPORT_XRC ? 1 : 0;
 }
 
+/* Where a DS lies in a WQE, given its place as the opcodes' table counts, without the transport. */
+#define past_transport(ds, transport_ds) ((size_t)(ds) + (transport_ds))
+
 /* A send queue lies right after its QP. */
 #define SQ_OFFSET ((sizeof(union verbs_qp) + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE)
 

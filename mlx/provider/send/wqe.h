@@ -49,7 +49,8 @@ INLINE enum refusal check_header(struct sq *sq, struct scope scope, const struct
 		return check_umr(sq, wr, ds);
 	if (header_in(scope, row) == HEADER_LSO)
 		return check_lso(sq, wr, ds);
-	*ds = (scope.transports & REMOTE_ACCESS ? row->header_ds : 1) + transport_ds_in(sq, scope);
+	*ds = past_transport(scope.transports & REMOTE_ACCESS ? row->header_ds : 1,
+			     transport_ds_in(sq, scope));
 	return ACCEPTED;
 }
 
@@ -142,10 +143,9 @@ INLINE void put_destination(const struct sq *sq, struct scope scope, union segme
 		put_xrc(wqe + 1, wr->qp_type.xrc.remote_srqn);
 }
 
-/* In the others, the transport's segments and the operation's each lie within one. */
-INLINE bool may_span_wqebbs(enum header header)
+INLINE bool takes_destination(struct scope scope, const struct opcode *row)
 {
-	return header != HEADER_PLAIN && header != HEADER_INVALIDATE && header != HEADER_ATOMIC;
+	return header_in(scope, row) != HEADER_UMR;
 }
 
 /*
@@ -156,7 +156,7 @@ INLINE enum refusal wqe_append(struct sq *sq, struct scope scope, const struct i
 			       struct payload *payload, struct site *site)
 {
 	const struct opcode *row = row_in(scope, wr);
-	size_t header_ds = 0, operation_at = 1 + transport_ds_in(sq, scope);
+	size_t header_ds = 0;
 	enum refusal refusal = check_header(sq, scope, wr, &header_ds);
 	struct staging staging;
 	union segment *wqe;
@@ -164,7 +164,7 @@ INLINE enum refusal wqe_append(struct sq *sq, struct scope scope, const struct i
 
 	if (unlikely(refusal))
 		return refusal;
-	addressed = payload && header_in(scope, row) != HEADER_UMR;
+	addressed = payload && takes_destination(scope, row);
 	loaded = payload && (scope.opcode == PLAIN_OPCODES || row->payload);
 	if (addressed)
 		refusal = check_destination(sq, scope, wr);
@@ -175,15 +175,14 @@ INLINE enum refusal wqe_append(struct sq *sq, struct scope scope, const struct i
 				   fits_a_wqebb(scope, most_ds_of(payload)), site);
 	if (unlikely(refusal))
 		return refusal;
-	staged = (payload || may_span_wqebbs(header_in(scope, row))) && site_wraps(sq, *site);
+	staged = site_wraps(sq, *site);
 	if (staged && !scope.stages)
 		return OUT_OF_SCOPE;
 
 	wqe = scope.stages && staged ? staging.segments : site->wqe;
 	assume(scope.opcode != PLAIN_OPCODES || !is_umr(row));
 	sq_begin_wqe(sq, *site, row, wr->send_flags, immediate_of(scope, row, wr));
-	put_header(sq, scope, wqe,
-		   payload ? wqe + operation_at : site_segment(sq, *site, operation_at), row, wr);
+	put_header(sq, scope, wqe, wqe + past_transport(1, transport_ds_in(sq, scope)), row, wr);
 	if (addressed)
 		put_destination(sq, scope, wqe, wr);
 	if (loaded)

@@ -63,10 +63,13 @@ static void abort_batch(struct ibv_qp_ex *qp)
 INLINE uint32_t awaited(struct sq *sq, struct scope scope, const struct opcode *row)
 {
 	struct payload none = { 0 };
-	bool needs_payload = row->payload && check_payload(sq, scope, row->payload, &none);
+	/* A TSO request may be all header, but a builder's caller has to say so. */
+	bool needs_payload = row->payload == PAYLOAD_LSO ||
+			     (row->payload && check_payload(sq, scope, row->payload, &none));
 
 	return row->payload | (needs_payload ? AWAITS_PAYLOAD : 0) |
-	       (sq_is(sq, scope, ADDRESSED) && !is_umr(row) ? AWAITS_DESTINATION : 0);
+	       (sq_is(sq, scope, ADDRESSED) && takes_destination(scope, row) ? AWAITS_DESTINATION
+									     : 0);
 }
 
 /* `wr` has a constant opcode, and so never exists in memory. */
@@ -149,7 +152,8 @@ INLINE enum refusal add_payload(struct sq *sq, struct scope scope, enum payload_
 	refusal = check_payload(sq, scope, rule, &payload);
 	if (unlikely(refusal))
 		return refusal;
-	header_ds = scope.transports == TRANSPORT_UD ? 1 + transport_ds(TRANSPORT_UD) : wqe_ds(wqe);
+	header_ds = scope.transports == TRANSPORT_UD ? past_transport(1, transport_ds(TRANSPORT_UD))
+						     : wqe_ds(wqe);
 	ds = header_ds + payload.ds;
 	if (ds > DS_PER_WQEBB) {
 		if (!(scope.transports & FRAMES && rule == PAYLOAD_LSO) &&

@@ -181,7 +181,7 @@ int shape_receive_queue(const struct context *context, const struct receive_orde
 	int error;
 
 	*shape = (struct rq_shape){ .kind = RQ_OWN,
-				    .leading_ds = order->signatures,
+				    .leading_ds = order->signatures ? LEADING_DS : 0,
 				    .signatures = order->signatures };
 	if (!order->receives)
 		return 0;
@@ -206,7 +206,7 @@ int shape_shared_queue(const struct context *context, const struct ibv_srq_attr 
 	uint32_t most = smaller(context->features.max_srq_recv_wr, UINT16_MAX + 1);
 	uint64_t with_spares = 2ULL * attr->max_wr + 1;
 
-	*shape = (struct rq_shape){ .kind = RQ_SHARED, .leading_ds = 1 };
+	*shape = (struct rq_shape){ .kind = RQ_SHARED, .leading_ds = LEADING_DS };
 	/* One slot is always linked but not posted. */
 	if (attr->max_wr >= most)
 		return invalid("an SRQ's max_wr is %u; the limit is %u", attr->max_wr, most - 1);
