@@ -11,7 +11,7 @@ from cpus.machine_code import Instruction, code_for, code_of_this_build
 
 FENCE = re.compile(r"[lsm]fence|d[ms]b |isb|(hw|lw|i)?sync|eieio")
 AFTER_CQ_STORES = "order_cq_stores_before_dbrec"
-CQ_RING_WRITERS = {"cq_expand", "purge", "cq_move_to"}
+CQ_RING_WRITERS = {"cq_expand", "cq_use_ring"}  # a purge and a resize end with the second
 DOORBELL_STORES = {"mmio_write64", "mmio_write_wqebb"}
 DOORBELL_FENCES = {"order_dbrec_before_doorbell", "flush_doorbell"}
 
