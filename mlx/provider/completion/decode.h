@@ -38,8 +38,8 @@ struct decoder {
 };
 
 /*
- * For the holder of the lock: takes the next completion of any opcode, and moves past it and all
- * that was only for us. Returns COMPLETED, NOT_ARRIVED, or UNDECODED with that CQE still the next.
+ * For the holder of the lock: takes the next completion of any kind, and moves past it and all that
+ * was only for us. Returns COMPLETED, NOT_ARRIVED, or UNDECODED with that CQE still the next.
  */
 enum verdict take_completion(struct cq *cq, struct ibv_wc *wc);
 /* Drops such a CQE, and says so. */

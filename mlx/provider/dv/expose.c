@@ -19,8 +19,7 @@ static void expose_parts(const struct qp *qp, struct mlx5dv_qp *out)
 		out->tir_icm_addr = qp->parts.tir_address;
 }
 
-/* A WQE that the caller writes has no info of ours, and what the heap held must not pass for one.
- */
+/* A WQE that the caller writes has no info, and what the heap held must not pass for one. */
 static void clear_unused_infos(struct sq *sq)
 {
 	uint32_t end;

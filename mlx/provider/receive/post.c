@@ -1,6 +1,6 @@
 /*
- * Posting receives to a QP, a work queue or an SRQ: the encoder, and the loops around
- * it. A loop hands a receive of another shape on, before it has checked anything.
+ * Posting receives to a QP, a work queue or an SRQ: the encoder, and the loops around it. A loop
+ * hands a receive of another shape on, before it has checked anything.
  */
 #include "mlx/provider/base/explain.h"
 #include "mlx/provider/receive/receive.h"
